@@ -6,7 +6,21 @@ const shellAsText = {
   load: (path) => (path.endsWith('.sh') ? `export default ${JSON.stringify(readShell(path))};` : null),
 };
 
+// These install a lot or take long, so they run only when the command line names them.
+const separate = ['test/engines', 'test/containers', 'test/chaos'];
+const unnamed = separate.filter((folder) => !process.argv.some((word) => word.includes(folder)));
+
 export default defineConfig({
   plugins: [shellAsText],
-  test: { include: ['test/**/*.test.ts'] },
+  test: {
+    include: ['test/**/*.test.ts'],
+    exclude: unnamed.map((folder) => `${folder}/**`),
+    globalSetup: 'test/support/global-setup.ts',
+    setupFiles: 'test/support/file-setup.ts',
+    testTimeout: 120_000,
+    // The first hook to start a cluster may download its packages.
+    hookTimeout: 300_000,
+    // Tests mostly wait for Slurm, so there can be more workers than cores.
+    maxWorkers: 3,
+  },
 });

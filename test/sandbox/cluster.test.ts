@@ -1,0 +1,69 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { sharedCluster, startCluster, until } from '../support/cluster.js';
+import { runProcess, startProcess } from '../support/process.js';
+import { newUser } from '../support/user.js';
+
+const ssh = (lab, ...words) => runProcess('ssh', ['-F', lab.sshConfigFile, lab.host, ...words]);
+
+describe.concurrent('the test cluster', () => {
+  test('runs a two-node GPU job and accounts for it', async () => {
+    const lab = await sharedCluster();
+    const job = await ssh(lab, `srun -J two-gpus -N2 --gres=gpu:a100:1 sh -c 'echo $(hostname) $CUDA_VISIBLE_DEVICES'`);
+    expect(job.stdout.trim().split('\n').sort().join(), job.stderr).toMatch(/^gpu01 \d,gpu02 \d$/);
+    const record = async () => (await lab.sh('sacct -nPX --name two-gpus -o state,alloctres')).stdout;
+    await until(async () => (await record()).startsWith('COMPLETED'), 'the job in sacct');
+    expect(await record()).toContain('gres/gpu=2');
+  });
+
+  test('gives terminals, and each host its own /tmp', async () => {
+    const lab = await sharedCluster();
+    expect((await ssh(lab, '-tt', 'tty')).stdout).toMatch(/^\/dev\/pts\/\d+/);
+    const proxy = 'ProxyCommand=srun --unbuffered -w cpu02 /usr/sbin/sshd -i -e -f /etc/ssh/sshd_config';
+    expect((await lab.sh(`ssh -tt -o '${proxy}' login 'hostname; tty'`)).stdout).toMatch(/^cpu02\s+\/dev\/pts/);
+    await lab.sh('touch /tmp/only-here', { node: 'cpu01' });
+    expect((await lab.sh('ls /tmp/only-here', { node: 'cpu01' })).code).toBe(0);
+    expect((await lab.sh('ls /tmp/only-here', { node: 'cpu02' })).code).toBe(2);
+  });
+
+  test("cancels a user's jobs at cleanup", async () => {
+    const lab = await sharedCluster();
+    const user = await newUser(lab);
+    const id = (await lab.sh(`mkdir ${user.root}; sbatch --parsable -H -D ${user.root} --wrap true`)).stdout.trim();
+    await user.cleanup();
+    expect((await lab.sh(`squeue -h -t all -j ${id} -o %T`)).stdout).toBe('CANCELLED\n');
+  });
+
+  test('takes settings and injects faults', async () => {
+    const lab = await startCluster({ shell: 'tcsh', slurmConf: ['KillWait=7'] });
+    expect((await ssh(lab, 'echo $shell; scontrol show config | grep KillWait')).stdout).toMatch(/tcsh\n.*7 sec/);
+
+    const unwrap = lab.wrap('sinfo', 'echo wrapped; "$REAL" -h -p gpu -o %l');
+    expect((await ssh(lab, 'bash -lc sinfo')).stdout).toBe('wrapped\n4:00:00\n');
+    unwrap();
+    expect((await ssh(lab, 'sinfo')).stdout).toMatch(/^PARTITION/);
+    expect(readFileSync(lab.sshdLog, 'utf8').match(/Starting session/g)).toHaveLength(3);
+
+    const session = startProcess('ssh', ['-F', lab.sshConfigFile, lab.host, 'cat']);
+    session.stdin.write('one\n');
+    await until(() => session.stdout === 'one\n', 'the echo');
+    lab.link.freeze();
+    session.stdin.write('two\n');
+    expect((await ssh(lab, '-o', 'ConnectTimeout=1', 'true')).code).toBe(255);
+    expect(session.stdout).toBe('one\n');
+    lab.link.thaw();
+    await until(() => session.stdout === 'one\ntwo\n', 'the held echo');
+    lab.link.cut();
+    expect((await session.ended).code).toBe(255);
+
+    await lab.stopController();
+    expect((await lab.sh('echo >/dev/tcp/login/6817')).stderr).toContain('refused');
+    await lab.startController();
+    await lab.killNode('cpu01');
+    await lab.startNode('cpu01');
+    expect((await lab.sh('srun -w cpu01 hostname')).stdout).toBe('cpu01\n');
+
+    await lab.stop();
+    expect(existsSync(lab.directory)).toBe(false);
+  });
+});

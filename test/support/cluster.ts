@@ -1,0 +1,160 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { dirname, join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { bootCluster, hostPid } from '../../src/sandbox/instance.js';
+import { userName } from '../../src/sandbox/site.js';
+import { hostBlock } from '../../src/sandbox/ssh-access.js';
+import { checkMachine } from '../../src/sandbox/unavailable.js';
+import { cleanUpLater } from './cleanup.js';
+import { openLink } from './link.js';
+import { runProcess } from './process.js';
+import { clusterSoftware } from './software.js';
+import { until } from './until.js';
+
+export { until };
+
+export interface ClusterOptions {
+  /** MariaDB and slurmdbd, with limits enforced. The user's account is `research`. */
+  accounting?: boolean;
+  /** Slurm's cluster name and the SSH alias; default `lab`. */
+  name?: string;
+  /** Lines that replace those with the same key, or are added. */
+  slurmConf?: string[];
+  sshdConf?: string[];
+  shell?: 'tcsh' | 'fish' | 'zsh';
+  /** More Debian packages for every host. */
+  packages?: string[];
+  /** More folders for the PATH of sessions and jobs. */
+  path?: string[];
+}
+
+export type Lab = Awaited<ReturnType<typeof startCluster>>;
+
+/** A real Slurm cluster of the caller's own. It ends with `stop()`, the test file or this process. */
+export async function startCluster(options: ClusterOptions = {}) {
+  await checkMachine();
+  const software = await clusterSoftware(options);
+  const directory = mkdtempSync('/var/tmp/sortie-lab-');
+  const home = join(directory, 'home');
+  mkdirSync(join(home, '.ssh'), { recursive: true, mode: 0o700 });
+  const name = options.name ?? 'lab';
+  const path = [...(options.path ?? []), dirname(process.execPath)];
+  const launcher = await bootCluster({ ...options, ...software, name, directory, home, path });
+  const lab = await reach(directory, name);
+  const must = async (script: string) => {
+    const { code, stdout, stderr } = await lab.sh(script);
+    if (code !== 0) throw new Error(`${script} failed: ${stderr}`);
+    return stdout.trim();
+  };
+  const succeeds = async (script: string, node?: string) => (await lab.sh(script, { node })).code === 0;
+
+  return {
+    ...lab,
+
+    /** Puts a bash script in place of a command, for SSH sessions and jobs. `$REAL` is the real program. */
+    wrap(command: string, body: string) {
+      const wrapper = join(directory, 'bin', command);
+      const find = 'read -r REAL </run/cluster/config/path; REAL=$(PATH=${REAL#*:} type -P "${0##*/}")';
+      const put = (script: string) => {
+        writeFileSync(`${wrapper}.new`, `#!/bin/bash\n${find}\n${script}\n`, { mode: 0o755 });
+        renameSync(`${wrapper}.new`, wrapper);
+      };
+      put(body);
+      // Running shells remember where they found a command, so something must stay there.
+      return () => {
+        if (!existsSync(directory)) return;
+        if (!/^s(acct|batch|cancel|control|info|queue|run)$/.test(command)) return put('exec "$REAL" "$@"');
+        symlinkSync(`/usr/bin/${command}`, `${wrapper}.new`);
+        renameSync(`${wrapper}.new`, wrapper);
+      };
+    },
+
+    async stopController() {
+      await must('pid=$(</run/local/slurmctld.pid); kill "$pid"; tail -s 0.05 --pid "$pid" -f /dev/null');
+    },
+
+    async startController() {
+      await must('slurmctld');
+      await until(() => succeeds('sinfo'), 'the controller to answer');
+    },
+
+    /** Pulls the plug. Slurm notices after SlurmdTimeout, on `scontrol update state=down`, or at `startNode`. */
+    async killNode(node: string) {
+      const pid = hostPid(directory, node);
+      if (!pid) throw new Error(`No node is named ${node}.`);
+      process.kill(pid, 'SIGKILL');
+      await until(() => !existsSync(`/proc/${pid}`), `${node} to die`);
+    },
+
+    async startNode(node: string) {
+      const before = hostPid(directory, node);
+      launcher.stdin.write(`${node}\n`);
+      await until(() => hostPid(directory, node) !== before, `${node} to boot`);
+      await until(() => succeeds('scontrol show slurmd', node), `slurmd on ${node}`);
+      await until(() => succeeds(`sinfo -hN -n ${node} -o %t | grep -qxE 'idle|mix|alloc|drain'`), `${node} to return`);
+    },
+
+    stop: cleanUpLater('file', async () => {
+      await lab.link.close();
+      launcher.stdin.end();
+      await until(() => launcher.exitCode !== null || launcher.signalCode !== null, 'the cluster to stop');
+    }),
+  };
+}
+
+let shared: Promise<Lab> | undefined;
+
+/** The cluster, with accounting, that all test files share. Its `link` is this file's own. */
+export function sharedCluster(): Promise<Lab> {
+  shared ??= process.env.SORTIE_TEST_SHARED ? joinShared() : startCluster({ accounting: true });
+  return shared;
+}
+
+async function joinShared(): Promise<Lab> {
+  const { directory, error } = (await json(connect(`\0${process.env.SORTIE_TEST_SHARED}`))) as Record<string, string>;
+  if (error) throw new Error(error);
+  const lab = await reach(directory, 'lab');
+  cleanUpLater('file', async () => void (await lab.link.close()));
+  const refuse = () => {
+    throw new Error('That would disturb other test files: use startCluster() instead of sharedCluster().');
+  };
+  const faults = { wrap: refuse, stopController: refuse, startController: refuse, killNode: refuse, startNode: refuse };
+  return { ...lab, ...faults, stop: async () => {} };
+}
+
+async function reach(directory: string, host: string) {
+  const link = await openLink(join(directory, 'ssh.sock'));
+  const home = join(directory, 'home');
+  const sshConfigFile = join(directory, `ssh_config-${link.port}`);
+  writeFileSync(sshConfigFile, hostBlock(host, directory, ['HostName 127.0.0.1', `Port ${link.port}`]));
+  const pathWithWrappers = readFileSync(join(directory, 'config', 'path'), 'utf8').trim();
+
+  /** The command line that runs `words` as the user on a host, in the home folder, without SSH. */
+  const commandOn = (node: string, words: string[], { wrappers = false } = {}): [string, string[]] => [
+    '/usr/bin/nsenter',
+    [
+      ...[`--target=${hostPid(directory, node)}`, '--user', '--preserve-credentials', '-m', '-n', '-u', '-i', '-p'],
+      ...['/usr/bin/env', '-i', '-C', home, `HOME=${home}`, `USER=${userName}`, `LOGNAME=${userName}`],
+      `PATH=${wrappers ? pathWithWrappers : pathWithWrappers.replace(/^[^:]*:/, '')}`,
+      ...words,
+    ],
+  ];
+
+  return {
+    config: { ssh: { host, configFile: sshConfigFile } },
+    sshConfigFile,
+    host,
+    userName,
+    /** The same path inside and outside, as is `directory`, which holds log/, id, host_key.pub and known_hosts. */
+    home,
+    directory,
+    /** The path of sshd's log. */
+    sshdLog: join(directory, 'log', 'sshd.log'),
+    link,
+    commandOn,
+    /** Bash as the user, who is also Slurm's administrator. It bypasses the link and the wrappers. */
+    sh: (script: string, { node = 'login', input }: { node?: string; input?: string | Uint8Array } = {}) =>
+      runProcess(...commandOn(node, ['bash', '--norc', '-c', script]), { input }),
+  };
+}

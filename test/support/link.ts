@@ -1,0 +1,30 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { repository } from './repository.js';
+
+/** A loopback port that leads to a socket. Each control has taken effect, on open connections too, when it returns. */
+export async function openLink(socketPath: string) {
+  const acknowledged = new Int32Array(new SharedArrayBuffer(4));
+  const relay = new Worker(join(repository, 'test/support/relay.mjs'), {
+    workerData: { socketPath, acknowledged },
+    execArgv: [],
+  });
+  const [port] = await once(relay, 'message');
+  relay.unref();
+  const tell = (...command) => {
+    Atomics.store(acknowledged, 0, 0);
+    relay.postMessage(command);
+    if (Atomics.wait(acknowledged, 0, 0, 30_000) === 'timed-out') throw new Error('The link is closed.');
+  };
+  return {
+    port: port as number,
+    setRtt: (ms: number) => tell('setRtt', ms),
+    /** Drops every open connection. New ones work. */
+    cut: () => tell('cut'),
+    /** Holds back all traffic, on new connections too, without closing anything. */
+    freeze: () => tell('freeze'),
+    thaw: () => tell('thaw'),
+    close: () => relay.terminate(),
+  };
+}

@@ -1,0 +1,142 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { haltCluster } from '../../src/sandbox/instance.js';
+import type { ClusterConfig } from '../../src/spec/types.js';
+import { cleanUpLater } from './cleanup.js';
+import type { Lab } from './cluster.js';
+import { type ProcessOptions, runProcess, startProcess } from './process.js';
+import { cli, sharedPackages } from './repository.js';
+
+export { until } from './until.js';
+
+export type User = Awaited<ReturnType<typeof newUser>>;
+
+/**
+ * Someone with a laptop of their own and a fresh `root` on each cluster; the first cluster is their default.
+ * Made in a test, they are cleaned up after it; made elsewhere, after the file or by `cleanup()`.
+ */
+export async function newUser(clusters: Lab | Record<string, Lab> = {}, options: { cluster?: ClusterConfig } = {}) {
+  const labs = ('sshConfigFile' in clusters ? { lab: clusters } : clusters) as Record<string, Lab>;
+  const names = Object.keys(labs);
+  // Not under /tmp, which each host of a cluster has for itself.
+  const laptop = mkdtempSync('/var/tmp/sortie-user-');
+  const project = join(laptop, 'project');
+  mkdirSync(project);
+  const env = { ...inheritedEnvironment(), ...privateFolders(laptop) };
+  const configs: Record<string, ClusterConfig> = {};
+  for (const name of names) {
+    const root = join(labs[name].home, `${basename(laptop)}-${name}`);
+    configs[name] = { ...labs[name].config, root, ...options.cluster };
+  }
+  const [first] = names;
+  writeConfig(env.SORTIE_CONFIG, configs);
+
+  const closers: (() => unknown)[] = [];
+  const start = (args: string[], more: ProcessOptions = {}) => {
+    const cwd = resolve(project, more.cwd ?? '.');
+    const started = startProcess(process.execPath, [cli, ...args], { ...more, cwd, env: { ...env, ...more.env } });
+    closers.push(() => started.kill('SIGKILL'));
+    return started;
+  };
+  const sortie = (args: string[], more: ProcessOptions = {}) => start(args, { input: '', ...more }).ended;
+
+  return {
+    env,
+    home: env.HOME,
+    project,
+    root: configs[first]?.root,
+    /** The entry of the first cluster in the config file; `configs` has them all. */
+    config: configs[first],
+    configs,
+    start,
+    sortie,
+
+    write(files: Record<string, string | Uint8Array>) {
+      for (const [path, content] of Object.entries(files)) {
+        mkdirSync(dirname(resolve(project, path)), { recursive: true });
+        writeFileSync(resolve(project, path), content);
+      }
+    },
+
+    /** What the command prints under --json, whatever its exit code. */
+    async json(args: string[], more?: ProcessOptions) {
+      const end = args.includes('--') ? args.indexOf('--') : args.length;
+      const { code, stdout, stderr } = await sortie(args.toSpliced(end, 0, '--json'), more);
+      try {
+        return JSON.parse(stdout);
+      } catch {
+        throw new Error(`sortie ${args.join(' ')} exited ${code} without JSON:\n${stdout}\n${stderr}`);
+      }
+    },
+
+    /** A library client. The library reads process.env, so this points its config, cache and sockets at this user. */
+    async connect(name = first) {
+      const { connect } = await import('../../src/index.js');
+      const { HOME: _, ...folders } = privateFolders(laptop);
+      Object.assign(process.env, folders);
+      const client = await connect(name);
+      closers.push(() => client.close());
+      return client;
+    },
+
+    /** Runs the CLI on the first cluster's login node, in the same project and root, with no SSH. */
+    onLogin(args: string[], more: ProcessOptions = {}) {
+      const { HOME: _, ...folders } = privateFolders(join(laptop, 'login'));
+      writeConfig(folders.SORTIE_CONFIG, { [first]: { ...configs[first], ssh: undefined } });
+      const variables = Object.entries({ ...folders, ...more.env }).map(([name, value]) => `${name}=${value}`);
+      const words = ['env', '-C', resolve(project, more.cwd ?? '.'), ...variables, process.execPath, cli, ...args];
+      return runProcess(...labs[first].commandOn('login', words, { wrappers: true }), { input: more.input });
+    },
+
+    cleanup: cleanUpLater('test', async () => {
+      await Promise.allSettled(closers.map(async (close) => close()));
+      await endSshMasters(join(env.XDG_RUNTIME_DIR, 'sortie'));
+      await Promise.all(names.map((name) => cancelJobs(labs[name], configs[name].root)));
+      await haltCluster(join(env.XDG_DATA_HOME, 'sortie', 'sandbox'));
+      rmSync(laptop, { recursive: true, force: true, maxRetries: 3 });
+    }),
+  };
+}
+
+function inheritedEnvironment() {
+  const personal = /^(SORTIE_|SLURM_|SBATCH_|XDG_|SSH_|GIT_|VITEST|FORCE_COLOR$|NO_COLOR$|NODE_ENV$)/;
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !personal.test(name)));
+}
+
+function privateFolders(base: string) {
+  const folders = {
+    HOME: join(base, 'home'),
+    XDG_CONFIG_HOME: join(base, 'config'),
+    XDG_CACHE_HOME: join(base, 'cache'),
+    XDG_DATA_HOME: join(base, 'data'),
+    XDG_STATE_HOME: join(base, 'state'),
+    XDG_RUNTIME_DIR: join(base, 'run'),
+  };
+  for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // Everyone shares the unpacked packages, so that nobody downloads them again.
+  const packages = join(folders.XDG_CACHE_HOME, 'sortie', 'packages');
+  if (!existsSync(packages)) {
+    for (const folder of [sharedPackages, dirname(packages)]) mkdirSync(folder, { recursive: true });
+    symlinkSync(sharedPackages, packages);
+  }
+  return { ...folders, SORTIE_CONFIG: join(folders.XDG_CONFIG_HOME, 'sortie', 'config.yaml') };
+}
+
+function writeConfig(path: string, clusters: Record<string, ClusterConfig>) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, `${JSON.stringify({ default: Object.keys(clusters)[0], clusters }, null, 2)}\n`);
+}
+
+async function endSshMasters(folder: string) {
+  if (!existsSync(folder)) return;
+  const sockets = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isSocket());
+  for (const { parentPath, name } of sockets) {
+    await runProcess('ssh', ['-F', 'none', '-S', join(parentPath, name), '-O', 'exit', 'master']);
+  }
+}
+
+async function cancelJobs(lab: Lab, root: string) {
+  const script = `read -r root; timeout 5 squeue -ah -O 'ArrayJobID:0 ,WorkDir:0 ,StdOut:0' |
+    grep -F "$root" | cut -d' ' -f1 | sort -u | xargs -r timeout 5 scancel`;
+  if (existsSync(lab.directory)) await lab.sh(script, { input: `${basename(root)}\n` });
+}
