@@ -54,6 +54,17 @@ export interface SweepSpec {
   rows: string[][];
 }
 
+export interface ScriptSpec {
+  text: string;
+  args: string[];
+  array?: { indices: number[] };
+  /** Slurm file name patterns. */
+  stdout?: string;
+  stderr?: string;
+  /** The sbatch options of the second and later components of a heterogeneous job. */
+  components: Record<string, string | true>[];
+}
+
 export interface JobSpec extends ResourceSpec {
   /** Any text without control characters. */
   name: string;
@@ -77,6 +88,9 @@ export interface JobSpec extends ResourceSpec {
   setup?: { run: string; inputs?: string[]; on: 'node' | 'login' };
   activate?: string;
   run?: CommandSpec;
+  /** `run` runs once, on the first node. */
+  once?: boolean;
+  script?: ScriptSpec;
   experiment?: string;
   key?: string;
   sweep?: SweepSpec;

@@ -37,6 +37,20 @@ export interface Group extends Resources {
   image?: string | Dockerfile;
 }
 
+/** A script that runs as under `sbatch`: once, by its own interpreter, free to call `srun`. */
+export interface BatchScript {
+  /** Starts with `#!`. Its `#SBATCH` lines are only comments here. */
+  text: string;
+  args?: readonly string[];
+  /** Task indices in Slurm's form: `0-9`, `1,3,10-20:2`. */
+  array?: string | number;
+  /** Slurm file name patterns. */
+  output?: string;
+  error?: string;
+  /** The sbatch options of the second and later components of a heterogeneous job. */
+  components?: readonly Record<string, Scalar>[];
+}
+
 export type Condition = 'success' | 'failure' | 'end' | 'each';
 export type RetryCause = 'preempted' | 'node_failed' | 'timeout' | 'out_of_memory' | 'failed' | number;
 type After = string | { ref: string; on?: Condition };
@@ -50,7 +64,8 @@ export interface Job extends Resources {
   qos?: string;
   startTimeout?: Duration;
   sbatch?: Record<string, Scalar>;
-  workdir?: string | false | { remote: string };
+  /** With `local`, the job starts in `start` (a folder within it) wherever the caller stands. */
+  workdir?: string | false | { remote: string } | { local: string; start?: string };
   files?: Record<string, string>;
   links?: Record<string, string | { run: string; path?: string }>;
   env?: Record<string, Scalar>;
@@ -60,6 +75,10 @@ export interface Job extends Resources {
   setup?: string | { run: string; inputs?: readonly string[]; on?: 'node' | 'login' };
   activate?: string;
   run?: Command;
+  /** Run `run` once, on the first node, instead of once per rank. */
+  once?: boolean;
+  /** In place of `run`. */
+  script?: BatchScript;
   experiment?: string;
   key?: string;
   sweep?: string | Record<string, readonly Scalar[]> | readonly Record<string, Scalar>[];

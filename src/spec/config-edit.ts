@@ -1,0 +1,103 @@
+import { existsSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Document, isMap, isScalar, parseDocument, type YAMLMap } from 'yaml';
+import { SortieError } from '../errors.js';
+import { configPath, loadConfig, unknownCluster } from './config.js';
+import { clusterName, readCluster } from './config-shape.js';
+import { objectOrigin, Spot } from './origin.js';
+import { replaceFile } from './replace-file.js';
+import { fold } from './shape.js';
+import { readTextFile } from './text-file.js';
+import type { ClusterConfig } from './types.js';
+
+const STALE_LOCK_MS = 5000;
+
+/** Adds a cluster to the config, or replaces the one of that name. */
+export async function saveCluster(name: string, config: ClusterConfig): Promise<void> {
+  const origin = objectOrigin('invalid_config');
+  clusterName(name, new Spot(origin));
+  const checked = readCluster(config, origin, process.cwd());
+  await editConfig((document, root) => {
+    const key = keyIn(root, 'clusters');
+    if (!isMap(root.get(key))) root.set(key, document.createNode({}));
+    const clusters = root.get(key) as YAMLMap;
+    if (!clusters.items.length) clusters.flow = false;
+    clusters.set(name, document.createNode(asTexts(checked)));
+  });
+}
+
+/** Removes a cluster, and the `default` that names it. */
+export async function removeCluster(name: string): Promise<void> {
+  const { clusters } = await loadConfig();
+  if (!clusters[name]) throw unknownCluster(name, Object.keys(clusters));
+  await editConfig((_, root) => {
+    const entries = root.get(keyIn(root, 'clusters'));
+    if (isMap(entries)) entries.delete(name);
+    if (root.get(keyIn(root, 'default')) === name) root.delete(keyIn(root, 'default'));
+  });
+}
+
+async function editConfig(edit: (document: Document, root: YAMLMap) => void): Promise<void> {
+  const stated = configPath();
+  try {
+    mkdirSync(dirname(stated), { recursive: true });
+    // A config kept among dotfiles is often a symlink, which must stay one.
+    const path = existsSync(stated) ? realpathSync(stated) : stated;
+    await locked(`${path}.lock`, async () => {
+      await loadConfig();
+      const exists = existsSync(path);
+      // With the failsafe schema every value is written back as it was typed.
+      const document: Document = parseDocument(exists ? readTextFile(path, path, 'invalid_config') : '', {
+        schema: 'failsafe',
+      });
+      if (!isMap(document.contents)) document.contents = document.createNode({});
+      const root = document.contents as YAMLMap;
+      if (!root.has(keyIn(root, 'version'))) addVersion(document, root);
+      edit(document, root);
+      const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
+      replaceFile(path, text, exists ? statSync(path).mode & 0o777 : 0o600);
+    });
+  } catch (cause) {
+    if (cause instanceof SortieError) throw cause;
+    throw new SortieError('invalid_config', `Cannot change ${stated}: ${(cause as Error).message}`, {
+      hint: 'The file is as it was. Edit it by hand, or set SORTIE_CONFIG to a file that you can write.',
+      cause,
+    });
+  }
+}
+
+function addVersion(document: Document, root: YAMLMap): void {
+  const version = document.createPair('version', '1');
+  const first = root.items[0]?.key;
+  // The comment that opens the file stays at its top.
+  if (isScalar(first) && isScalar(version.key))
+    [version.key.commentBefore, first.commentBefore] = [first.commentBefore, null];
+  root.items.unshift(version);
+}
+
+async function locked(lock: string, work: () => Promise<void>): Promise<void> {
+  for (;;) {
+    try {
+      mkdirSync(lock);
+      break;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+      const since = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+      if (Math.abs(Date.now() - since) > STALE_LOCK_MS) rmSync(lock, { recursive: true, force: true });
+      await sleep(20);
+    }
+  }
+  try {
+    await work();
+  } finally {
+    rmSync(lock, { recursive: true, force: true });
+  }
+}
+
+function keyIn(map: YAMLMap, name: string): string {
+  return map.items.map(({ key }) => String(key)).find((key) => fold(key) === name) ?? name;
+}
+
+const asTexts = (config: ClusterConfig): unknown =>
+  JSON.parse(JSON.stringify(config, (_, value) => (typeof value === 'object' ? value : String(value))));

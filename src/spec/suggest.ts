@@ -1,0 +1,31 @@
+/** The choice that `word` is most likely a slip for, if any is near enough. */
+export function closest(word: string, choices: Iterable<string>): string | undefined {
+  const typed = word.toLowerCase();
+  if (typed.length > 100) return undefined;
+  let best: string | undefined;
+  let bestScore = Math.max(1, Math.floor(typed.length / 3)) + 1;
+  for (const choice of choices) {
+    const candidate = choice.toLowerCase();
+    const edits = distance(typed, candidate);
+    const score = typed.length >= 3 && candidate.startsWith(typed) ? Math.min(edits, 1.5) : edits;
+    if (score < bestScore) [best, bestScore] = [choice, score];
+  }
+  return best;
+}
+
+/** Edits between two words, counting a swap of neighbours as one. */
+function distance(a: string, b: string): number {
+  let older: number[] = [];
+  let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
+  const cell = (row: number[], index: number) => row[index] ?? Infinity;
+  for (let i = 1; i <= a.length; i++) {
+    const row = [i];
+    for (let j = 1; j <= b.length; j++) {
+      const replace = cell(previous, j - 1) + (a[i - 1] === b[j - 1] ? 0 : 1);
+      const swap = a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? cell(older, j - 2) + 1 : Infinity;
+      row.push(Math.min(cell(previous, j) + 1, cell(row, j - 1) + 1, replace, swap));
+    }
+    [older, previous] = [previous, row];
+  }
+  return cell(previous, b.length);
+}
