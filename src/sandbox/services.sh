@@ -37,6 +37,8 @@ start_accounting() {
   local database=(--no-defaults --datadir=/run/local/database --innodb-log-file-size=16M
     --innodb-flush-log-at-trx-commit=0 --innodb-use-native-aio=0)
   mariadb-install-db "${database[@]}" --skip-test-db --force >"$state/log/mariadb.log" 2>&1
+  # If slurmdbd has to create its database, it connects twice on one handle, which breaks Debian 13's client library.
+  mkdir /run/local/database/slurm_acct_db
   mariadbd "${database[@]}" --skip-grant-tables --bind-address=127.0.0.1 >>"$state/log/mariadb.log" 2>&1 &
   await test -S /run/mysqld/mysqld.sock
   chmod 600 /etc/slurm/slurmdbd.conf

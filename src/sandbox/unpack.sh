@@ -36,6 +36,7 @@ borrowed() {
   [[ -z ${SOURCES:-} ]] || return 0
   local archive
   for archive in "$work"/archives/*.deb; do
+    # shellcheck disable=SC2016
     dpkg-deb -W --showformat '${Depends},${Pre-Depends},' "$archive"
   done | tr ',|' '\n' | sed 's/^ *//; s/[ :].*//' | sort -u | comm -12 - <(installed) |
     comm -23 - <(printf '%s\n' "$work"/archives/*.deb | sed 's|.*/||; s/_.*//' | sort -u)

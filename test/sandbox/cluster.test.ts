@@ -16,6 +16,12 @@ describe.concurrent('the test cluster', () => {
     expect(await record()).toContain('gres/gpu=2');
   });
 
+  test.runIf(process.env.SORTIE_TEST_SLURM)('runs the Slurm release that was asked for', async () => {
+    const lab = await sharedCluster();
+    expect((await lab.sh('scontrol show node gpu01')).stdout).toContain(`Version=${process.env.SORTIE_TEST_SLURM}.`);
+    expect((await lab.sh('srun node --version')).stdout).toBe(`${process.version}\n`);
+  });
+
   test('gives terminals, and each host its own /tmp', async () => {
     const lab = await sharedCluster();
     expect((await ssh(lab, '-tt', 'tty')).stdout).toMatch(/^\/dev\/pts\/\d+/);

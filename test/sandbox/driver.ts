@@ -1,7 +1,8 @@
 // Calls the sandbox from a process of its own, with that process's user and environment.
-import * as sandbox from '../../src/sandbox/index.js';
+import { sandboxConfig, sandboxStatus, startSandbox, stopSandbox } from '../../src/sandbox/index.js';
 
 const [name, options = '{}'] = process.argv.slice(2);
+const sandbox = { sandboxConfig, sandboxStatus, startSandbox, stopSandbox };
 const notes = [];
 try {
   const value = await sandbox[name]({ ...JSON.parse(options), onNote: (text) => notes.push(text) });

@@ -39,7 +39,7 @@ export async function startCluster(options: ClusterOptions = {}) {
   const home = join(directory, 'home');
   mkdirSync(join(home, '.ssh'), { recursive: true, mode: 0o700 });
   const name = options.name ?? 'lab';
-  const path = [...(options.path ?? []), dirname(process.execPath)];
+  const path = [...(options.path ?? []), ...software.path, dirname(process.execPath)];
   const launcher = await bootCluster({ ...options, ...software, name, directory, home, path });
   const lab = await reach(directory, name);
   const must = async (script: string) => {

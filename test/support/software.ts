@@ -1,17 +1,19 @@
 import { clusterPackages, unpackPackages } from '../../src/sandbox/packages.js';
 import type { ClusterOptions } from './cluster.js';
+import { debian13 } from './debian13.js';
 import { sharedPackages } from './repository.js';
 
 const accountingPackages = ['slurmdbd', 'mariadb-server', 'mariadb-server-core'];
-const onNote = (text: string) => console.error(text);
 
-/** The folders of programs that a test cluster runs. */
+/** The programs of a test cluster: the machine's release, or Debian 13 if SORTIE_TEST_SLURM is 24. */
 export async function clusterSoftware({ accounting, shell, packages = [] }: ClusterOptions) {
-  const sets = [clusterPackages, accounting ? accountingPackages : [], shell ? [shell] : [], packages];
-  const wanted = sets.filter((set) => set.length > 0);
-  return {
-    layers: [
-      ...new Set(await Promise.all(wanted.map((set) => unpackPackages(set, { onNote, cache: sharedPackages })))),
-    ],
-  };
+  const version = process.env.SORTIE_TEST_SLURM;
+  if (version && version !== '24') throw new Error(`SORTIE_TEST_SLURM can be 24 or unset, not ${version}.`);
+  const extras = [shell ? [shell] : [], packages];
+  if (version) return debian13([...clusterPackages, ...accountingPackages], extras.flat());
+  const sets = [clusterPackages, accounting ? accountingPackages : [], ...extras].filter((set) => set.length > 0);
+  const layers = await Promise.all(sets.map((set) => unpackPackages(set, { onNote, cache: sharedPackages })));
+  return { layers: [...new Set(layers)], path: [] };
 }
+
+const onNote = (text: string) => console.error(text);

@@ -84,7 +84,7 @@ export async function newUser(clusters: Lab | Record<string, Lab> = {}, options:
       const { HOME: _, ...folders } = privateFolders(join(laptop, 'login'));
       writeConfig(folders.SORTIE_CONFIG, { [first]: { ...configs[first], ssh: undefined } });
       const variables = Object.entries({ ...folders, ...more.env }).map(([name, value]) => `${name}=${value}`);
-      const words = ['env', '-C', resolve(project, more.cwd ?? '.'), ...variables, process.execPath, cli, ...args];
+      const words = ['env', '-C', resolve(project, more.cwd ?? '.'), ...variables, 'node', cli, ...args];
       return runProcess(...labs[first].commandOn('login', words, { wrappers: true }), { input: more.input });
     },
 
