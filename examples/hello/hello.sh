@@ -10,8 +10,8 @@ echo "$sum" >"share-$RANK.txt"
 
 ((RANK == 0)) || exit 0
 total=0
-for ((rank = 0; rank < WORLD_SIZE; rank++)); do
-  until [[ -s share-$rank.txt ]]; do sleep 0.1; done
-  ((total += $(<"share-$rank.txt")))
+for ((other = 0; other < WORLD_SIZE; other++)); do
+  until [[ -s share-$other.txt ]]; do sleep 0.1; done
+  ((total += $(<"share-$other.txt")))
 done
 echo "The sum of 1 to 1000 is $total" | tee result.txt
