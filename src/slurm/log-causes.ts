@@ -1,0 +1,59 @@
+import { plainText } from './phrases.js';
+
+interface Cause {
+  cause: string;
+  hint: string;
+}
+
+const LINES = 200;
+const LINE_CHARACTERS = 2000;
+const ENVIRONMENT_HINT = 'Install it in `setup`, and load or activate its environment in `activate`.';
+
+const RECOGNISERS: [RegExp, (found: string) => Cause][] = [
+  [
+    /(?:Error|Exception): (?:CUDA out of memory\.(?: Tried to allocate ([\d.]+ \w+))?|CUDA error: out of memory)/,
+    (size) => ({
+      cause: `The GPU ran out of memory${size && ` while allocating ${size}`}.`,
+      hint: 'Lower the batch size, or ask for a GPU with more memory; --memory does not change GPU memory.',
+    }),
+  ],
+  [
+    /(?:ModuleNotFoundError|ImportError|python[\d.]*): No module named '?([\w.]+)/,
+    (name) => ({ cause: `Python could not find the module ${name}.`, hint: ENVIRONMENT_HINT }),
+  ],
+  [
+    /: ([^\s:]+): command not found$|^\S+: (?:line )?\d+: (?:exec: )?([^\s:]+): not found$|execve\(\): (\S+): No such file|^(?:\S*\/)?env: ['‘]?([^\s'’]+)['’]?: No such file/,
+    (name) => ({ cause: `The command ${name} was not found.`, hint: `Check its spelling. ${ENVIRONMENT_HINT}` }),
+  ],
+  [
+    /[:\]] Disk quota exceeded|\bEDQUOT: /,
+    () => ({
+      cause: 'A disk quota was exceeded.',
+      hint: 'Free some space (`sortie rm --older-than 30d`), or write to a scratch file system.',
+    }),
+  ],
+  [
+    /[:\]] No space left on device|\bENOSPC: no space/,
+    () => ({
+      cause: 'A disk was full.',
+      hint: 'Free some space where the job writes (`sortie rm --older-than 30d`), or write to a scratch file system.',
+    }),
+  ],
+];
+
+/** The cause of a failure, if the end of its log states one. */
+export function recogniseCause(logTail: string): Cause | undefined {
+  const lines = logTail.split(/[\r\n]+/).slice(-LINES);
+  for (const raw of lines.reverse()) {
+    const line = plainText(raw.slice(0, LINE_CHARACTERS));
+    // The program went on after these.
+    if (/\bwarn(ing)?\b|Warning:/i.test(line)) continue;
+    for (const [pattern, describe] of RECOGNISERS) {
+      const match = pattern.exec(line);
+      if (match) return describe(match.slice(1).find(Boolean) ?? '');
+    }
+    // A later, different exception is what ended it. Launchers only report that a child failed.
+    if (/^(\[rank\d+\]: )?[\w.]*(Error|Exception)(:|$)/.test(line) && !/ChildFailed|CalledProcess/.test(line)) break;
+  }
+  return undefined;
+}

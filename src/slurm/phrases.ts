@@ -1,0 +1,39 @@
+import { UNTYPED } from './gres.js';
+
+const MAX_LISTED = 12;
+
+/** `1d`, `1h30m`: the way a job file says it. */
+export function timePhrase(seconds: number): string {
+  if (seconds === Infinity) return 'unlimited time';
+  const minutes = Math.ceil(seconds / 60);
+  const parts = { d: Math.floor(minutes / 1440), h: Math.floor(minutes / 60) % 24, m: minutes % 60 };
+  const written = Object.entries(parts).map(([unit, count]) => (count > 0 ? count + unit : ''));
+  return written.join('') || '0m';
+}
+
+/** Exact, so that a limit can be typed back in. */
+export function memoryPhrase(megabytes: number): string {
+  return megabytes % 512 === 0 && megabytes >= 1024 ? `${megabytes / 1024}G` : `${megabytes}M`;
+}
+
+export function countPhrase(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function gpuPhrase(count: number, type: string | undefined): string {
+  return countPhrase(count, type && type !== UNTYPED ? `${type} GPU` : 'GPU');
+}
+
+export function listPhrase(items: string[]): string {
+  const distinct = [...new Set(items)];
+  const more = distinct.length > MAX_LISTED ? ` and ${distinct.length - MAX_LISTED} more` : '';
+  return distinct.slice(0, MAX_LISTED).join(', ') + more;
+}
+
+/** Text from the cluster on one line, with nothing that a terminal would obey. */
+export function plainText(text: string): string {
+  return text
+    .replace(/\x1b\[[0-9;]*[A-Za-z]/g, '')
+    .replace(/[\s\x00-\x1f\x7f-\x9f]+/g, ' ')
+    .trim();
+}
