@@ -1,14 +1,10 @@
+import { formatDuration } from '../spec/units.js';
 import { UNTYPED } from './gres.js';
 
 const MAX_LISTED = 12;
 
-/** `1d`, `1h30m`: the way a job file says it. */
 export function timePhrase(seconds: number): string {
-  if (seconds === Infinity) return 'unlimited time';
-  const minutes = Math.ceil(seconds / 60);
-  const parts = { d: Math.floor(minutes / 1440), h: Math.floor(minutes / 60) % 24, m: minutes % 60 };
-  const written = Object.entries(parts).map(([unit, count]) => (count > 0 ? count + unit : ''));
-  return written.join('') || '0m';
+  return seconds === Infinity ? 'unlimited time' : formatDuration(seconds);
 }
 
 /** Exact, so that a limit can be typed back in. */

@@ -1,4 +1,5 @@
 import { SortieError } from '../errors.js';
+import { formatBytes } from '../spec/units.js';
 import { foldersOf, type LocalFile } from './entry.js';
 
 export const MAX_FILES = 200_000;
@@ -41,9 +42,4 @@ function largest(files: Map<string, LocalFile>, weigh: (file: LocalFile) => numb
       return `${JSON.stringify(place).slice(1, -1)} (${show(weight)})`;
     })
     .join(', ');
-}
-
-function formatBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${['bytes', 'KB', 'MB', 'GB', 'TB'][power]}`;
 }
