@@ -16,6 +16,7 @@ services() {
   /usr/sbin/sshd -f /etc/ssh/sshd_config -E "$state/log/sshd.log"
   socat -t 5 "UNIX-LISTEN:$state/ssh.sock,fork,unlink-early,mode=600,backlog=128" TCP:127.0.0.1:22,nodelay &
   await sinfo
+  fail_old_jobs
   touch "$state/hosts/controller"
   await nodes_answer
   trap shut_down TERM
@@ -46,6 +47,14 @@ start_accounting() {
   await sacctmgr -i add cluster "$(sed -n 's/^ClusterName=//p' /etc/slurm/slurm.conf)"
   sacctmgr -i add account research >/dev/null
   sacctmgr -i add user "$(id -un)" account=research >/dev/null
+}
+
+# Left alone, the controller believes for many minutes that the jobs of before a restart still run.
+# The nodes come back when they register.
+fail_old_jobs() {
+  local nodes
+  nodes=$(squeue -ah -t running,suspended -o %N | paste -sd,)
+  [[ -z $nodes ]] || scontrol update "nodename=$nodes" state=down reason=restart
 }
 
 # After a restart the controller remembers nodes as up, so only a registration counts.

@@ -16,10 +16,19 @@ describe.concurrent('the test cluster', () => {
     expect(await record()).toContain('gres/gpu=2');
   });
 
-  test.runIf(process.env.SORTIE_TEST_SLURM)('runs the Slurm release that was asked for', async () => {
+  test("runs the Slurm release that was asked for, and the tests' own Node", async () => {
     const lab = await sharedCluster();
-    expect((await lab.sh('scontrol show node gpu01')).stdout).toContain(`Version=${process.env.SORTIE_TEST_SLURM}.`);
+    const release = new RegExp(`Version=${process.env.SORTIE_TEST_SLURM || '\\d+'}\\.`);
+    expect((await lab.sh('scontrol show node gpu01')).stdout).toMatch(release);
     expect((await lab.sh('srun node --version')).stdout).toBe(`${process.version}\n`);
+  });
+
+  test('ends with a process that is killed', async () => {
+    const script = startProcess(process.execPath, ['scripts/run-typescript.mjs', 'test/sandbox/abandon.ts']);
+    const { directory, node } = JSON.parse(await until(() => script.stdout, 'the script to start its cluster'));
+    expect(existsSync(`/proc/${node}`)).toBe(true);
+    script.kill('SIGKILL');
+    await until(() => !existsSync(`/proc/${node}`) && !existsSync(directory), 'the cluster to vanish');
   });
 
   test('gives terminals, and each host its own /tmp', async () => {
@@ -65,8 +74,11 @@ describe.concurrent('the test cluster', () => {
     await lab.stopController();
     expect((await lab.sh('echo >/dev/tcp/login/6817')).stderr).toContain('refused');
     await lab.startController();
+    await lab.sh('sbatch -J victim -w cpu01 --no-requeue --wrap "touch started; sleep 600"');
+    await until(() => existsSync(`${lab.home}/started`), 'the job to start');
     await lab.killNode('cpu01');
     await lab.startNode('cpu01');
+    await until(async () => (await lab.sh('squeue -h -t all -n victim -o %T')).stdout === 'NODE_FAIL\n', 'it to fail');
     expect((await lab.sh('srun -w cpu01 hostname')).stdout).toBe('cpu01\n');
 
     await lab.stop();

@@ -90,9 +90,14 @@ describe.concurrent('the sandbox', () => {
     );
 
     const held = await sh('srun touch before && sbatch --parsable -H -o /dev/null --wrap "touch after"');
+    const busy = await sh('sbatch --parsable -N2 --no-requeue -o /dev/null --wrap "sleep 600"');
+    const becomes = (state) => until(async () => (await sh(`squeue -h -t all -j ${busy} -o %T`)) === state, state);
+    await becomes('RUNNING');
     await call('stopSandbox');
     expect(await running()).toBe(false);
     await call('startSandbox');
+    await becomes('NODE_FAIL');
+    expect(await sh('srun -N4 hostname | wc -l')).toBe('4');
     await sh(`scontrol release ${held}`);
     await until(async () => (await sh('ls')) === 'after\nbefore\ntools', 'the held job to run');
   });

@@ -89,6 +89,8 @@ export async function startCluster(options: ClusterOptions = {}) {
 
     async startNode(node: string) {
       const before = hostPid(directory, node);
+      // Slurm does not notice by itself that a node which was soon back has lost its jobs.
+      await lab.sh(`scontrol update nodename=${node} state=down reason=killed`);
       launcher.stdin.write(`${node}\n`);
       await until(() => hostPid(directory, node) !== before, `${node} to boot`);
       await until(() => succeeds('scontrol show slurmd', node), `slurmd on ${node}`);
