@@ -1,7 +1,7 @@
 import { type Dirent, lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { SortieError } from '../errors.js';
-import { FILE, foldersOf, LINK, type LocalFile, PROGRAM } from './entry.js';
+import { type Entry, FILE, foldersOf, LINK, type LocalFile, PROGRAM, sameStamp } from './entry.js';
 import { type GitState, isRepository, listWithGit } from './git.js';
 import { IgnoreRules } from './ignore-rules.js';
 import { MAX_FILES, tooManyFiles } from './limits.js';
@@ -20,9 +20,35 @@ export interface Choice {
   onNote?(text: string): void;
 }
 
-/** Everything to ship, by path in the run's folder. No path lies under another. */
-export async function chooseFiles(choice: Choice, pace: Pace) {
-  const found = new Map<string, LocalFile>();
+export interface Chosen {
+  /** By path in the run's folder; none lies under another. A file whose `stat` has not moved is its known entry. */
+  files: Map<string, LocalFile | Entry>;
+  sourceOf(path: string): string;
+  git: Promise<GitState | null>;
+}
+
+type Add = (path: string, source: string, stats: Stats) => void;
+
+/** Finds everything to ship. `known` gives the entry that a path was last shipped as. */
+export async function chooseFiles(
+  choice: Choice,
+  pace: Pace,
+  known: (path: string) => Entry | undefined = () => undefined,
+): Promise<Chosen> {
+  const found: Chosen['files'] = new Map();
+  const sources = new Map<string, string>();
+  const add: Add = (path, _, stats) => {
+    const file = describe(path, stats);
+    const entry = known(path);
+    // Keeping nothing new for an unchanged file is what keeps a large project quick.
+    const kept = entry && sameStamp(entry, file) ? entry : file;
+    found.set(kept.path, kept);
+    if (found.size > MAX_FILES && choice.maxBytes === undefined) throw tooManyFiles(found);
+  };
+  const addExtra: Add = (path, source, stats) => {
+    add(path, source, stats);
+    sources.set(path, source);
+  };
   const exclude = (choice.exclude ?? []).map(tidy);
   // Shorter paths first, so that `a/b` refines `a`.
   const extras = Object.entries(choice.files)
@@ -37,7 +63,7 @@ export async function chooseFiles(choice: Choice, pace: Pace) {
         hint: 'Name a folder, or ship single files with `files`.',
       });
     }
-    const tree = new Tree(choice.root, '', [...exclude, ...extraPaths], found, choice, pace);
+    const tree = new Tree(choice.root, '', [...exclude, ...extraPaths], add, choice, pace);
     const listing = await listWithGit(choice.root, true);
     git = listing?.state ?? git;
     await (listing ? tree.addListed('', listing.paths) : tree.walk('', true));
@@ -49,16 +75,16 @@ export async function chooseFiles(choice: Choice, pace: Pace) {
     if (stats.isDirectory()) {
       const hidden = [...exclude, ...extraPaths.filter((other) => other.length > path.length)];
       // A folder named on purpose is often one that git is told to ignore.
-      await new Tree(source, path && `${path}/`, hidden, found, choice, pace).addFolder('', false);
+      await new Tree(source, path && `${path}/`, hidden, addExtra, choice, pace).addFolder('', false);
     } else if (stats.isFile() && path !== '') {
-      found.set(path, describe(path, realpathSync(source), stats));
+      addExtra(path, realpathSync(source), stats);
     } else {
       throw new SortieError('invalid_job', `${JSON.stringify(source)} cannot be shipped as "${path || '.'}".`, {
         hint: 'Each entry of `files` gives a name in the run to a plain file or a folder.',
       });
     }
   }
-  return { files: found, git };
+  return { files: found, sourceOf: (path) => sources.get(path) ?? `${choice.root}/${path}`, git };
 }
 
 /** Adds what lies under one local folder. Paths given to its methods are relative to that folder. */
@@ -70,7 +96,7 @@ class Tree {
     private readonly root: string,
     private readonly prefix: string,
     private readonly hidden: string[],
-    private readonly found: Map<string, LocalFile>,
+    private readonly add: Add,
     private readonly choice: Choice,
     private readonly pace: Pace,
   ) {
@@ -120,10 +146,7 @@ class Tree {
   }
 
   #add(path: string, stats: Stats | undefined): void {
-    if (!stats?.isFile() && !stats?.isSymbolicLink()) return;
-    const file = describe(this.prefix + path, `${this.root}/${path}`, stats);
-    this.found.set(file.path, file);
-    if (this.found.size > MAX_FILES && this.choice.maxBytes === undefined) throw tooManyFiles(this.found);
+    if (stats?.isFile() || stats?.isSymbolicLink()) this.add(this.prefix + path, `${this.root}/${path}`, stats);
   }
 
   #lstat(path: string): Stats | undefined {
@@ -146,10 +169,10 @@ class Tree {
   }
 }
 
-function describe(path: string, source: string, stats: Stats): LocalFile {
+function describe(path: string, stats: Stats): LocalFile {
   const mode = stats.isSymbolicLink() ? LINK : stats.mode & 0o100 ? PROGRAM : FILE;
   const size = mode === LINK ? 0 : stats.size;
-  return { path, source, mode, size, mtimeMs: stats.mtimeMs, ctimeMs: stats.ctimeMs, inode: stats.ino };
+  return { path, mode, size, mtimeMs: stats.mtimeMs, ctimeMs: stats.ctimeMs, inode: stats.ino };
 }
 
 function statOf(source: string): Stats {

@@ -15,12 +15,10 @@ export interface Stamp {
 export interface LocalFile extends Stamp {
   /** In the run's folder. */
   path: string;
-  source: string;
 }
 
 /** One version of a file, as a pack holds it. */
-export interface Entry extends Stamp {
-  path: string;
+export interface Entry extends LocalFile {
   /** A file's hash, or a symlink's target. */
   content: string;
   /** The mtime it is shipped with, in seconds. */
@@ -34,6 +32,12 @@ export interface Pack {
 
 /** A `ctimeMs` that no file has: the entry's file is read again next time. */
 export const UNTRUSTED = -1;
+
+export function sameStamp(a: Stamp, b: Stamp): boolean {
+  return (
+    a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.inode === b.inode && a.mode === b.mode
+  );
+}
 
 export const BLOCK = 512;
 

@@ -1,4 +1,5 @@
 import { readlinkSync } from 'node:fs';
+import type { Chosen } from './choose.js';
 import { looksLikeCredential } from './credentials.js';
 import { type Entry, LINK, type LocalFile, type Stamp, UNTRUSTED } from './entry.js';
 import type { Pace } from './pace.js';
@@ -24,32 +25,33 @@ export interface Earlier {
   retired: Map<string, number>;
 }
 
-/** Finds what changed, reading only files whose `stat` moved. `statedAt` is a moment before any `stat` was taken. */
+/** Reads the files whose `stat` moved, turning `files` into entries in place. `statedAt` is before any `stat`. */
 export async function examine(
-  files: Map<string, LocalFile>,
+  { files, sourceOf }: Omit<Chosen, 'git'>,
   earlier: Earlier,
   statedAt: number,
   pace: Pace,
 ): Promise<Examined> {
-  const result: Examined = { current: new Map(), changed: new Set(), kept: new Map(), credentials: [], didRead: false };
+  const current = files as Map<string, Entry>;
+  const result: Examined = { current, changed: new Set(), kept: new Map(), credentials: [], didRead: false };
   let room = KEPT_BYTES;
   for (const file of files.values()) {
+    if ('content' in file) continue;
     const { path, mode, mtimeMs, inode } = file;
     const old = earlier.entries.get(path);
-    if (old && sameStamp(old, file)) {
-      result.current.set(path, old);
+    result.didRead = true;
+    const read = await readContent(file, sourceOf(path), pace);
+    if (!read) {
+      files.delete(path);
       continue;
     }
-    result.didRead = true;
-    const read = await readContent(file, pace);
-    if (!read) continue;
     const { content, size, start } = read;
     const same = old?.content === content && old.mode === mode;
     // Python's .pyc check and the sync into an allocation know a file by its size and whole seconds.
     const lastTime = old?.time ?? earlier.retired.get(path) ?? -1;
     const time = same ? lastTime : Math.max(Math.floor(mtimeMs / 1000), lastTime + 1);
     const ctimeMs = isSettled(file, statedAt) ? file.ctimeMs : UNTRUSTED;
-    result.current.set(path, { path, content, mode, size, time, mtimeMs, ctimeMs, inode });
+    current.set(path, { path, content, mode, size, time, mtimeMs, ctimeMs, inode });
     if (same) continue;
     result.changed.add(path);
     if (!start) continue;
@@ -63,13 +65,13 @@ export async function examine(
 }
 
 /** Undefined if the file has gone. `start` is its first chunk: all of a small file. */
-export async function readContent(file: LocalFile, pace: Pace) {
+export async function readContent(file: LocalFile, source: string, pace: Pace) {
   try {
-    if (file.mode === LINK) return { content: readlinkSync(file.source), size: 0, start: undefined };
+    if (file.mode === LINK) return { content: readlinkSync(source), size: 0, start: undefined };
     const hash = startHash();
     let start: Buffer | undefined;
     let size = 0;
-    for (const chunk of readChunks(file.source, file.size)) {
+    for (const chunk of readChunks(source, file.size)) {
       hash.update(chunk);
       start ??= chunk;
       size += chunk.length;
@@ -78,14 +80,8 @@ export async function readContent(file: LocalFile, pace: Pace) {
     return { content: finishHash(hash), size, start };
   } catch (error) {
     if (isGone(error)) return undefined;
-    throw unreadable(file.source, error);
+    throw unreadable(source, error);
   }
-}
-
-function sameStamp(a: Stamp, b: Stamp): boolean {
-  return (
-    a.ctimeMs === b.ctimeMs && a.mtimeMs === b.mtimeMs && a.size === b.size && a.inode === b.inode && a.mode === b.mode
-  );
 }
 
 /** A file written within the file system's current tick can be written again without its times moving. */

@@ -9,10 +9,10 @@ export async function hashInputs(paths: string[], relativeTo: string): Promise<s
   const pace = new Pace();
   const records: string[] = [];
   for (const path of new Set(paths)) {
-    const { files } = await chooseFiles({ files: { input: path }, maxBytes: Number.POSITIVE_INFINITY }, pace);
+    const { files, sourceOf } = await chooseFiles({ files: { input: path }, maxBytes: Number.POSITIVE_INFINITY }, pace);
     const name = relative(relativeTo, path);
     for (const file of files.values()) {
-      const read = await readContent(file, pace);
+      const read = await readContent(file, sourceOf(file.path), pace);
       if (read) records.push(`${name}\0${file.path}\0${file.mode}\0${read.content}\0`);
     }
   }

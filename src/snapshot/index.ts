@@ -6,7 +6,7 @@ import { loadCache, type Saved, saveCache } from './cache.js';
 import { type Choice, chooseFiles } from './choose.js';
 import { compress } from './compress.js';
 import { credentialNote } from './credentials.js';
-import { type Entry, type LocalFile, packedSize } from './entry.js';
+import { type Entry, packedSize } from './entry.js';
 import { type Earlier, type Examined, examine } from './examine.js';
 import type { GitState } from './git.js';
 import { checkSize } from './limits.js';
@@ -45,10 +45,15 @@ export interface Snapshot {
 }
 
 interface Project extends Examined {
-  files: Map<string, LocalFile>;
+  sourceOf(path: string): string;
   git: GitState | null;
   previous: Snapshot['previous'];
   save(id: string, arrangement: Arrangement): void;
+}
+
+interface Recalled {
+  saved: Saved | undefined;
+  earlier: Earlier;
 }
 
 /** Chooses and hashes the files to ship, and packs those that the last committed snapshot lacks. */
@@ -58,21 +63,25 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
   const startedAt = Date.now();
   const identity = JSON.stringify([options.cacheKey, options.root ?? options.files]);
   const cacheFile = join(cacheFolder(), 'snapshots', idOf(identity));
-  // The cache is read while git lists the files.
-  const [{ files, git }, { saved, earlier }] = await Promise.all([chooseFiles(options, pace), recall(cacheFile)]);
-  checkSize(files, options.maxBytes);
-  const examined = await examine(files, earlier, startedAt, pace);
+  // Read when first needed or on the next tick: by then git is under way.
+  let recalled: Recalled | undefined;
+  const recall = () => (recalled ??= readEarlier(cacheFile));
+  queueMicrotask(recall);
+  const chosen = await chooseFiles(options, pace, (path) => recall().earlier.entries.get(path));
+  const { saved, earlier } = recall();
+  checkSize(chosen.files, options.maxBytes);
+  const examined = await examine(chosen, earlier, startedAt, pace);
   if (examined.credentials.length > 0) options.onNote?.(credentialNote(examined.credentials));
 
-  const removed = [...earlier.entries.values()].filter(({ path }) => !examined.current.has(path));
+  const removed = removedFrom(earlier, examined);
   const retired = [...earlier.retired, ...removed.map(({ path, time }): [string, number] => [path, time])]
     .filter(([path]) => !examined.current.has(path))
     .slice(-MAX_RETIRED);
   const arrangement = arrange(saved?.packs ?? [], examined.current, examined.changed);
   const project: Project = {
     ...examined,
-    files,
-    git: await git,
+    sourceOf: chosen.sourceOf,
+    git: await chosen.git,
     previous: saved && { id: saved.id, removed: removed.map(({ path }) => path).sort() },
     save(id, { packs, dead }) {
       if (id === saved?.id && !examined.didRead && loadCache(cacheFile) === saved) return;
@@ -87,7 +96,13 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
   return snapshotOf(project, arrangement);
 }
 
-async function recall(cacheFile: string): Promise<{ saved: Saved | undefined; earlier: Earlier }> {
+function removedFrom({ entries }: Earlier, { current, changed }: Examined): Entry[] {
+  const added = [...changed].filter((path) => !entries.has(path)).length;
+  if (current.size - added === entries.size) return [];
+  return [...entries.values()].filter(({ path }) => !current.has(path));
+}
+
+function readEarlier(cacheFile: string): Recalled {
   const saved = loadCache(cacheFile);
   const entries = new Map<string, Entry>();
   for (const pack of saved?.packs ?? []) for (const entry of pack.entries) entries.set(entry.path, entry);
@@ -97,7 +112,7 @@ async function recall(cacheFile: string): Promise<{ saved: Saved | undefined; ea
 
 function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
   const { packs, newIds, dead } = arrangement;
-  const { current, kept, files } = project;
+  const { current, kept, sourceOf } = project;
   const id = idOf(JSON.stringify([packs.map((pack) => pack.id), dead]));
   let totalBytes = 0;
   for (const entry of current.values()) totalBytes += entry.size;
@@ -117,7 +132,7 @@ function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
     async *openPack(packId) {
       const pack = packs.find((candidate) => candidate.id === packId && newIds.has(packId));
       if (!pack) throw new SortieError('internal', `Pack ${packId} is not one of this snapshot's new packs.`);
-      yield* compress(tarPieces(pack.entries, ({ path }) => kept.get(path) ?? (files.get(path) as LocalFile).source));
+      yield* compress(tarPieces(pack.entries, ({ path }) => kept.get(path) ?? sourceOf(path)));
     },
     async withoutPacks(missingIds) {
       // New packs are made again too: they may never have arrived, and they must stay last.

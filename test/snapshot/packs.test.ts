@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { foldersOf } from '../../src/snapshot/entry.js';
+import { foldersOf, sameStamp } from '../../src/snapshot/entry.js';
 import { examine } from '../../src/snapshot/examine.js';
 import { Pace } from '../../src/snapshot/pace.js';
 import { contentsOf, makeProject } from './project.js';
@@ -73,15 +73,15 @@ test('an edit that keeps size and mtime is seen, and is shipped with a later tim
 });
 
 test.each([
-  ['within the tick of a coarse file system', 11_000, ['a']],
-  ['long before', 20_000, []],
-])('a file with the same stat, last written %s', async (_, statedAt, changed) => {
+  ['is not trusted within the tick of a coarse file system', 10_000, 11_000, false],
+  ['is not trusted within the tick of a fine one', 10_000.5, 10_010, false],
+  ['is trusted once the tick is over', 10_000.5, 11_000, true],
+])('the stat of a file %s', async (_, written, statedAt, trusted) => {
   const project = makeProject({ a: '1' });
-  const file = { path: 'a', source: join(project.root, 'a'), mode: 0o644, size: 1, mtimeMs: 1e4, ctimeMs: 1e4 };
-  const look = (entries) => examine(new Map([['a', file]]), { entries, retired: new Map() }, statedAt, new Pace());
-  const first = await look(new Map());
-  project.write({ a: '2' });
-  expect([...(await look(first.current)).changed]).toEqual(changed);
+  const file = { path: 'a', mode: 0o644, size: 1, mtimeMs: written, ctimeMs: written, inode: 1 };
+  const chosen = { files: new Map([['a', file]]), sourceOf: (path) => join(project.root, path) };
+  const { current } = await examine(chosen, { entries: new Map(), retired: new Map() }, statedAt, new Pace());
+  expect(sameStamp(current.get('a'), file)).toBe(trusted);
 });
 
 test('an edit after the snapshot never enters a pack', async () => {
