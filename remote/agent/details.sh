@@ -1,0 +1,65 @@
+# Reading the rest of a run's folder: logs, usage, results.
+
+# op_logs RUN [TASK]: the size of every log.
+op_logs() {
+  cd "runs/$1" 2>/dev/null || return 0
+  if [[ -n ${2-} ]]; then on_files 2 wc -c tasks/"$2"/attempt.*/log*; else on_files 2 wc -c attempt.*/log* tasks/*/attempt.*/log*; fi 2>/dev/null
+  return 0
+}
+
+# op_tail PATH LINES: the file's size on a line, then its last lines.
+op_tail() {
+  local size
+  size=$(wc -c <"$1") || size=0
+  echo "$size"
+  # The log may grow meanwhile: the client keeps only what lies before that size.
+  ((size == 0 || $2 == 0)) || send out tail_before "$1" "$size" "$2"
+} 2>/dev/null
+
+tail_before() {
+  local window=65536 start
+  while start=$(($2 > window ? $2 - window : 0)) && ((start > 0)) && (($(op_window "$1" $start $(($2 - start)) | wc -l) <= $3)); do
+    ((window *= 8))
+  done
+  op_window "$1" "$start" $(($2 - start)) | tail -n "$3"
+}
+
+op_window() {
+  dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
+}
+
+# op_lines RUN PATTERN...: `FILE:LINE` for each line of the small files that match.
+op_lines() {
+  local pattern files=()
+  cd "runs/$1" 2>/dev/null || return 0
+  # shellcheck disable=SC2206 # The patterns are sortie's own.
+  for pattern in "${@:2}"; do files+=($pattern); done
+  on_files 4 grep -saH -e '' "${files[@]}"
+  return 0
+}
+
+# op_results RUN: like op_lines, but a result that is too large to be meant is only named.
+op_results() {
+  cd "runs/$1" 2>/dev/null || return 0
+  local files=(result.jso[n] tasks/*/result.json)
+  ((${#files[@]})) || return 0
+  find . -maxdepth 3 \( -name work -o -name env -o -name 'setup*' \) -prune -o -name result.json \
+    \( -size +1024k -printf '#large %P\n' -o -exec grep -saH -e '' {} + \)
+  return 0
+}
+
+# op_end_of PATH: enough of a log to show why it failed.
+op_end_of() {
+  tail -c 8192 "$1" 2>/dev/null || true
+}
+
+# op_facts (WORD... \;)...: runs Slurm queries, each followed by a line with its exit status.
+op_facts() {
+  local words=() word
+  for word; do
+    if [[ $word != \; ]]; then words+=("${word//@USER@/$USER}"); continue; fi
+    slurm 20 "${words[@]}" 2>&1
+    printf '\n#status %s\n' $?
+    words=()
+  done
+}

@@ -1,0 +1,186 @@
+# Submitting: files into a hidden folder, one rename to make the run, then sbatch. Sending the same order again,
+# after a lost link, finds what was done and finishes it.
+
+SBATCH_PATIENCE_SECONDS=60
+
+# commit_submit (VERB A B)...; answers `queued`, `missing PACK...`, `existing RUN`, `build RUN`, `again`,
+# or `refused RUN` or `unreached RUN` followed by Slurm's words.
+commit_submit() {
+  local staging order=() rounds=() folder='' missing='' key='' replaces='' never_starts='' builds=() links=() in_doubt='' refusal=''
+  make_store
+  staging=staging/$boundary.$id
+  trap '[[ ! -d $staging ]] || rm -rf "$staging"' EXIT
+  for ((; $# >= 3; )); do
+    case $1 in
+      upload) adopt_pack "$2" "$3" ;;
+      never) never_starts=$2 ;;
+      key) key=$2 replaces=$3 ;;
+      link) check_link "$2" "$3" ;;
+      built) [[ -s $3/ready ]] || builds+=("$2") ;;
+      run) stage_run "$2" "$3" ;;
+      file) printf %s "$3" >"$folder/$2" || exit ;;
+      secrets) (umask 077 && printf %s "$2" >"$folder/secrets") || exit ;;
+      round) clock && printf '%s %s\n' "$now" "$3" >"$folder/round.$2" || exit ;;
+      packs) link_packs "$folder/packs" "$2" ;;
+    esac
+    shift 3
+  done
+  if [[ -n $missing ]]; then echo "missing$missing"; return; fi
+  if ((${#builds[@]})); then set_aside_for_build; return; fi
+  publish_runs && queue_runs
+}
+
+adopt_pack() {
+  check_written "packs/$1" "$2"
+  mv -f "packs/$1" "packs/${1%%.*}.tgz" || exit
+}
+
+# link_packs FOLDER IDS: a hard link keeps a pack alive whatever `rm` does meanwhile. Adds to $missing.
+link_packs() {
+  local pack files=()
+  for pack in $2; do
+    if [[ -s packs/$pack.tgz ]]; then [[ -e $1/$pack.tgz ]] || files+=("packs/$pack.tgz"); else missing+=" $pack"; fi
+  done
+  if [[ ! -s packs/$program_id.sh ]]; then cp "$program" "packs/$program_id.$boundary" && mv -f "packs/$program_id.$boundary" "packs/$program_id.sh" || exit; fi
+  [[ -e $1/$program_id.sh ]] || files+=("packs/$program_id.sh")
+  ((${#files[@]} == 0)) || ln -f "${files[@]}" "$1" 2>/dev/null && return
+  # Some file systems have no hard links between folders.
+  for pack in "${files[@]}"; do
+    [[ -e $1/${pack##*/} ]] || cp "$pack" "$1" && continue
+    [[ ! -e $pack ]] || exit
+    pack=${pack##*/}
+    if [[ $pack == *.sh ]]; then cp "$program" "$1/$pack" || exit; else missing+=" ${pack%.tgz}"; fi
+  done
+}
+
+check_link() {
+  local expanded
+  expand_path "$2" || fail invalid_job "$1 uses \$$expanded, which is not set on the cluster." 'Write the path out, or set the variable in your profile there.'
+  [[ $expanded == /* ]] || expanded=$HOME/$expanded
+  [[ -e $expanded ]] || fail invalid_job "$1 points at $expanded, which does not exist on the cluster." 'Correct the path, or copy the data there with sortie cp.'
+}
+
+stage_run() {
+  order+=("$1") rounds+=("$2") folder=$staging/$1
+  mkdir -p "$folder/packs" || exit
+  printf '#!/usr/bin/env bash\nexec bash "$@"\n' >"$folder/batch.sh" && printf %s "$PATH" >"$folder/path" || exit
+}
+
+# A setup on the login node comes before the run exists. It is built from this copy by stream_build.
+set_aside_for_build() {
+  mkdir -p "staging/build.$boundary" && remove_tree "staging/build.$boundary/${builds[0]}" && mv "$staging/${builds[0]}" "staging/build.$boundary/" &&
+    echo "build ${builds[0]} $store/staging/build.$boundary/${builds[0]}"
+}
+
+publish_runs() {
+  local at name existing
+  for at in "${!order[@]}"; do
+    name=${order[at]} round=${rounds[at]}
+    if [[ -e runs/$name/plan.$round ]]; then
+      in_doubt=1
+    elif ((round == 1)); then
+      mv -T "$staging/$name" "runs/$name" || [[ -d runs/$name ]] || exit
+    elif ln "$staging/$name/plan.$round" "runs/$name/" 2>/dev/null || cp -n "$staging/$name/plan.$round" "runs/$name/"; then
+      rm -f "$staging/$name/plan.$round" "runs/$name/summary"
+      cp -al --remove-destination "$staging/$name/." "runs/$name/" 2>/dev/null || cp -a "$staging/$name/." "runs/$name/" || exit
+    else
+      exit 1
+    fi
+  done
+  if [[ -n $key ]] && ! claim_key; then
+    withdraw_runs
+    echo "existing $existing"
+    return 1
+  fi
+  for at in "${!order[@]}"; do
+    : >"live/${order[at]}" || { withdraw_runs; exit 1; }
+    ((rounds[at] > 1)) || record index "${order[at]}" new "$([[ $at == 0 ]] && echo top || echo part)"
+  done
+}
+
+# A key's generations are symbolic links, which only one client can make. The last one counts.
+claim_key() {
+  local generation=0
+  mkdir -p keys || exit
+  while :; do
+    while [[ -L keys/$key.$((generation + 1)) ]]; do ((++generation)); done
+    existing=$(readlink "keys/$key.$generation")
+    [[ $existing != "${order[0]}" ]] || return 0
+    [[ -z $existing || $existing == "$replaces" || ! -d runs/$existing ]] || return 1
+    ((++generation))
+    ln -sT "${order[0]}" "keys/$key.$generation" 2>/dev/null || [[ -L keys/$key.$generation ]] || fail cluster_error "Cannot write to $store/keys."
+  done
+}
+
+queue_runs() {
+  local at status held=() job
+  for at in "${!order[@]}"; do
+    run=$store/runs/${order[at]} round=${rounds[at]}
+    load_plan "$run/plan.$round" 2>/dev/null || { echo again; return; }
+    [[ -z ${plan[attention]} ]] || : >"attention/${order[at]}"
+    if [[ -n ${plan[allocation]} ]]; then queue_in_allocation; continue; fi
+    # The first jobs of a pipeline are held until Slurm has accepted them all.
+    queue_patiently ${plan[gate]:+--hold}
+    status=$?
+    if [[ -e $run/queued.$round.0 ]]; then
+      read -r job _ <"$run/queued.$round.0"
+      [[ $job != none ]] || { echo again; return; }
+      [[ -z ${plan[gate]} ]] || for job in "$run/queued.$round".*; do read -r job _ <"$job" && held+=("$job"); done
+    elif ((status == REFUSED || status == UNREACHED)); then
+      withdraw_runs
+      printf '%s %s\n%s\n' "$( ((status == REFUSED)) && echo refused || echo unreached)" "${order[at]}" "$refusal"
+      return
+    fi
+    ((status == QUEUED)) || : >"attention/${order[at]}"
+    [[ -z ${plan[gate]} ]] || ((status == QUEUED)) || record "$run/journal" ungated "$round"
+  done
+  for at in 1 2 3 4 5; do
+    ((${#held[@]})) && ! slurm 10 scontrol release "${held[@]}" || break
+    sleep $at
+  done
+  echo queued
+}
+
+queue_patiently() {
+  local status pause=1 deadline=$((SECONDS + SBATCH_PATIENCE_SECONDS)) chunk=0
+  while :; do
+    queue_chunks "$@"
+    status=$?
+    ((status == UNREACHED)) || return $status
+    [[ -d $tmp ]] && ((SECONDS < deadline)) || break
+    (say note "Slurm's controller did not answer (${refusal##*error: }). Trying again for up to $((deadline - SECONDS)) s.")
+    sleep $((pause + ${in_doubt:-0}))
+    ((pause >= 8)) || ((pause *= 2))
+  done
+  # A job that arrives after this finds the place taken, unless it got there first.
+  create_once "$run/queued.$round.0" 'none 0 None ;' || return $DEFERRED
+  mv "$run/plan.$round" "$run/withdrawn" && rm -f "$run/queued.$round.0"
+  return $UNREACHED
+}
+
+queue_in_allocation() {
+  local inbox=runs/${plan[allocation]}/inbox
+  mkdir -p "$inbox" && : >>"$run/control" && : >"$inbox/${plan[turn]}.$round.${run##*/}" || { withdraw_runs; exit 1; }
+}
+
+# Takes back the whole order: new runs vanish, and retried ones are as they were.
+withdraw_runs() {
+  local at name file job
+  for at in "${!order[@]}"; do
+    name=${order[at]} round=${rounds[at]}
+    for file in "runs/$name/queued.$round".*; do read -r job _ <"$file" && slurm 10 scancel "$job" 2>/dev/null; done
+    if ((round == 1)); then
+      rm -f "live/$name" "attention/$name"
+      mkdir -p "$staging" && mv "runs/$name" "$staging/withdrawn.$name" || remove_tree "runs/$name"
+    else
+      rm -f "runs/$name"/{plan."$round",round."$round",job."$round".json,secrets,withdrawn} "runs/$name/queued.$round".*
+    fi
+  done
+}
+
+# stream_build FOLDER ROUND: runs a setup on the login node, with its output going to the client.
+stream_build() {
+  aside=$1
+  trap 'remove_tree "$aside"' EXIT
+  pipe_through bash "$program" build "$1" "$2" "$store"
+}

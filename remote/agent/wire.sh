@@ -1,0 +1,67 @@
+# Frames to the client. Operations take turns by a token in a pipe, so a frame of any size stays in one piece.
+
+open_wire() {
+  exec {wire}>&1 {turn}<> <(:)
+  printf 1 >&"$turn"
+  held=0 id=0
+  trap : PIPE
+}
+
+# say KIND [TEXT]
+say() {
+  send "$1" printf %s "${2-}"
+}
+
+# send KIND COMMAND...: the command's output is the frame. It must not wait for anything but the client.
+send() {
+  local status
+  trap 'end_frame; exit 143' TERM
+  until read -r -t 5 -n 1 -u "$turn" held; do [[ -d $tmp ]] || exit 1; done
+  printf '%s %s %s\n' "$boundary" "$id" "$1" >&"$wire"
+  "${@:2}" >&"$wire"
+  status=$?
+  end_frame
+  return $status
+}
+
+end_frame() {
+  ((held)) || return 0
+  printf '%s\n' "$boundary" >&"$wire"
+  # One command both returns the token and notes that, so that a signal cannot come between the two.
+  printf '%.*s' $((held--)) 1 >&"$turn"
+}
+
+# pipe_through COMMAND...: runs it with its three streams attached to the client. Only for stream_* operations.
+pipe_through() {
+  local input feeder
+  printf 1%.0s {1..32} >&"$credit"
+  exec {input}< <(feed_input 2>/dev/null)
+  feeder=$!
+  { { ("$@") <&"$input" {wire}>&- {output}>&-; echo $? >"$tmp/$id.exit"; } 2>&1 >&"$output" | pump stderr; } {output}>&1 | pump stdout
+  kill "$feeder" 2>/dev/null
+  say exit "$(<"$tmp/$id.exit")"
+  rm -f "$tmp/$id.exit"
+}
+
+feed_input() {
+  local piece
+  while read -r -u "$told" piece && [[ $piece != end ]]; do
+    cat "$tmp/fed.$piece"
+    rm -f "$tmp/fed.$piece"
+    say fed
+  done
+}
+
+# Waits for a first byte without holding the wire, then sends it with whatever else has come.
+pump() {
+  local byte
+  while IFS= read -r -n 1 -d '' byte; do
+    read -r -n 1 -u "$credit" _
+    send "$1" drain "$byte"
+  done
+}
+
+drain() {
+  if [[ -n $1 ]]; then printf %s "$1"; else printf '\0'; fi
+  ! read -r -t 0 || dd if=/dev/stdin iflag=nonblock bs=64k count=16 2>/dev/null
+}

@@ -1,0 +1,5 @@
+# Containers.
+
+prepare_images() {
+  :
+}

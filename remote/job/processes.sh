@@ -1,0 +1,98 @@
+# Finding and ending the user's processes. Each carries SORTIE_OWNER=UNIT/WHO in its environment, which also finds
+# those that made daemons of themselves, and that Slurm loses on sites without cgroups.
+
+STOP_GRACE_SECONDS=10
+
+# Sets $owned, the unit's processes on this node, and $owners, the WHO of each.
+find_owned() {
+  local file value id
+  owned=() owners=()
+  while IFS= read -r -d '' file && IFS= read -r -d '' value; do
+    id=${file#/proc/} id=${id%/*}
+    [[ $value == "SORTIE_OWNER=$owner/"* ]] || continue
+    # A job that the user's code submitted inherits the mark.
+    grep -qszx "SLURM_JOB_ID=$SLURM_JOB_ID" "$file" || ! grep -qsz ^SLURM_JOB_ID= "$file" || continue
+    owned+=("$id") owners+=("${value##*/}")
+  done < <(grep -saHzZF "SORTIE_OWNER=$owner/" /proc/[0-9]*/environ)
+}
+
+# read_process PID: sets $process_ticks (with those of its ended children), $process_pages, $process_group and $process_session.
+read_process() {
+  local line fields
+  { read -r line <"/proc/$1/stat"; } 2>/dev/null || return
+  # shellcheck disable=SC2206 # Numbers only.
+  fields=(${line##*) })
+  process_group=${fields[2]} process_session=${fields[3]} process_pages=${fields[21]}
+  process_ticks=$((fields[11] + fields[12] + fields[13] + fields[14]))
+}
+
+# descendants PID: sets $family to it and all below it.
+descendants() {
+  local at file children
+  family=("$1")
+  for ((at = 0; at < ${#family[@]}; at++)); do
+    for file in /proc/"${family[at]}"/task/*/children; do
+      children=()
+      { read -ra children <"$file"; } 2>/dev/null
+      family+=("${children[@]}")
+    done
+  done
+}
+
+# signal_program NAME catchers|any: a signal that nobody catches would kill the program, or the bash around it.
+signal_program() {
+  local at key mask all=() catchers=() bit=$(($(kill -l "$1") - 1))
+  find_owned
+  for at in "${!owned[@]}"; do
+    [[ ${owners[at]} == "$role.$rank" ]] || continue
+    all+=("${owned[at]}") mask=0
+    while read -r key mask && [[ $key != SigCgt: ]]; do :; done 2>/dev/null <"/proc/${owned[at]}/status"
+    [[ $key != SigCgt: ]] || ((!(16#$mask >> bit & 1))) || catchers+=("${owned[at]}")
+  done
+  if ((${#catchers[@]})); then
+    [[ $2 != catchers ]] || post 1 caught
+    kill -s "$1" "${catchers[@]}"
+  elif [[ $2 == any ]] && ((${#all[@]})); then
+    kill -s "$1" "${all[@]}"
+  fi 2>/dev/null
+}
+
+# TERM, time to clean up, then KILL. What Slurm has just signalled is not signalled twice.
+stop_processes() {
+  local deadline=$((SECONDS + STOP_GRACE_SECONDS)) at pause=0.02
+  ((!terminated)) || deadline=$((SECONDS + 25))
+  [[ -z $running || -n $pid ]] || { next_message "$orders" 2 && [[ ${message[0]} == pid ]] && pid=${message[1]}; }
+  find_owned
+  if [[ -z $running ]] && ((${#owned[@]} && !terminated)); then
+    # The program's own helpers, such as a tee, get a moment to finish by themselves.
+    sleep 0.2
+    find_owned
+  fi
+  ((terminated)) || [[ -z $pid ]] || kill -TERM -- "-$pid" 2>/dev/null
+  for at in "${!owned[@]}"; do
+    [[ ${owners[at]} == "$role.$rank" ]] || { ((local_rank == 0)) && [[ ${owners[at]} != [0-9]* ]]; } || continue
+    read_process "${owned[at]}" && [[ $process_group != "$pid" ]] || continue
+    ((terminated)) && [[ " ${owned[*]} " != *" $process_session "* ]] && [[ -d /proc/$process_session ]] || kill -TERM "${owned[at]}" 2>/dev/null
+  done
+  while [[ -n $running ]] || ((${#owned[@]})); do
+    if next_message "$orders" $pause; then
+      [[ ${message[0]} != exited ]] || program_exited
+    else
+      pause=0.2
+    fi
+    ((SECONDS <= deadline)) || kill -KILL -- ${pid:+"-$pid"} "${owned[@]}" 2>/dev/null
+    ((SECONDS <= deadline + 3)) || break
+    find_owned
+  done
+  [[ -z $pid ]] || kill -KILL -- "-$pid" 2>/dev/null
+}
+
+# An allocation is in use while its processes take more than a tenth of a core.
+look_for_activity() {
+  local id ticks=0 interval=$((plan[idle] > 120 ? 30 : plan[idle] / 4 + 1))
+  ((SECONDS - ${looked_at:-0} >= interval)) || return 0
+  find_owned
+  for id in "${owned[@]}"; do read_process "$id" && ((ticks += process_ticks)); done
+  ((ticks - ${looked_ticks:-0} <= 10 * (SECONDS - ${looked_at:-0}) && ticks >= ${looked_ticks:-0})) || post 1 busy
+  looked_at=$SECONDS looked_ticks=$ticks
+}

@@ -1,0 +1,157 @@
+// What the library reports. Every type here is also the CLI's `--json` output.
+import type { Job } from '../spec/types.js';
+
+/** The set may grow. */
+export type RunKind = 'job' | 'sweep' | 'pipeline' | 'allocation' | 'foreign';
+
+/** The set may grow: `done` says whether a run has ended. */
+export type RunState =
+  | 'pending'
+  | 'running'
+  | 'suspended'
+  | 'completed'
+  | 'failed'
+  | 'cancelled'
+  | 'timeout'
+  | 'out_of_memory'
+  | 'node_failed'
+  | 'preempted'
+  | 'unknown';
+
+export interface Worker {
+  host: string;
+  address: string;
+  port: number | null;
+}
+
+export interface Usage {
+  cpuSeconds: number;
+  /** Of the node that used most. */
+  peakMemoryBytes: number;
+  elapsedSeconds: number;
+  /** What the run held, over all its nodes. */
+  cpus?: number;
+  /** What the run held on each node. */
+  memoryBytes?: number;
+  timeLimitSeconds?: number;
+  /** The mean over samples and GPUs. */
+  gpuPercent?: number;
+  peakGpuMemoryBytes?: number;
+  gpuMemoryBytes?: number;
+}
+
+/** Use at one moment, over all ranks. */
+export interface UsageSample {
+  seconds: number;
+  cpus: number;
+  memoryBytes: number;
+  gpuPercent?: number;
+  gpuMemoryBytes?: number;
+}
+
+export interface TaskStatus {
+  index: number;
+  params: Record<string, string>;
+  state: RunState;
+  exitCode: number | null;
+  attempt: number;
+  directory: string;
+  reason: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+  usage?: Usage;
+}
+
+/** The rank that failed first. */
+export interface Failure {
+  group: string | null;
+  rank: number;
+  node: string;
+}
+
+export interface RunStatus {
+  id: string;
+  name: string;
+  cluster: string;
+  kind: RunKind;
+  experiment: string | null;
+  slurmIds: string[];
+  state: RunState;
+  done: boolean;
+  /** Slurm could not be asked: this is the last known state. */
+  stale: boolean;
+  reason: string | null;
+  exitCode: number | null;
+  attempt: number;
+  nodes: string[];
+  directory: string | null;
+  submittedAt: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+  /** Slurm's estimate, while pending. */
+  estimatedStartAt?: string;
+  /** When the time limit ends it, while running. */
+  expiresAt?: string;
+  git?: { commit: string | null; dirty: boolean };
+  key?: string;
+  /** Of an allocation or a run with groups: every node is set up and every port is open. */
+  ready?: boolean;
+  /** Of an allocation: each node's name and address. */
+  hosts?: { host: string; address: string }[];
+  /** Of an allocation; null is never. */
+  idleSeconds?: number | null;
+  /** The allocation that this run is inside. */
+  allocation?: string;
+  /** The pipeline that this run is part of. */
+  pipeline?: string;
+  groups?: Record<string, Worker[]>;
+  counts?: Partial<Record<RunState, number>>;
+  jobs?: Record<string, RunStatus>;
+  failure?: Failure;
+
+  // The rest is only in detailed reports: `status()`, not `list()` or `watch()`.
+  tasks?: TaskStatus[];
+  usage?: Usage;
+  /** The end of the output of what failed. */
+  lastLines?: string[];
+  /** What to do next. */
+  hints?: string[];
+  attempts?: { attempt: number; startedAt: string; endedAt: string | null; exitCode: number | null; nodes: string[] }[];
+  /** The description as submitted. */
+  job?: Job;
+}
+
+export interface ResultRow {
+  index: number;
+  params: Record<string, string>;
+  state: RunState;
+  /** The JSON object that the task wrote to `$SORTIE_RESULT`. */
+  result: Record<string, unknown> | null;
+  run: string;
+  elapsedSeconds: number | null;
+  /** Why a result file could not be read. */
+  problem?: string;
+}
+
+/** What `submit` would send. */
+export interface Plan {
+  cluster: string;
+  runs: {
+    name: string;
+    kind: RunKind;
+    /** The arguments of `sbatch`, or of `srun` for a run inside an allocation. */
+    options: string[];
+    /** The steps of the job as bash, for reading. Secrets appear by name only. */
+    script: string;
+    tasks?: number;
+  }[];
+  files: { path: string; size: number }[];
+  /** Of these files, what the cluster is not known to have. */
+  uploadBytes: number;
+}
+
+export interface Progress {
+  action: 'upload' | 'download';
+  bytes: number;
+  totalBytes: number;
+}

@@ -1,0 +1,222 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { SortieError } from '../errors.js';
+import { encodeRequest, type Frame, FrameReader } from './frames.js';
+import { opening } from './program.js';
+import { remoteError } from './remote-error.js';
+
+const PULSE_MS = 4000;
+const SILENT_PULSES = 4;
+/** Before the first byte come the connection and the user's rc files. */
+const SILENT_PULSES_AT_START = 11;
+
+/** The session ended under a call. Whether the operation ran is unknown. */
+export class LinkLost extends SortieError {
+  constructor(
+    readonly stderr: string,
+    /** False when the cluster never answered in this session. */
+    readonly wasOpen: boolean,
+    /** The login node no longer had the program: nothing ran. */
+    readonly lackedProgram = false,
+  ) {
+    super('connection_failed', `The connection to the cluster was lost${stderr ? `: ${stderr}` : '.'}`, {
+      hint: 'Runs carry on without it. Try again when the network is back.',
+    });
+  }
+}
+
+export type FrameListener = (kind: string, parts: Buffer[]) => void;
+
+/** One operation in progress on the cluster. */
+export interface Call {
+  /** Its standard output, when it has ended well. */
+  result: Promise<Buffer[]>;
+  /** A line for a `stream_` operation to read. */
+  tell(line: string): void;
+  /** Bytes for the standard input of a command under `pipe_through`; null ends it. */
+  feed(bytes: Uint8Array | null): void;
+  /** Lets `pipe_through` send one more frame. */
+  credit(): void;
+  stop(error?: Error): void;
+}
+
+export interface Greeting {
+  home: string;
+  user: string;
+  host: string;
+  /** The folder under `root` that holds this cluster's runs. Relative paths in operations start here. */
+  store: string;
+  /** Why the store cannot be used; empty when it can. */
+  problem: string;
+  /** Runs that may need mending: they hold secrets, or tasks that are not queued yet. */
+  attention: string[];
+}
+
+interface Pending {
+  output: Buffer[];
+  listener?: FrameListener;
+  resolve(output: Buffer[]): void;
+  reject(error: Error): void;
+}
+
+/** One bash process on the login node that serves any number of calls at once. */
+export class Session {
+  greeting: Greeting | undefined;
+  lost: Error | undefined;
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #pending = new Map<number, Pending>();
+  readonly #pulse: NodeJS.Timeout;
+  #nextId = 1;
+  #silentPulses = 0;
+  #heard = false;
+  #stderr = '';
+
+  constructor(child: ChildProcessWithoutNullStreams, root: string, withProgram: boolean) {
+    this.#child = child;
+    const boundary = `~${randomBytes(16).toString('hex')}`;
+    const reader = new FrameReader(boundary);
+    child.stdout.on('data', (chunk: Buffer) => {
+      this.#silentPulses = 0;
+      for (const frame of reader.read(chunk)) this.#receive(frame);
+    });
+    child.stderr.on('data', (chunk: Buffer) => {
+      this.#stderr = (this.#stderr + chunk).slice(-4000);
+    });
+    child.stdin.on('error', () => {});
+    child.on('error', (error) => this.#lose(new LinkLost(error.message, false)));
+    // A shared connection can hold the pipes open after this ssh has ended, so 'close' may never come.
+    child.on('exit', () => setTimeout(() => this.#lose(new LinkLost(this.#stderr.trim(), this.#heard)), 50));
+    child.stdin.write(opening(boundary, withProgram) + encodeRequest(0, 'open', [root]));
+    this.#pulse = setInterval(() => this.#checkPulse(), PULSE_MS).unref();
+    this.#holdProcess(false);
+  }
+
+  call(operation: string, args: readonly string[], listener?: FrameListener): Call {
+    const id = this.#nextId++;
+    const result = new Promise<Buffer[]>((resolve, reject) => {
+      if (this.lost) return reject(this.lost);
+      this.#pending.set(id, { output: [], listener, resolve, reject });
+      this.#holdProcess(true);
+      this.#send(id, operation, args);
+    });
+    const whileRunning = (act: () => void) => this.#pending.has(id) && act();
+    return {
+      result,
+      tell: (line) => whileRunning(() => this.#send(id, 'tell', [line])),
+      credit: () => whileRunning(() => this.#send(id, 'credit', [])),
+      feed: (bytes) =>
+        whileRunning(() => {
+          if (bytes === null) return this.#send(id, 'tell', ['end']);
+          this.#send(id, 'feed', [String(bytes.length)]);
+          this.#child.stdin.write(bytes);
+        }),
+      stop: (error) => {
+        const pending = this.#finish(id);
+        if (error) pending?.reject(error);
+        else pending?.resolve([]);
+      },
+    };
+  }
+
+  /**
+   * Appends bytes to a file, or starts it anew. Nothing is sent back: a later operation of this session sees the
+   * bytes, and `check_written` there reports a failure. Resolves when there is room to send more.
+   */
+  async write(path: string, bytes: Uint8Array, anew: boolean): Promise<void> {
+    // The cluster gives each piece 25 s to arrive before it takes the client for gone.
+    const pieceSize = 512 * 1024;
+    for (let at = 0; at === 0 || at < bytes.length; at += pieceSize) {
+      if (this.lost) throw this.lost;
+      const piece = bytes.subarray(at, at + pieceSize);
+      const id = this.#nextId++;
+      this.#send(0, 'write', [String(piece.length), path, anew && at === 0 ? 'anew' : 'append']);
+      await new Promise<unknown>((resolve, reject) => {
+        this.#pending.set(id, { output: [], resolve, reject });
+        this.#holdProcess(true);
+        this.#child.stdin.write(piece, resolve);
+      });
+      this.#pending.delete(id);
+      this.#holdProcess(this.#pending.size > 0);
+    }
+  }
+
+  /** Starts an operation whose answer nobody needs. A `commit_` operation finishes even if the session ends. */
+  post(operation: string, args: readonly string[]): void {
+    this.#send(this.#nextId++, operation, args);
+  }
+
+  async close(): Promise<void> {
+    if (this.lost) return;
+    this.#stopServing(new SortieError('closed', 'The connection to the cluster was closed.'));
+    // ssh ends by itself once it has delivered what was posted.
+    this.#child.stdin.end();
+    setTimeout(() => this.#child.kill(), 5000).unref();
+  }
+
+  #send(id: number, operation: string, args: readonly string[]): void {
+    if (!this.lost) this.#child.stdin.write(encodeRequest(id, operation, args));
+  }
+
+  #receive({ id, kind, parts }: Frame): void {
+    if (kind === 'lacking') {
+      this.#lose(new LinkLost('', false, true));
+      return;
+    }
+    this.#heard = true;
+    const pending = this.#pending.get(id);
+    if (kind === 'hello') {
+      const [home = '', user = '', host = '', store = '', problem = '', ...attention] = text(parts).split('\n');
+      this.greeting = { home, user, host, store, problem, attention: attention.filter(Boolean) };
+    } else if (kind === 'out') {
+      for (const part of parts) pending?.output.push(part);
+    } else if (kind === 'end') {
+      const [status, ...stderr] = text(parts).split('\n');
+      this.#finish(id);
+      if (status === '0') pending?.resolve(pending.output);
+      else pending?.reject(remoteError(stderr.join('\n'), Number(status)));
+    } else {
+      pending?.listener?.(kind, parts);
+    }
+  }
+
+  #finish(id: number): Pending | undefined {
+    const pending = this.#pending.get(id);
+    if (!this.#pending.delete(id)) return undefined;
+    this.#send(id, 'stop', []);
+    this.#holdProcess(this.#pending.size > 0);
+    return pending;
+  }
+
+  // Pulses are counted, not timed, so that a laptop's sleep or a blocked event loop is not taken for silence.
+  #checkPulse(): void {
+    if (++this.#silentPulses < (this.#heard ? SILENT_PULSES : SILENT_PULSES_AT_START)) this.#send(0, 'ping', []);
+    else this.#lose(new LinkLost('the cluster stopped answering', this.#heard));
+  }
+
+  #lose(error: Error): void {
+    if (this.lost) return;
+    this.#stopServing(error);
+    this.#child.stdin.destroy();
+    this.#child.kill();
+  }
+
+  #stopServing(error: Error): void {
+    this.lost = error;
+    clearInterval(this.#pulse);
+    for (const pending of this.#pending.values()) pending.reject(error);
+    this.#pending.clear();
+    this.#holdProcess(false);
+  }
+
+  /** An idle session must not keep the user's program alive. */
+  #holdProcess(hold: boolean): void {
+    const { stdin, stdout, stderr } = this.#child;
+    for (const handle of [this.#child, stdin as Socket, stdout as Socket, stderr as Socket]) {
+      if (hold) handle.ref();
+      else handle.unref();
+    }
+  }
+}
+
+export const text = (parts: Buffer[]): string => Buffer.concat(parts).toString();
