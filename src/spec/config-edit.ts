@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Document, isMap, isScalar, parseDocument, type YAMLMap } from 'yaml';
+import { type Document, isMap, isScalar, parseDocument, visit, type YAMLMap } from 'yaml';
 import { SortieError } from '../errors.js';
 import { configPath, loadConfig, unknownCluster } from './config.js';
 import { clusterName, readCluster } from './config-shape.js';
@@ -23,7 +23,14 @@ export async function saveCluster(name: string, config: ClusterConfig): Promise<
     if (!isMap(root.get(key))) root.set(key, document.createNode({}));
     const clusters = root.get(key) as YAMLMap;
     if (!clusters.items.length) clusters.flow = false;
-    clusters.set(name, document.createNode(asTexts(checked)));
+    const entry = document.createNode(asTexts(checked));
+    // Unquoted, these would read back as no value at all.
+    visit(entry, {
+      Scalar: (_, node) => {
+        if (/^(|~|null)$/i.test(String(node.value))) node.type = 'QUOTE_DOUBLE';
+      },
+    });
+    clusters.set(name, entry);
   });
 }
 

@@ -1,26 +1,20 @@
 import { dirname } from 'node:path';
-import { SortieError } from '../errors.js';
+import type { Surroundings } from './formats/conversion.js';
 import { type Layer, readLayer } from './layers.js';
-import { readTextFile } from './text-file.js';
+import { recognise } from './recognise.js';
 
-export interface FileOptions {
-  cwd: string;
-  format?: string;
-  onNote?: (text: string) => void;
-}
-
-const INTERPRETERS: Record<string, string> = { py: 'python', js: 'node', mjs: 'node', r: 'Rscript', jl: 'julia' };
-
-/** Reads a job file. `label` is its name in messages. */
-export async function readJobFile(path: string, label: string, _options: FileOptions): Promise<Layer> {
-  const interpreter = INTERPRETERS[/\.(\w+)$/.exec(path)?.[1]?.toLowerCase() ?? ''];
-  if (interpreter) {
-    throw new SortieError('usage', `${label} is a program, not a job file.`, {
-      hint: `To run it: sortie run -- ${interpreter} ${label}`,
-    });
+/** Reads a FILE of any format. `secretValues` are those that the file itself gives to its secrets. */
+export async function readJobFile(
+  surroundings: Surroundings,
+  format?: string,
+): Promise<Layer & { secretValues?: Record<string, string> }> {
+  const { path, label, cwd } = surroundings;
+  const file = await recognise(path, label, format);
+  if (file.format === 'sortie') {
+    // A pipe has no folder of its own.
+    return readLayer(file.document.value, file.document.origin, path.startsWith('/dev/') ? cwd : dirname(path));
   }
-  const text = readTextFile(path, label, 'invalid_job');
-  const { onlyDocument, parseYaml } = await import('./yaml.js');
-  const { value, origin } = onlyDocument(parseYaml(text, label, 'invalid_job'), label, 'invalid_job');
-  return readLayer(value, origin, dirname(path));
+  const { job, conversion } = (await import('./formats/index.js')).convertForeign(file, surroundings);
+  conversion.throwProblems();
+  return { ...readLayer(job, conversion.origin, cwd), secretValues: conversion.secretValues };
 }

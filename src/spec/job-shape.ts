@@ -117,6 +117,8 @@ const script = object<BatchScript>(
     array: refine(line, (value, spot) => (parseArray(value, spot).length ? value : '')),
     output: line,
     error: line,
+    input: line,
+    append: flag,
     components: list(sbatchShape),
   },
   { required: ['text'] },

@@ -35,6 +35,8 @@ export interface JobDraft {
   clusters: string[];
   /** Everything in the dotenv files. Those values that no `secrets` names become `env`. */
   secretValues: Record<string, string>;
+  /** Values that a SkyPilot task gives to its own secrets. */
+  fileSecrets?: Record<string, string>;
   /** Lowest priority first. The flags lie above them all. */
   files: Layer[];
   flags: Layer;
@@ -54,14 +56,15 @@ export async function readJob(input: JobInput): Promise<JobDraft> {
   const project = findProject(cwd);
   const path = input.file === undefined ? undefined : localPath(cwd, input.file);
   if (format && !path) throw new SortieError('usage', '--format needs a FILE.', { hint: 'Name the file to read.' });
-  const file = path ? await readJobFile(path, input.file ?? path, { cwd, format, onNote }) : undefined;
+  const env = input.flags?.env;
+  const file = path ? await readJobFile({ path, label: input.file ?? path, cwd, env, onNote }, format) : undefined;
   const given = args.length ? { ...input.flags, ...withArguments(file?.job, args, input) } : (input.flags ?? {});
   const flags = readLayer(given, objectOrigin('invalid_job'), cwd);
 
-  const files = file ? [file] : [];
+  const files: Layer[] = file ? [file] : [];
   const isProjectFile = path && project.file && existsSync(path) && realpathSync(path) === realpathSync(project.file);
   if (project.file && input.project !== false && !isProjectFile) {
-    const layer = await readJobFile(project.file, relative(cwd, project.file), { cwd, format: 'sortie' });
+    const layer = await readJobFile({ path: project.file, label: relative(cwd, project.file), cwd }, 'sortie');
     const replaced = hasWork(layer.job) && (hasWork(file?.job) || hasWork(flags.job));
     const job = replaced ? without(layer.job, [...WORK_KEYS, ...(layer.job.groups ? ['nodes'] : [])]) : layer.job;
     files.unshift({ ...layer, job });
@@ -72,6 +75,7 @@ export async function readJob(input: JobInput): Promise<JobDraft> {
   return {
     clusters: [...new Set([cluster].flat())],
     secretValues: Object.assign({}, ...dotenv),
+    fileSecrets: file?.secretValues,
     files,
     flags,
     cwd,
@@ -97,9 +101,14 @@ export async function resolveJob(draft: JobDraft, cluster: ClusterSpec, purpose:
 }
 
 /** The values of secrets: from the environment, else from the dotenv files. */
-export function readSecrets(names: readonly string[], draft?: Pick<JobDraft, 'secretValues'>): Record<string, string> {
+export function readSecrets(
+  names: readonly string[],
+  draft?: Pick<JobDraft, 'secretValues' | 'fileSecrets'>,
+): Record<string, string> {
   const entries = names.map((name) => {
-    const value = [process.env[name], draft?.secretValues[name]].find((each) => typeof each === 'string');
+    const value = [process.env[name], draft?.secretValues[name], draft?.fileSecrets?.[name]].find(
+      (each) => typeof each === 'string',
+    );
     if (value !== undefined) return [name, value];
     throw new SortieError('invalid_job', `The secret ${name} is not set.`, {
       hint: `Export ${name} in this shell, or put it in a file and pass --dotenv FILE.`,

@@ -34,6 +34,8 @@ function defaultName({ run = [] }: Job, { fileName, root }: Caller): string {
   const module = /python/.test(words[0] ?? '') && words[1] === '-m' ? words[2]?.split('.').at(-1) : undefined;
   const program = words.find((word) => word && !word.includes('='));
   const file = fileName ?? module ?? script ?? (/^[\w./+-]+$/.test(program ?? '') ? program : undefined);
-  const name = file ? basename(file).replace(/(?<=.)\.[a-z]\w*$/i, '') : basename(root);
-  return name.replace(/\p{Cc}/gu, '').trim() || 'job';
+  return file ? nameOfFile(file) : asName(basename(root));
 }
+
+export const nameOfFile = (path: string): string => asName(basename(path).replace(/(?<=.)\.[a-z]\w*$/i, ''));
+const asName = (text: string) => text.replace(/\p{Cc}/gu, '').trim() || 'job';

@@ -112,7 +112,7 @@ function resolveRetry(retry: NonNullable<Job['retry']>): JobSpec['retry'] {
 }
 
 function resolveScript(
-  { text, args = [], array, output, error, components = [] }: BatchScript,
+  { text, args = [], array, output, error, input, append, components = [] }: BatchScript,
   spot: Spot,
 ): ScriptSpec {
   const sent = (options: Record<string, unknown>) => Object.entries(options).filter(([, value]) => value !== false);
@@ -122,6 +122,8 @@ function resolveScript(
     array: array === undefined ? undefined : { indices: parseArray(String(array), spot.at('array')) },
     stdout: output,
     stderr: error,
+    stdin: input,
+    append,
     components: components.map((options) => Object.fromEntries(sent(options)) as Record<string, string | true>),
   };
 }

@@ -61,6 +61,9 @@ export interface ScriptSpec {
   /** Slurm file name patterns. */
   stdout?: string;
   stderr?: string;
+  stdin?: string;
+  /** Add to `stdout` and `stderr` files that exist, instead of emptying them. */
+  append?: boolean;
   /** The sbatch options of the second and later components of a heterogeneous job. */
   components: Record<string, string | true>[];
 }

@@ -2,10 +2,11 @@
 import { quoted, type Spot } from './origin.js';
 import { longOptions, sbatchOptions, shortOption } from './sbatch-options.js';
 import { literal, map, refine } from './shape.js';
+import { closest } from './suggest.js';
 import type { Job } from './types.js';
 
 const LOGS = 'Read the output with `sortie logs`, or redirect it to a file in `run`.';
-const OWN_OPTIONS: Record<string, string> = {
+export const OWN_OPTIONS: Record<string, string> = {
   chdir: 'Use workdir: {remote: PATH}.',
   wait: '`sortie run` waits unless it is given --detach; see also `sortie wait`.',
   wrap: 'Put the command in `run`, or after --.',
@@ -66,7 +67,14 @@ function optionName(typed: string, spot: Spot): string {
   }
   const long = bare.toLowerCase().replaceAll('_', '-');
   const [option, other] = bare.length === 1 ? [shortOption(bare)] : longOptions(long);
+  if (!option) checkOptionSpelling(long, spot);
   return option && !other ? option.name : bare;
+}
+
+/** An unknown option is passed on, as it may be of a site's plugin, unless it is a slip for a known one. */
+export function checkOptionSpelling(name: string, spot: Spot): void {
+  const near = name.length > 4 && closest(name, sbatchOptions().keys(), 2);
+  if (near) throw spot.keyError(`sbatch has no option --${name}.`, `Did you mean ${near}?`);
 }
 
 /** The job key that speaks of the same thing as an option. */

@@ -13,6 +13,8 @@ const TABLE = `
   thread-spec: threads-per-core: t/time: time-min: tmp: tres-bind: tres-per-task: uid: usage use-min-nodes v/verbose
   V/version W/wait wait-all-nodes: wckey: wrap:`;
 const SYNONYMS: Record<string, string> = { 'tasks-per-node': 'ntasks-per-node', cluster: 'clusters' };
+/** Added after 22.05, so they spoil no abbreviation that scripts already use. */
+const NEWER = /^(container-id|extra|oom-kill-step|resv-ports|.*segments?|stepmgr|tres-.*)$/;
 
 export interface SbatchOption {
   name: string;
@@ -41,5 +43,6 @@ export function longOptions(typed: string): SbatchOption[] {
   const exact = sbatchOptions().get(typed);
   if (exact) return [exact];
   const matches = [...sbatchOptions()].filter(([name]) => name.startsWith(typed));
-  return [...new Map(matches.map(([, option]) => [option.name, option])).values()];
+  const older = matches.filter(([name]) => !NEWER.test(name));
+  return [...new Map((older.length ? older : matches).map(([, option]) => [option.name, option])).values()];
 }

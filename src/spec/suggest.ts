@@ -1,9 +1,9 @@
 /** The choice that `word` is most likely a slip for, if any is near enough. */
-export function closest(word: string, choices: Iterable<string>): string | undefined {
+export function closest(word: string, choices: Iterable<string>, mostEdits = Infinity): string | undefined {
   const typed = word.toLowerCase();
   if (typed.length > 100) return undefined;
   let best: string | undefined;
-  let bestScore = Math.max(1, Math.floor(typed.length / 3)) + 1;
+  let bestScore = Math.min(mostEdits, Math.max(1, Math.floor(typed.length / 3))) + 1;
   for (const choice of choices) {
     const candidate = choice.toLowerCase();
     const edits = distance(typed, candidate);

@@ -8,6 +8,7 @@ import { checkTaskCount, MOST_TASKS, sweepName } from './values.js';
 
 const LARGEST_TABLE = 32 * 1024 * 1024;
 const SEPARATORS = [',', '\t', ';', '|'];
+const isEmpty = (line = '') => !/[^\s,;|"]/.test(line);
 const isName = (cell: string) => /^[A-Za-z_]\w*$/.test(cell);
 
 type Place = (line?: number) => Spot;
@@ -97,9 +98,7 @@ function readSeparated(original: string, at: Place): SweepSpec {
 
 /** The header is the first line as wide as the table, which passes over titles. */
 function findHeader(lines: string[], separators: string[]): { separator: string; start: number } {
-  const sample = [...lines.slice(0, 50).entries()].filter(
-    ([, line]) => /[^\s,;|"]/.test(line) && !line.startsWith('#'),
-  );
+  const sample = [...lines.slice(0, 50).entries()].filter(([, line]) => !isEmpty(line) && !line.startsWith('#'));
   const cellsOf = (line: string, separator: string) =>
     line
       .replace(/"[^"]*"/g, (cell) => cell.slice(1, -1).replaceAll(separator, ' '))
@@ -111,14 +110,17 @@ function findHeader(lines: string[], separators: string[]): { separator: string;
     for (const [position, [start, line]] of top.entries()) {
       const separator = separators.find((each) => cellsOf(line, each).length > 1 && fits(cellsOf(line, each)));
       if (!separator) continue;
-      // A line with several cells above it is a faulty header, not a title: taking this one would lose a task.
+      // A line as wide, with no gap under it, is a faulty header and not a title: passing over it would lose a task.
       const width = cellsOf(line, separator).length;
-      const above = top.slice(0, position).find(([, each]) => cellsOf(each, separator).length >= width);
+      const setApart = (index: number) => isEmpty(lines[index + 1]) && !isEmpty(lines[start + 1]);
+      const above = top
+        .slice(0, position)
+        .find(([index, each]) => cellsOf(each, separator).length >= width && !setApart(index));
       return { separator, start: above?.[0] ?? start };
     }
   }
   const [first, second] = sample;
-  const titled = first && second && !cellsOf(first[1], ',').every(isName) && (lines[first[0] + 1] ?? '').trim() === '';
+  const titled = first && second && !cellsOf(first[1], ',').every(isName) && isEmpty(lines[first[0] + 1]);
   return { separator: separators[0] ?? ',', start: (titled ? second : first)?.[0] ?? 0 };
 }
 
@@ -143,8 +145,12 @@ function parseRows(text: string, delimiter: string, at: Place): Row[] {
     throw at(line).error('A quote is not closed, or text follows it.', 'Inside quotes, write " twice.');
   }
   const lines = text.split('\n');
-  for (const { line, cells } of rows) {
-    const unquoted = (cell: string) => !lines[line - 1]?.includes(`"${cell}"`);
+  for (const [index, { line, cells }] of rows.entries()) {
+    const unquoted = (cell: string) =>
+      !lines
+        .slice(rows[index - 1]?.line ?? 0, line)
+        .join('\n')
+        .includes(`"${cell}`);
     const comma = cells.find((cell) => /^[-+]?\d[\d.]*,\d+(e[-+]?\d+)?$/i.test(cell) && unquoted(cell));
     if (comma) {
       const hint = `Write ${comma.replace(',', '.')}, or "${comma}" in quotes if the job should get the comma.`;

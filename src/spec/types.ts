@@ -47,6 +47,9 @@ export interface BatchScript {
   /** Slurm file name patterns. */
   output?: string;
   error?: string;
+  input?: string;
+  /** Add to `output` and `error` files that exist, instead of emptying them. */
+  append?: boolean;
   /** The sbatch options of the second and later components of a heterogeneous job. */
   components?: readonly Record<string, Scalar>[];
 }

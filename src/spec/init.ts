@@ -1,0 +1,107 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join, normalize } from 'node:path';
+
+export type ProjectKind = 'uv' | 'pip' | 'conda' | 'npm' | 'none';
+
+interface Environment {
+  setup: string[];
+  inputs: string[];
+  activate: string[];
+}
+
+const HEADER = `# Defaults for every run of this project. Flags beat them: sortie run --gpus 2 -- COMMAND
+# time: 1h
+# cpus: 4
+# memory: 16G
+# gpus: 1
+# links: {data: $SCRATCH/datasets}   # what already lies on the cluster
+`;
+const VENV = 'source "$SORTIE_ENV/bin/activate"';
+const CONDA = 'conda=$(command -v micromamba || command -v mamba || command -v conda || echo micromamba)';
+
+/** A sortie.yaml for the project in `folder`. */
+export function describeProject(folder: string): { text: string; kind: ProjectKind } {
+  const present = (...names: string[]) => names.filter((name) => existsSync(join(folder, name)));
+  // Runs share the environment, so the project is never installed into it: each run imports its own frozen copy.
+  const ownCode = present('src').length ? '$SORTIE_PROJECT/src:$SORTIE_PROJECT' : '$SORTIE_PROJECT';
+  const pythonPath = `export PYTHONPATH="${ownCode}\${PYTHONPATH:+:$PYTHONPATH}"`;
+  const [condaFile] = present('environment.yml', 'environment.yaml');
+
+  if (present('uv.lock').length) {
+    return describe('uv', {
+      setup: ['UV_PROJECT_ENVIRONMENT="$SORTIE_ENV" uv sync --frozen --no-install-workspace'],
+      inputs: present('pyproject.toml', 'uv.lock', '.python-version'),
+      activate: [VENV, pythonPath],
+    });
+  }
+  if (condaFile) {
+    return describe('conda', {
+      // conda wants to make the folder itself.
+      setup: [
+        CONDA,
+        'rmdir "$SORTIE_ENV" 2>/dev/null || true',
+        `CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$conda" env create -p "$SORTIE_ENV" -f ${condaFile}`,
+      ],
+      inputs: withIncluded(folder, condaFile),
+      activate: [
+        'export CONDA_PREFIX="$SORTIE_ENV" PATH="$SORTIE_ENV/bin:$PATH"',
+        'for hook in "$SORTIE_ENV"/etc/conda/activate.d/*.sh; do [ ! -f "$hook" ] || source "$hook"; done',
+        pythonPath,
+      ],
+    });
+  }
+  if (present('requirements.txt').length) {
+    const itself = /^(-e |--editable[ =])? *\.\/?(\[.*\])? *$/m.test(
+      readFileSync(join(folder, 'requirements.txt'), 'utf8'),
+    );
+    const list = itself
+      ? `<(grep -vE '^(-e |--editable[ =])? *\\./?(\\[.*\\])?\\s*$' requirements.txt)`
+      : 'requirements.txt';
+    return describe('pip', {
+      setup: ['python3 -m venv "$SORTIE_ENV"', `"$SORTIE_ENV/bin/pip" install -r ${list}`],
+      inputs: withIncluded(folder, 'requirements.txt'),
+      activate: [VENV, pythonPath],
+    });
+  }
+  if (present('package-lock.json').length) {
+    const inputs = present('package.json', 'package-lock.json', '.npmrc');
+    return describe('npm', {
+      setup: [`cp ${inputs.join(' ')} "$SORTIE_ENV"`, 'cd "$SORTIE_ENV"', 'npm ci'],
+      inputs,
+      activate: [
+        'ln -sT "$SORTIE_ENV/node_modules" "$SORTIE_PROJECT/node_modules" 2>/dev/null || true',
+        'export PATH="$SORTIE_ENV/node_modules/.bin:$PATH"',
+      ],
+    });
+  }
+  return { kind: 'none', text: `${HEADER}# setup: make                        # once a run, before the command\n` };
+}
+
+function describe(kind: ProjectKind, { setup, inputs, activate }: Environment): { text: string; kind: ProjectKind } {
+  const text = [
+    HEADER,
+    '# Built once for each content of its inputs, and shared by all runs.',
+    'setup:',
+    '  run: |',
+    ...setup.map((line) => `    ${line}`),
+    `  inputs: [${inputs.map((path) => (/^[\w./-]+$/.test(path) ? path : JSON.stringify(path))).join(', ')}]`,
+    '  # on: login                        # where compute nodes have no internet',
+    '',
+    '# Sourced before every command.',
+    'activate: |',
+    ...activate.map((line) => `  ${line}`),
+    '',
+  ];
+  return { kind, text: text.join('\n') };
+}
+
+/** A requirements file and those that it pulls in with -r or -c. */
+function withIncluded(folder: string, file: string, found = new Set<string>()): string[] {
+  if (found.has(file) || !existsSync(join(folder, file))) return [...found];
+  found.add(file);
+  const text = readFileSync(join(folder, file), 'utf8');
+  for (const [, path = ''] of text.matchAll(/^[\s-]*(?:-[rc] *|--(?:requirement|constraint)[ =])(\S+)/gm)) {
+    withIncluded(folder, normalize(join(dirname(file), path)), found);
+  }
+  return [...found];
+}
