@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import { SortieError } from '../errors.js';
 import { jobShape } from './job-shape.js';
 import { objectOrigin, Spot } from './origin.js';
@@ -51,6 +52,11 @@ export async function recognise(path: string, label: string, stated?: string): P
 
   const { onlyDocument, parseYaml } = await import('./yaml.js');
   const documents = parseYaml(text, label, 'invalid_job');
+  if (!documents.length && !/^sortie\.ya?ml$/.test(basename(path))) {
+    throw new SortieError('invalid_job', `${label} is empty.`, {
+      hint: 'A job file needs a line like `run: python train.py`.',
+    });
+  }
   const format = wanted || yamlFormat(documents);
   if (format === 'skypilot') return { format, text, documents };
   const document = onlyDocument(documents, label, 'invalid_job');

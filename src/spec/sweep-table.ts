@@ -8,6 +8,12 @@ import { checkTaskCount, MOST_TASKS, sweepName } from './values.js';
 
 const LARGEST_TABLE = 32 * 1024 * 1024;
 const SEPARATORS = [',', '\t', ';', '|'];
+const JSON_SLIPS: [RegExp, string][] = [
+  [/[“”]/, 'It has curly quotes.'],
+  [/:\s*\d+,\d/, 'It has a decimal comma.'],
+  [/,\s*([}\]]|$)/, 'It has a comma after its last value.'],
+  [/:\s*-?(NaN|Infinity|True|False|None)\b/, 'NaN, Infinity, True, False and None need quotes.'],
+];
 const isEmpty = (line = '') => !/[^\s,;|"]/.test(line);
 const isName = (cell: string) => /^[A-Za-z_]\w*$/.test(cell);
 
@@ -21,13 +27,13 @@ interface Row {
 export function readSweepTable(path: string): SweepSpec {
   const text = readTextFile(path, path, 'invalid_job', LARGEST_TABLE);
   const at: Place = (line) => new Spot({ code: 'invalid_job', place: () => (line ? `${path}:${line}` : path) });
-  return /^\s*[{[]/.test(text) ? readJson(text, at) : readSeparated(text, at);
+  return /^\s*[{[]/.test(text.replace(/^(\s*(#|\/\/).*\n)+/, '')) ? readJson(text, at) : readSeparated(text, at);
 }
 
 function readJson(text: string, at: Place): SweepSpec {
-  const whole = text.trimStart().startsWith('[');
+  const whole = /^\s*\[/.test(text);
   const lines = (whole ? [text] : text.split('\n')).map((json, index) => ({ json, line: index + 1 }));
-  const filled = lines.filter(({ json }) => json.trim());
+  const filled = lines.filter(({ json }) => !/^\s*(#|\/\/|$)/.test(json));
   checkTaskCount(filled.length, at());
   const rows = filled.flatMap(({ json, line }) =>
     [parseKeepingNumbers(json, at(line))].flat().map((row) => {
@@ -50,7 +56,7 @@ function parseKeepingNumbers(json: string, spot: Spot): unknown {
   try {
     JSON.parse(json);
   } catch {
-    const cause = /[“”]/.test(json) ? 'It has curly quotes.' : /:\s*\d+,\d/.test(json) ? 'It has a decimal comma.' : '';
+    const cause = JSON_SLIPS.find(([pattern]) => pattern.test(json))?.[1] ?? '';
     throw spot.error(
       `This is not valid JSON. ${cause}`.trim(),
       'Write one object a line, like {"lr": 0.1, "seed": 1}.',
@@ -83,6 +89,10 @@ function readSeparated(original: string, at: Place): SweepSpec {
   const names = columns.map((column) => sweepName(header.cells[column]?.trim() ?? '', headerSpot));
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice) throw headerSpot.error(`Duplicate column ${twice}.`, 'Keep one of them.');
+  const [first] = rows;
+  if (first?.cells.every((cell) => /^(-*|[([][^\d,]*[)\]])$/.test(cell))) {
+    throw at(start + first.line).error('This row holds units or dashes, not values.', 'Remove it.');
+  }
   const width = (columns.at(-1) ?? 0) + 1;
   const values = rows.map(({ line, cells }) => {
     if (cells.length < width || cells.slice(width).some(Boolean)) {

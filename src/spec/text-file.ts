@@ -16,6 +16,10 @@ export function readTextFile(path: string, label: string, code: ErrorCode, limit
     const place = line && !bytes.includes(0) ? `${label}:${line}` : label;
     throw new SortieError(code, `${place}: This is not text in UTF-8 or UTF-16.`, { hint: 'Save it as UTF-8 text.' });
   }
+  if (/^\s*```/.test(text)) {
+    const hint = 'Remove the lines with ``` at its start and end.';
+    throw new SortieError(code, `${label}:1: The text is inside a Markdown code fence.`, { hint });
+  }
   // A lone CR is a line end only in a file that has no other kind.
   return text.replace(/^\ufeff+/, '').replace(text.includes('\n') ? /\r+\n/g : /\r/g, '\n');
 }

@@ -11,6 +11,10 @@ export function explainYamlError(error: YAMLError, text: string): { offset: numb
     return explained('YAML does not allow tabs for indentation.', 'Indent with spaces.');
   }
   if (/[“”„‘’]/.test(line)) return explained('YAML does not take curly quotes as quotes.', `Retype them as " or '.`);
+  if (line.includes('\u00a0'))
+    return explained('YAML takes a no-break space as text.', 'Retype the spaces on this line.');
+  if (/^\s*\/[/*]/.test(line))
+    return explained('This is not a comment in YAML or JSON.', 'Start it with #, or remove it.');
   const word = /[^\s,["']*\{\w+\}[^\s,\]"']*/.exec(line.replace(/"[^"]*"|'[^']*'/g, ''))?.[0];
   if (word) return explained(`YAML cannot read the unquoted ${word} here.`, `Put it in quotes: "${word}".`);
   if (error.code === 'TAG_RESOLVE_FAILED') {

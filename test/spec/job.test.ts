@@ -47,6 +47,7 @@ run: |
     ['time: 1h\nTIME: 2h', /:3:1: Duplicate key/],
     ['env:\n\tA: 1', /:3:1: .*tabs/],
     ['name: “a b”', /:2:7: .*curly quotes/],
+    ['cpus:\u00a02\nnodes: 1', /:2:1: .*no-break space/],
     ['env: {A: [1', /Broken YAML/],
     ['env: {A-B: 1}', /cannot be the name of a variable/],
     ['nodes: 1.5', /whole number/],
@@ -110,6 +111,7 @@ run: |
     expect(await refusal(readJob({ file: 'job.yml', cwd }))).toMatch(/no file job.yml. Did you mean job.yaml/);
     expect(await refusal(readJob({ file: '.', cwd }))).toMatch(/is a folder/);
     expect(await refusal(readJob({ file: 'a.bin', cwd }))).toMatch(/not text/);
+    expect(await refusal(specOfText('# nothing\n'))).toMatch(/job.yaml is empty/);
     expect(await refusal(specOf({ cwd }))).toMatch(/nothing to run/);
     expect((await specOf({ cwd }, { purpose: 'up' })).run).toBeUndefined();
   });
