@@ -7,6 +7,7 @@ import { readTextFile } from './text-file.js';
 import { checkTaskCount, MOST_TASKS, sweepName } from './values.js';
 
 const LARGEST_TABLE = 32 * 1024 * 1024;
+const MOST_LINES = 3 * MOST_TASKS;
 const SEPARATORS = [',', '\t', ';', '|'];
 const JSON_SLIPS: [RegExp, string][] = [
   [/[“”]/, 'It has curly quotes.'],
@@ -27,7 +28,17 @@ interface Row {
 export function readSweepTable(path: string): SweepSpec {
   const text = readTextFile(path, path, 'invalid_job', LARGEST_TABLE);
   const at: Place = (line) => new Spot({ code: 'invalid_job', place: () => (line ? `${path}:${line}` : path) });
+  checkLength(text, at());
   return /^\s*[{[]/.test(text.replace(/^(\s*(#|\/\/).*\n)+/, '')) ? readJson(text, at) : readSeparated(text, at);
+}
+
+/** Refuses a huge table before its lines are split. A row can span lines, so the exact check comes later. */
+function checkLength(text: string, spot: Spot): void {
+  let lines = 0;
+  for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', end + 1)) lines++;
+  if (lines <= MOST_LINES) return;
+  const hint = 'A sweep can have 100,000 tasks. Split it into several runs, or give each task more work.';
+  throw spot.error(`This table has ${lines} lines.`, hint, 'too_large');
 }
 
 function readJson(text: string, at: Place): SweepSpec {

@@ -64,4 +64,5 @@ test.each([
 
 test('refuses a table of more than 100,000 rows', async () => {
   expect(await refusal(table(`a\n${'1\n'.repeat(100_001)}`))).toMatch(/^too_large .*100,001 tasks/);
+  expect(await refusal(table('1\n'.repeat(5_000_000)))).toMatch(/^too_large .*5000000 lines/);
 });
