@@ -1,0 +1,31 @@
+import { type Command, flag } from '../command.js';
+import { find } from '../refs.js';
+import { fileLine } from '../show/plan.js';
+import { showTransfer } from '../show/progress.js';
+import { describeTransfer, nearby } from '../show/transfer.js';
+import { note, print, printJson } from '../terminal.js';
+
+export default {
+  arguments: ['<ref>', '[path...]'],
+  details: 'It works on a live run too, and a second pull moves only what changed.',
+  flags: [
+    flag('--to <folder>', 'where to put them; the default is ./RUN_ID'),
+    flag('--list', 'only show the files and their sizes'),
+    flag('--force', 'overwrite local files that differ'),
+  ],
+  async action(context) {
+    const { flags, signal } = context;
+    const [ref, ...named] = context.args;
+    const paths = named.length ? named : undefined;
+    const { run } = await find(context, ref);
+    const nothing = `${run.id} has made or changed no files.`;
+    if (flags.list) {
+      const files = await run.files({ paths, signal });
+      if (flags.json) return printJson(files);
+      return files.length ? print(files.map(fileLine)) : note(nothing);
+    }
+    const pulled = await run.pull({ paths, to: flags.to, force: flags.force, onProgress: showTransfer, signal });
+    if (flags.json) return printJson(pulled);
+    return note(pulled.files.length || pulled.unchanged ? describeTransfer(pulled, nearby(pulled.directory)) : nothing);
+  },
+} satisfies Command<{ to?: string; list?: boolean; force?: boolean }>;

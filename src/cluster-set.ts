@@ -1,0 +1,138 @@
+import { sleep, throwIfAborted, unlessAborted } from './abort.js';
+import type { Cluster, ConnectOptions, ListOptions } from './client/api.js';
+import { openCluster } from './client/cluster.js';
+import type { RunStatus } from './client/types.js';
+import { SortieError } from './errors.js';
+import { allClusters, checkKnownCluster, defaultCluster, type LocateOptions, locateCluster } from './known-clusters.js';
+import type { Config } from './spec/config.js';
+import type { ClusterSpec } from './spec/resolved.js';
+import { Ssh } from './transport/ssh.js';
+
+/** How long one of several clusters may take to accept the connection, and then to answer. */
+const CONNECT_MS = 4000;
+const ANSWER_MS = 30_000;
+
+type Question<T> = (cluster: Cluster, signal: AbortSignal) => Promise<T>;
+export type Answer<T> = { name: string; value: T; error?: undefined } | { name: string; error: SortieError };
+
+export interface SetOptions extends ConnectOptions, LocateOptions {
+  /** Only these clusters. */
+  on?: readonly string[];
+}
+
+/** The clusters that one command or program works with. Each is opened once, when it is first needed. */
+export class ClusterSet {
+  onNote: ConnectOptions['onNote'];
+  readonly #opened = new Map<string, Promise<{ cluster: Cluster; spec: ClusterSpec }>>();
+
+  constructor(
+    readonly config: Config,
+    readonly options: SetOptions,
+  ) {
+    this.onNote = options.onNote;
+    for (const name of options.on ?? []) checkKnownCluster(config, name);
+  }
+
+  /** The one cluster that is meant, if that is clear. */
+  get preferred(): string | undefined {
+    const { on } = this.options;
+    return on ? (on.length === 1 ? on[0] : undefined) : defaultCluster(this.config);
+  }
+
+  selected(): string {
+    if (this.preferred) return this.preferred;
+    const names = (this.options.on ?? Object.keys(this.config.clusters)).join(', ');
+    throw new SortieError('usage', `This needs one cluster, and there are several: ${names}.`, {
+      hint: `Choose with --on NAME${this.options.on ? '' : ` or $SORTIE_CLUSTER, or set \`default\` in ${this.config.path}`}.`,
+    });
+  }
+
+  async names(): Promise<readonly string[]> {
+    return this.options.on ?? allClusters(this.config);
+  }
+
+  async open(name = this.selected()): Promise<Cluster> {
+    return (await this.#open(name, this.options.interactive)).cluster;
+  }
+
+  /** The answers of all that give one, with a note for each of the others. It fails only when none answers. */
+  async ask<T>(question: Question<T>, signal?: AbortSignal): Promise<T[]> {
+    const names = await this.names();
+    if (names.length === 1) return [await question(await this.open(names[0]), this.#either(signal))];
+    const answers = await Promise.all(names.map((name) => this.askQuietly(name, question, signal)));
+    const errors = answers.flatMap(({ error }) => error ?? []);
+    if (errors[0] && errors.every(({ code }) => code === 'usage')) throw errors[0];
+    const fatal = errors.length === names.length ? answers.pop()?.error : undefined;
+    for (const { name, error } of answers) if (error) this.noteLeftOut(name, error);
+    if (fatal) throw fatal;
+    return answers.flatMap((answer) => (answer.error ? [] : [answer.value]));
+  }
+
+  /** Asks one of several: with no prompt, and with little patience for one that cannot be reached. */
+  async askQuietly<T>(name: string, question: Question<T>, signal?: AbortSignal): Promise<Answer<T>> {
+    const patience = new AbortController();
+    const stop = AbortSignal.any([patience.signal, this.#either(signal)]);
+    try {
+      const { cluster, spec } = await this.#open(name, false);
+      losePatience(spec, patience).catch(() => {});
+      return { name, value: await unlessAborted(question(cluster, stop), stop) };
+    } catch (error) {
+      throwIfAborted(this.#either(signal));
+      if (!(error instanceof SortieError)) throw error;
+      if (error.code === 'login_required' || error.code === 'connection_failed') void this.#close(name);
+      return { name, error };
+    } finally {
+      patience.abort();
+    }
+  }
+
+  noteLeftOut(name: string, error: SortieError): void {
+    const why = error.code === 'login_required' ? `It needs a login: sortie cluster login ${name}` : error.message;
+    this.onNote?.(`Leaving out ${name}. ${why}`);
+  }
+
+  async list(filter: ListOptions = {}): Promise<RunStatus[]> {
+    const lists = await this.ask((cluster, signal) => cluster.list({ ...filter, signal }), filter.signal);
+    const time = (run: RunStatus) => Date.parse(run.submittedAt ?? '') || 0;
+    return lists.length === 1 ? lists.flat() : lists.flat().sort((a, b) => time(b) - time(a));
+  }
+
+  async close({ except }: { except?: Cluster } = {}): Promise<void> {
+    await Promise.all([...this.#opened.keys()].map((name) => name === except?.name || this.#close(name)));
+  }
+
+  #open(name: string, interactive: boolean | undefined) {
+    const onNote = (text: string) => this.onNote?.(text);
+    const opening =
+      this.#opened.get(name) ??
+      locateCluster(this.config, name, { ...this.options, onNote }).then((spec) => ({
+        spec,
+        cluster: openCluster(spec, { interactive, onNote }),
+      }));
+    this.#opened.set(name, opening);
+    return opening;
+  }
+
+  async #close(name: string): Promise<void> {
+    const opening = this.#opened.get(name);
+    this.#opened.delete(name);
+    await (await opening?.catch(() => undefined))?.cluster.close();
+  }
+
+  #either(signal: AbortSignal | undefined): AbortSignal {
+    return AbortSignal.any([signal, this.options.signal].filter((each) => each !== undefined));
+  }
+}
+
+async function losePatience({ name, ssh }: ClusterSpec, patience: AbortController): Promise<void> {
+  let waited = 0;
+  do {
+    await sleep(CONNECT_MS, patience.signal);
+    waited += CONNECT_MS;
+  } while (waited < ANSWER_MS && (!ssh || (await new Ssh(ssh).isConnected())));
+  patience.abort(
+    new SortieError('connection_failed', `${name} did not answer within ${waited / 1000}s.`, {
+      hint: `\`sortie cluster check ${name}\` tests the connection.`,
+    }),
+  );
+}
