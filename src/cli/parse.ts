@@ -11,7 +11,7 @@ export interface Invocation {
   flags: Record<string, unknown>;
 }
 
-export const COMMON_FLAGS: readonly Flag[] = [
+const COMMON_FLAGS: readonly Flag[] = [
   { flags: '--on <cluster>', description: 'the cluster to use; several with commas between' },
   { flags: '--json', description: 'print JSON, errors too' },
 ];
@@ -83,7 +83,7 @@ function listSubcommands(parser: Parser, { subcommands = {} }: Entry, isTop: boo
 }
 
 /** `--on lab cluster check` is `cluster check --on lab`, and `help run` is `run --help`. */
-function commandFirst(words: string[]): string[] {
+export function commandFirst(words: string[]): string[] {
   const names: string[] = [];
   const moved: string[] = [];
   let level: Entry['subcommands'] = COMMANDS;

@@ -15,8 +15,12 @@ export type SubmitFlags = {
 
 export const DETACH = flag('-d, --detach', 'print the run id and return');
 export const DOTENV: Flag = { ...flag('--dotenv <file>', 'read variables and secrets from a file'), repeatable: true };
+export const FORMAT = flag(
+  '--format <format>',
+  "the file's format, if not recognised: sortie, sbatch, skypilot or oumi",
+);
 export const SUBMIT_FLAGS = [
-  flag('--format <format>', "the file's format, if not recognised: sortie, sbatch, skypilot or oumi"),
+  FORMAT,
   DOTENV,
   flag('--max-upload <size>', "raise the limit of 1G on the project's size"),
 ];

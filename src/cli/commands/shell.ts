@@ -1,0 +1,13 @@
+import { type Command, flag } from '../command.js';
+import { find } from '../refs.js';
+import { wholeNumber } from '../values.js';
+
+export default {
+  arguments: ['<ref>'],
+  flags: [flag('--node <index>', 'on this node, counted from 0')],
+  async action(context) {
+    const node = wholeNumber('--node', context.flags.node);
+    const { run } = await find(context, context.args[0]);
+    return run.shell({ node });
+  },
+} satisfies Command<{ node?: string }>;
