@@ -1,6 +1,7 @@
 import { defaultCluster, hasSlurm, LOCAL, SANDBOX } from '../../known-clusters.js';
 import { sandboxConfig, sandboxStatus } from '../../sandbox/index.js';
 import { resolveCluster } from '../../spec/config.js';
+import type { ClusterConfig } from '../../spec/types.js';
 import { Ssh } from '../../transport/ssh.js';
 import type { Command } from '../command.js';
 import { table } from '../show/table.js';
@@ -11,7 +12,7 @@ export default {
   async action({ flags, clusters: { config } }) {
     const preferred = defaultCluster(config);
     const sandbox = config.clusters[SANDBOX] ? undefined : sandboxConfig();
-    const entries = {
+    const entries: Record<string, ClusterConfig> = {
       ...(preferred === LOCAL && hasSlurm() && { [LOCAL]: {} }),
       ...config.clusters,
       ...(sandbox && { [SANDBOX]: sandbox }),
