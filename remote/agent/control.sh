@@ -80,6 +80,7 @@ commit_settle() {
 commit_abandon() {
   local ids=()
   run=runs/$1 round=$2
+  [[ ! -e $run/control ]] || record "$run/control" "$round" stop
   close_round
   ((${#ids[@]} == 0)) || slurm 20 scancel "${ids[@]}" || exit
   printf %s "$3" >>"$run/journal"
@@ -91,7 +92,9 @@ commit_feed() {
   clock
   feed_run "$store/runs/$1"
   after=(runs/"$1"/queued.*)
-  ((${#after[@]} == ${#before[@]})) || record "runs/$1/journal" mended "$now"
+  ((${#after[@]} > ${#before[@]})) || return 0
+  ((${#before[@]} == 0)) || record "runs/$1/journal" mended "$now"
+  echo fed
 }
 
 # commit_drop_duplicate RUN SLURM_ID: frees the place in the queue of a job that Slurm took twice.

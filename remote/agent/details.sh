@@ -11,8 +11,7 @@ op_logs() {
 op_tail() {
   local size
   size=$(wc -c <"$1") || size=0
-  echo "$size"
-  # The log may grow meanwhile: the client keeps only what lies before that size.
+  say out "$size"$'\n'
   ((size == 0 || $2 == 0)) || send out tail_before "$1" "$size" "$2"
 } 2>/dev/null
 
@@ -48,16 +47,21 @@ op_results() {
   return 0
 }
 
-# op_end_of PATH: enough of a log to show why it failed.
-op_end_of() {
-  tail -c 8192 "$1" 2>/dev/null || true
+# op_ends PATH...: enough of each log to show why it failed, each followed by NUL.
+op_ends() {
+  local path
+  for path; do
+    tail -c 8192 "$path" 2>/dev/null | tr -d '\0'
+    printf '\0'
+  done
 }
 
 # op_facts (WORD... \;)...: runs Slurm queries, each followed by a line with its exit status.
+# @SCRIPT@ is a script to try sbatch with, and =@USER@ names the user.
 op_facts() {
   local words=() word
   for word; do
-    if [[ $word != \; ]]; then words+=("${word//@USER@/$USER}"); continue; fi
+    if [[ $word != \; ]]; then word=${word/#@SCRIPT@/$program}; words+=("${word/%=@USER@/=$USER}"); continue; fi
     slurm 20 "${words[@]}" 2>&1
     printf '\n#status %s\n' $?
     words=()

@@ -3,8 +3,8 @@
 
 SUFFIX='[a-z0-9][a-z0-9][a-z0-9][a-z0-9][a-z0-9][a-z0-9]'
 
-# op_inspect brief|full REF...: a REF is `id:ID`, `name:SLUG`, `slurm:NUMBER` or `newest:`. Brief leaves out the
-# tasks of a sweep that has a summary.
+# op_inspect brief|full|detail REF...: a REF is `id:ID`, `name:SLUG`, `slurm:NUMBER` or `newest:`. Brief leaves out
+# the tasks of a sweep that has a summary; detail adds parameters, the description and the latest usage.
 op_inspect() {
   local depth=$1 ref found all=() ask=
   for ref in "${@:2}"; do
@@ -30,8 +30,8 @@ op_list() {
       ids=(live/* "${found[@]}")
       ;;
     all) ids=(runs/*) ;;
-    name) ids=(runs/"$2"-$SUFFIX) ;;
-    live) ids=(live/"$2"-$SUFFIX) ;;
+    name) ids=(runs/"$2"-??????) ;;
+    live) if [[ -n ${2-} ]]; then ids=(live/"$2"-??????); else ids=(live/*); fi ;;
     matching)
       while IFS= read -r found; do ids+=("${found%/*}"); done < <(on_files 5 grep -slF -e "$2" -- runs/*/run.json)
       ;;
@@ -86,7 +86,7 @@ with_related() {
 }
 
 print_evidence() (
-  local id records=() messages=()
+  local id records=() messages=() samples=()
   clock
   echo "#now $now"
   cd runs 2>/dev/null || exit 0
@@ -94,13 +94,15 @@ print_evidence() (
     echo "#run $id"
     [[ ! -e ../live/$id ]] || echo "#live $id"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
-    records+=("$id"/@(run.json|round.*|queued.*|journal|events|summary))
+    records+=("$id"/@(run.json|round.*|queued.*|journal|events|summary|directory))
     [[ $1 == brief && -e $id/summary && ! -e ../live/$id ]] && continue
     [[ ! -d $id/tasks ]] || records+=("$id"/tasks/*/events)
     messages+=("$id"/slurm.*.out)
+    [[ $1 != detail ]] || records+=("$id"/@(params|job.*.json)) samples+=("$id"/{,tasks/*/}attempt.*/usage.*)
   done
   on_files 4 grep -saH -e '' "${records[@]/#/./}"
   on_files 7 grep -saHE -m 20 -e "$SLURM_NEWS" -- "${messages[@]/#/./}"
+  ((${#samples[@]} == 0)) || on_files 3 tail -vn 1 "${samples[@]}" 2>/dev/null | sed -n '/^==> /{N;s/^==> \(.*\) <==\n/.\/\1:/p}'
   exit 0
 )
 

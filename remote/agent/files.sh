@@ -10,3 +10,9 @@ op_read() {
 op_hello() {
   :
 }
+
+# op_sizes PATH...: a line each; -1 for a file that is not there.
+op_sizes() {
+  local path
+  for path; do { wc -c <"$path"; } 2>/dev/null || echo -1; done
+}

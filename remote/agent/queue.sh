@@ -71,27 +71,24 @@ print_stored_queue() {
   printf '#queue %s\n#end %s\n' "$text" "${1-}"
 }
 
-# op_lookup ID...: what Slurm knows of jobs that the listing does not settle. The controller is asked first, and
-# accounting only about jobs that it has forgotten.
+# op_lookup ID...: what the controller knows of jobs that the listing does not settle.
 op_lookup() {
-  local id answer forgotten=
+  local id answer
   for id; do
     if answer=$(slurm 5 scontrol -o show job "$id" 2>&1); then
       printf '#job %s\n%s\n' "$id" "$answer"
     elif [[ $answer == *'Invalid job id'* ]]; then
       echo "#forgotten $id"
-      forgotten+=${forgotten:+,}$id
     else
       break
     fi
   done
-  [[ -z $forgotten ]] || op_accounting -j "$forgotten"
 }
 
 # op_accounting SACCT_OPTION...
 op_accounting() {
   local answer
-  if answer=$(slurm 15 sacct -nPX --delimiter='|~|' -o JobID,State,ExitCode,Submit,Start,End,NodeList,WorkDir,JobName "$@" 2>&1); then
+  if answer=$(slurm 15 sacct -nPX --delimiter='|~|' -o JobID,State,ExitCode,Submit,Start,End,NodeList,WorkDir,JobName "${@/%=@USER@/=$USER}" 2>&1); then
     printf '#accounting ok\n%s\n' "$answer"
   elif [[ $answer == *'storage is disabled'* || $answer == *'No such file'* ]]; then
     echo '#accounting none'

@@ -33,7 +33,7 @@ collect_garbage() {
   find packs -type f \( \( -links 1 \( -name '*.tgz' -o -name '*.sh' \) \) -o -mtime +0 ! -name '*.tgz' ! -name '*.sh' \) -delete 2>/dev/null
   while IFS= read -r -d '' old; do remove_tree "$old"; done < <(find staging -mindepth 1 -maxdepth 1 -mtime +0 -print0)
   read_uses
-  for shared in envs/* images/*; do
+  for shared in envs/* setups/* images/*; do
     [[ $uses == *$'\n'$shared$'\n'* ]] || free_shared "$shared"
   done
 }

@@ -6,16 +6,17 @@ SBATCH_PATIENCE_SECONDS=60
 # commit_submit (VERB A B)...; answers `queued`, `missing PACK...`, `existing RUN`, `build RUN`, `again`,
 # or `refused RUN` or `unreached RUN` followed by Slurm's words.
 commit_submit() {
-  local staging order=() rounds=() folder='' missing='' key='' replaces='' never_starts='' builds=() links=() in_doubt='' refusal=''
+  local staging order=() rounds=() folder='' missing='' key='' replaces='' builds=() in_doubt='' refusal=''
   make_store
   staging=staging/$boundary.$id
   trap '[[ ! -d $staging ]] || rm -rf "$staging"' EXIT
   for ((; $# >= 3; )); do
     case $1 in
       upload) adopt_pack "$2" "$3" ;;
-      never) never_starts=$2 ;;
+      journal) printf %s "$2" >"$folder/journal.more" || exit ;;
       key) key=$2 replaces=$3 ;;
       link) check_link "$2" "$3" ;;
+      remote) check_link workdir "$2" && printf '%s\n' "$expanded" >"$folder/directory" ;;
       built) [[ -s $3/ready ]] || builds+=("$2") ;;
       run) stage_run "$2" "$3" ;;
       file) printf %s "$3" >"$folder/$2" || exit ;;
@@ -28,6 +29,12 @@ commit_submit() {
   if [[ -n $missing ]]; then echo "missing$missing"; return; fi
   if ((${#builds[@]})); then set_aside_for_build; return; fi
   publish_runs && queue_runs
+}
+
+# op_lacking PACK...
+op_lacking() {
+  local pack
+  for pack; do [[ -s packs/$pack.tgz ]] || echo "$pack"; done
 }
 
 adopt_pack() {
@@ -54,7 +61,6 @@ link_packs() {
 }
 
 check_link() {
-  local expanded
   expand_path "$2" || fail invalid_job "$1 uses \$$expanded, which is not set on the cluster." 'Write the path out, or set the variable in your profile there.'
   [[ $expanded == /* ]] || expanded=$HOME/$expanded
   [[ -e $expanded ]] || fail invalid_job "$1 points at $expanded, which does not exist on the cluster." 'Correct the path, or copy the data there with sortie cp.'
@@ -81,7 +87,9 @@ publish_runs() {
     elif ((round == 1)); then
       mv -T "$staging/$name" "runs/$name" || [[ -d runs/$name ]] || exit
     elif ln "$staging/$name/plan.$round" "runs/$name/" 2>/dev/null || cp -n "$staging/$name/plan.$round" "runs/$name/"; then
-      rm -f "$staging/$name/plan.$round" "runs/$name/summary"
+      rm -f "$staging/$name/plan.$round" "runs/$name"/{summary,secrets}
+      # Tasks of earlier rounds still need what those used.
+      [[ ! -e runs/$name/uses ]] || cat "runs/$name/uses" >>"$staging/$name/uses"
       cp -al --remove-destination "$staging/$name/." "runs/$name/" 2>/dev/null || cp -a "$staging/$name/." "runs/$name/" || exit
     else
       exit 1
@@ -93,6 +101,8 @@ publish_runs() {
     return 1
   fi
   for at in "${!order[@]}"; do
+    name=runs/${order[at]}
+    [[ ! -e $name/journal.more ]] || { cat "$name/journal.more" >>"$name/journal" && rm "$name/journal.more"; }
     : >"live/${order[at]}" || { withdraw_runs; exit 1; }
     ((rounds[at] > 1)) || record index "${order[at]}" new "$([[ $at == 0 ]] && echo top || echo part)"
   done
@@ -118,6 +128,7 @@ queue_runs() {
     run=$store/runs/${order[at]} round=${rounds[at]}
     load_plan "$run/plan.$round" 2>/dev/null || { echo again; return; }
     [[ -z ${plan[attention]} ]] || : >"attention/${order[at]}"
+    never_starts=${plan[never_starts]}
     if [[ -n ${plan[allocation]} ]]; then queue_in_allocation; continue; fi
     # The first jobs of a pipeline are held until Slurm has accepted them all.
     queue_patiently ${plan[gate]:+--hold}
@@ -132,13 +143,14 @@ queue_runs() {
       return
     fi
     ((status == QUEUED)) || : >"attention/${order[at]}"
-    [[ -z ${plan[gate]} ]] || ((status == QUEUED)) || record "$run/journal" ungated "$round"
   done
   for at in 1 2 3 4 5; do
     ((${#held[@]})) && ! slurm 10 scontrol release "${held[@]}" || break
     sleep $at
   done
   echo queued
+  with_related "${order[@]}"
+  print_evidence full "${runs[@]}"
 }
 
 queue_patiently() {

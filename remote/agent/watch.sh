@@ -29,7 +29,7 @@ update_wanted() {
 
 watch_queue() {
   local id live='' late=''
-  for id in "${runs[@]}"; do [[ ! -e live/$id ]] || { live=1 && break; }; done
+  for id in "${runs[@]}"; do [[ ! -e live/$id && $id != - ]] || { live=1 && break; }; done
   [[ -n $live ]] || return 0
   if queue_is_fresh; then
     overdue=0
@@ -74,7 +74,8 @@ watch_files() {
       known[$id]=shown
     done
   fi
-  [[ -z $grown${1-} && ${#changed[@]} == 0 ]] || say evidence "${1-}"$'\n'"$grown$(((${#changed[@]} == 0)) || print_evidence full "${changed[@]}")"
+  ((${#changed[@]} == 0)) || grown+=$(print_evidence full "${changed[@]}")
+  [[ -z $grown${1-} ]] || say evidence "${1-}"$'\n'"$grown"
   # Often while things move, then rarely enough to stay near 1% of a core; each file costs its share.
   if ((quiet < 2000)); then pause=30; elif ((quiet < 10000)); then pause=120; elif ((quiet < 600000)); then pause=220; else pause=1000; fi
   ((pause += ${#files[@]} * (quiet < 2000 ? 1 : 4) / 4))

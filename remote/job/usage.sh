@@ -1,5 +1,6 @@
 # What a rank uses, sampled from /proc without starting a process. A line of its usage file is
-# `SECONDS CPU_MILLISECONDS BYTES PEAK_BYTES [GPU;GPU...]`, a GPU being nvidia-smi's `PERCENT,USED_MIB,TOTAL_MIB`.
+# `SECONDS CPU_MILLISECONDS BYTES PEAK_BYTES`, and with GPUs `PERCENT MIB MEAN_PERCENT PEAK_MIB TOTAL_MIB`: the
+# percentages are means over the node's GPUs, and the memory is that of the fullest.
 # Lines grow rarer as the run grows longer, so the file stays small.
 
 USAGE_LINES=240
@@ -8,7 +9,7 @@ GPU_SAMPLE_SECONDS=15
 
 start_usage() {
   cpu_total=0 peak_total=0 sample_pause=0.25 samples=0 usage_lines=() usage_step=1 usage_due=$((SECONDS + 1)) gpu_due=$((SECONDS + 3)) gpu_sample=''
-  usage_began=$SECONDS
+  usage_began=$SECONDS gpu_samples=0 gpu_sum=0 gpu_peak=0
 }
 
 sample_usage() {
@@ -39,8 +40,16 @@ sample_gpus() {
   ((local_rank == 0 && SECONDS >= gpu_due)) && [[ -z ${plan[$role.controller]} && ${CUDA_VISIBLE_DEVICES-} == [0-9GM]* ]] || return 0
   hash nvidia-smi 2>/dev/null || return 0
   gpu_due=$((SECONDS + GPU_SAMPLE_SECONDS))
-  gpu_sample=$(timeout 5 nvidia-smi --query-gpu=utilization.gpu,memory.used,memory.total --format=csv,noheader,nounits -i "$CUDA_VISIBLE_DEVICES" 2>/dev/null) || gpu_sample=
-  gpu_sample=${gpu_sample// /} gpu_sample=${gpu_sample//$'\n'/;}
+  local percent used total count=0 sum=0 fullest=0 size=0
+  # A GPU in MIG mode shows [N/A] for its use.
+  while IFS=', ' read -r percent used total; do
+    [[ $percent$used$total == +([0-9]) ]] || continue
+    ((++count, sum += percent))
+    ((used < fullest)) || fullest=$used size=$total
+  done < <(timeout 5 nvidia-smi --query-gpu=utilization.gpu,memory.used,memory.total --format=csv,noheader,nounits -i "$CUDA_VISIBLE_DEVICES" 2>/dev/null)
+  ((count)) || return 0
+  ((++gpu_samples, gpu_sum += sum / count, gpu_peak = fullest > gpu_peak ? fullest : gpu_peak))
+  gpu_sample="$((sum / count)) $fullest $((gpu_sum / gpu_samples)) $gpu_peak $size"
 }
 
 write_usage() {

@@ -125,6 +125,8 @@ export interface Check {
 
 export interface Run {
   readonly id: string;
+  /** The last status that this client heard, without asking again. */
+  readonly snapshot: RunStatus;
   status(options?: CallOptions): Promise<RunStatus>;
   /** The status now and at each change, until the run is done. */
   watch(options?: CallOptions): AsyncIterable<RunStatus>;
@@ -160,6 +162,8 @@ export interface Cluster extends AsyncDisposable {
   submit(job: Job, options?: SubmitOptions): Promise<Run>;
   /** What `submit` would send. Changes nothing. */
   plan(job: Job, options?: SubmitOptions): Promise<Plan>;
+  /** Slurm's guess at when the job would start. Rejects if it cannot run here. */
+  estimateStart(job: Job, options?: SubmitOptions): Promise<Date>;
   up(job: Job, options?: UpOptions): Promise<Allocation>;
   /** A run by id, name or Slurm id; without one, the newest. */
   get(ref?: string, options?: CallOptions): Promise<Run>;

@@ -37,7 +37,9 @@ export interface Snapshot {
   git: GitState | null;
   list(): { path: string; size: number }[];
   /** A new pack as .tar.gz. Fails with `conflict`, before the end, if a file is no longer what was hashed. */
-  openPack(id: string): AsyncIterable<Buffer>;
+  openPack(id: string, onRead?: (bytes: number) => void): AsyncIterable<Buffer>;
+  /** The same for the same files, however they are spread over packs. */
+  contentId(): string;
   /** The same project for a cluster that lacks these packs. */
   withoutPacks(missingIds: Iterable<string>): Promise<Snapshot>;
   /** Records that the cluster has the packs, so that the next snapshot builds on them. */
@@ -129,10 +131,17 @@ function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
     totalBytes,
     git: project.git,
     list: () => [...current.values()].map(({ path, size }) => ({ path, size })).sort(byPath),
-    async *openPack(packId) {
+    contentId: () => idOf(JSON.stringify([...current.values()].sort(byPath).map(({ path, mode, content }) => [path, mode, content]))),
+    async *openPack(packId, onRead) {
       const pack = packs.find((candidate) => candidate.id === packId && newIds.has(packId));
       if (!pack) throw new SortieError('internal', `Pack ${packId} is not one of this snapshot's new packs.`);
-      yield* compress(tarPieces(pack.entries, ({ path }) => kept.get(path) ?? sourceOf(path)));
+      let read = 0;
+      const contentOf = ({ path, size }: Entry) => {
+        onRead?.(read);
+        read += size;
+        return kept.get(path) ?? sourceOf(path);
+      };
+      yield* compress(tarPieces(pack.entries, contentOf));
     },
     async withoutPacks(missingIds) {
       // New packs are made again too: they may never have arrived, and they must stay last.

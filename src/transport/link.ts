@@ -44,6 +44,10 @@ export class Link {
     return this.#greeting;
   }
 
+  get isOpen(): boolean {
+    return this.#current !== undefined && !this.#current.lost;
+  }
+
   /** The live session. Calls may be sent at once: they wait in the pipe while ssh connects. */
   async session(): Promise<Session> {
     if (this.#closing.signal.aborted) throw this.#closed();

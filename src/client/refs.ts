@@ -1,0 +1,67 @@
+import { looksLikeRunId, slugOf } from '../plan/ids.js';
+import { baseId } from '../slurm/job-rows.js';
+import { attempt, batched } from './batch.js';
+import { lookUp } from './lookup.js';
+import { type Depth, inspect, isSlurmId, knownView, notFound, observe } from './observe.js';
+import type { Site } from './site.js';
+
+export interface Found {
+  /** A run id, or the Slurm id of a job from elsewhere. */
+  id: string;
+  /** The reference was the Slurm id of one task of a sweep. */
+  task?: number;
+}
+
+/** Finds what a reference means and reads its evidence, for all who ask at the same moment in one request. */
+export const makeFinder = (site: Site) => batched((refs: (string | undefined)[]) => findRuns(site, refs, 'detail'));
+
+export async function findRuns(site: Site, given: readonly (string | undefined)[], depth: Depth): Promise<(Found | Error)[]> {
+  const own = `${site.spec.name}:`;
+  const refs = given.map((ref) => (ref?.startsWith(own) ? ref.slice(own.length) : ref));
+  const { refs: answers } = await observe(site, 'op_inspect', [depth, ...new Set(refs.flatMap(questionsFor))]);
+  const runOf = (ref: string | undefined) => questionsFor(ref).flatMap((question) => answers.get(question) ?? [])[0];
+  const strangers = refs.filter((ref): ref is string => ref !== undefined && isSlurmId(ref) && !runOf(ref));
+  const owners = await findStrangers(site, strangers, depth);
+  return refs.map((ref) =>
+    attempt(() => {
+      const id = runOf(ref) ?? owners.get(ref ?? '');
+      if (!id) throw notFound(site, ref);
+      if (isSlurmId(id)) return { id };
+      const { units } = knownView(site, id);
+      return { id, task: ref?.includes('_') ? units.find((unit) => unit.slurmId === ref)?.task : undefined };
+    }),
+  );
+}
+
+function questionsFor(ref: string | undefined): string[] {
+  if (ref === undefined) return ['newest:'];
+  if (isSlurmId(ref)) return [`slurm:${baseId(ref)}`];
+  return [...(looksLikeRunId(ref) ? [`id:${ref}`] : []), `name:${slugOf(ref)}`];
+}
+
+/** Slurm ids that the index does not have: jobs from elsewhere, unless their folder shows them to be runs. */
+async function findStrangers(site: Site, ids: readonly string[], depth: Depth): Promise<Map<string, string>> {
+  const { knowledge } = site;
+  const owners = new Map<string, string>();
+  if (ids.length === 0) return owners;
+  const unlisted = ids.filter((id) => knowledge.foreignRows(id).missing);
+  if (unlisted.length > 0) await lookUp(site, unlisted);
+  for (const id of ids) {
+    const [row] = knowledge.foreignRows(id).rows;
+    const run = row && runOfFolder(site, row.workDir);
+    if (run) await inspect(site, [run], depth);
+    if (row) owners.set(id, run && knowledge.evidenceOf(run) ? run : id);
+  }
+  return owners;
+}
+
+export function runOfFolder(site: Site, folder: string): string | undefined {
+  const prefix = `${site.place.store}/runs/`;
+  return folder.startsWith(prefix) && !folder.includes('/', prefix.length) ? folder.slice(prefix.length) : undefined;
+}
+
+export async function findRun(site: Site, ref: string | undefined, depth: Depth = 'full'): Promise<Found> {
+  const [found] = await findRuns(site, [ref], depth);
+  if (found instanceof Error) throw found;
+  return found as Found;
+}
