@@ -1,7 +1,9 @@
 /**
  * Turns calls that are made together into one. `work` gets their items and gives a result or an error for each.
  */
-export function batched<Item, Result>(work: (items: Item[]) => Promise<(Result | Error)[]>): (item: Item) => Promise<Result> {
+export function batched<Item, Result>(
+  work: (items: Item[]) => Promise<(Result | Error)[]>,
+): (item: Item) => Promise<Result> {
   let waiting: { items: Item[]; results: Promise<(Result | Error)[]> } | undefined;
   return async (item) => {
     if (!waiting) {

@@ -13,9 +13,13 @@ import { watchStatus } from './watcher.js';
 /** Most jobs stop at once, and then the answer can say so. One that cleans up is not waited for. */
 const STOPPING_MS = 3000;
 
-export const makeCanceller = (site: Site) => batched((targets: { id: string; task?: number }[]) => cancelAll(site, targets));
+export const makeCanceller = (site: Site) =>
+  batched((targets: { id: string; task?: number }[]) => cancelAll(site, targets));
 
-async function cancelAll(site: Site, targets: readonly { id: string; task?: number }[]): Promise<(RunStatus | Error)[]> {
+async function cancelAll(
+  site: Site,
+  targets: readonly { id: string; task?: number }[],
+): Promise<(RunStatus | Error)[]> {
   const ids = targets.map(({ id }) => id);
   await findRuns(site, ids, 'full');
   const orders = targets.map(({ id, task }) => attempt(() => ordersFor(site, id, task)));
@@ -45,7 +49,8 @@ export async function untilDone(site: Site, id: string, patience: AbortSignal): 
 
 /** The arguments of `commit_cancel`. */
 function ordersFor(site: Site, id: string, task: number | undefined): string[] {
-  if (isSlurmId(id)) return knownStatus(site, id).done ? [] : ['', '0', 'all', task === undefined ? id : `${id}_${task}`];
+  if (isSlurmId(id))
+    return knownStatus(site, id).done ? [] : ['', '0', 'all', task === undefined ? id : `${id}_${task}`];
   const view = knownView(site, id);
   if (task !== undefined) {
     const unit = taskOf(view, task);
@@ -53,7 +58,9 @@ function ordersFor(site: Site, id: string, task: number | undefined): string[] {
   }
   // Later jobs go first, or they would be seen to end because an earlier one had.
   const all = [view, ...view.parts.map(([, part]) => part).reverse()];
-  return all.filter(({ done }) => !done).flatMap(({ evidence, roundNumber }) => [evidence.id, String(roundNumber), 'all', '']);
+  return all
+    .filter(({ done }) => !done)
+    .flatMap(({ evidence, roundNumber }) => [evidence.id, String(roundNumber), 'all', '']);
 }
 
 export function taskOf({ evidence, units }: RunView, task: number): Unit {

@@ -35,7 +35,9 @@ class ClusterHandle implements api.Cluster {
   }
 
   async submit(job: Job, options: api.SubmitOptions = {}): Promise<api.Run> {
-    return new RunHandle(this.#site, { id: await (await import('./submit/index.js')).submitJob(this.#site, job, options) });
+    return new RunHandle(this.#site, {
+      id: await (await import('./submit/index.js')).submitJob(this.#site, job, options),
+    });
   }
 
   async plan(job: Job, options: api.SubmitOptions = {}): Promise<Plan> {
@@ -48,7 +50,9 @@ class ClusterHandle implements api.Cluster {
   }
 
   async up(job: Job, options: api.UpOptions = {}): Promise<api.Allocation> {
-    return new AllocationHandle(this.#site, { id: await (await import('./submit/up.js')).holdNodes(this.#site, job, options) });
+    return new AllocationHandle(this.#site, {
+      id: await (await import('./submit/up.js')).holdNodes(this.#site, job, options),
+    });
   }
 
   async get(ref?: string, { signal }: api.CallOptions = {}): Promise<api.Run> {

@@ -3,7 +3,7 @@ import { parseParams } from '../plan/plan-text.js';
 import type { Frozen } from '../plan/records.js';
 import { recogniseCause } from '../slurm/log-causes.js';
 import { hintsFor } from './hints.js';
-import { knownStatus, isSlurmId, knownView } from './observe.js';
+import { isSlurmId, knownStatus, knownView } from './observe.js';
 import type { Site } from './site.js';
 import { readAttempts } from './state/attempts.js';
 import { parseJson, WHOLE_RUN } from './state/evidence.js';
@@ -25,7 +25,8 @@ export async function detailedStatuses(site: Site, ids: readonly string[]): Prom
     const [unit] = units;
     const whole = unit?.task === WHOLE_RUN ? unit : undefined;
     const tasks = unit && !whole ? tasksOf(site, view) : undefined;
-    const jobs = status.jobs && view.parts.map(([name, part]) => [name, describe(part, status.jobs?.[name] as RunStatus)]);
+    const jobs =
+      status.jobs && view.parts.map(([name, part]) => [name, describe(part, status.jobs?.[name] as RunStatus)]);
     const usage = whole ? usageOf(view, whole) : tasks && sumUsage(tasks.flatMap((task) => task.usage ?? []));
     const attempts = whole && attemptsOf(view);
     const detailed = { ...status, ...defined({ job, tasks, usage, attempts, jobs: jobs && Object.fromEntries(jobs) }) };
@@ -34,8 +35,18 @@ export async function detailedStatuses(site: Site, ids: readonly string[]): Prom
     if (failed) failures.push({ status: detailed, path: `runs/${evidence.id}/${failedLog(view, failed)}` });
     return detailed;
   };
-  const statuses = ids.map((id) => (isSlurmId(id) ? knownStatus(site, id) : describe(knownView(site, id), knownStatus(site, id))));
-  const ends = failures.length > 0 ? (await site.link.request('op_ends', failures.map(({ path }) => path))).split('\0') : [];
+  const statuses = ids.map((id) =>
+    isSlurmId(id) ? knownStatus(site, id) : describe(knownView(site, id), knownStatus(site, id)),
+  );
+  const ends =
+    failures.length > 0
+      ? (
+          await site.link.request(
+            'op_ends',
+            failures.map(({ path }) => path),
+          )
+        ).split('\0')
+      : [];
   for (const [at, { status }] of failures.entries()) {
     const end = ends[at] ?? '';
     status.lastLines = lastLines(end);

@@ -16,7 +16,11 @@ export interface Answer {
 
 /** Runs Slurm's commands on the login node, in one round trip. `@USER@` stands for the user's name. */
 export async function askSlurm(site: Site, commands: readonly string[][], signal?: AbortSignal): Promise<Answer[]> {
-  const output = await site.link.request('op_facts', commands.flatMap((words) => [...words, ';']), { signal });
+  const output = await site.link.request(
+    'op_facts',
+    commands.flatMap((words) => [...words, ';']),
+    { signal },
+  );
   const parts = output.split(/\n#status (\d+)\n/);
   return commands.map((_, at) => ({ text: parts[2 * at] ?? '', ok: parts[2 * at + 1] === '0' }));
 }
@@ -25,11 +29,17 @@ export async function askSlurm(site: Site, commands: readonly string[][], signal
 export async function fetchFacts(site: Site, signal?: AbortSignal): Promise<slurm.Facts> {
   const commands = [slurm.NODES_COMMAND, slurm.PARTITIONS_COMMAND, slurm.CONFIG_COMMAND, slurm.RESERVATIONS_COMMAND];
   const answers = await askSlurm(site, [...commands, slurm.limitsCommand('@USER@')], signal);
-  const [nodes = '', partitions = '', config, reservations, limits] = answers.map(({ ok, text }) => (ok ? text : undefined));
+  const [nodes = '', partitions = '', config, reservations, limits] = answers.map(({ ok, text }) =>
+    ok ? text : undefined,
+  );
   if (!answers[1]?.ok) {
-    throw new SortieError('slurm_unavailable', `Slurm on ${site.spec.name} does not answer: ${answers[1]?.text.trim()}`, {
-      hint: 'Try again in a while.',
-    });
+    throw new SortieError(
+      'slurm_unavailable',
+      `Slurm on ${site.spec.name} does not answer: ${answers[1]?.text.trim()}`,
+      {
+        hint: 'Try again in a while.',
+      },
+    );
   }
   site.facts = slurm.parseFacts({ nodes, partitions, config, reservations, limits });
   try {

@@ -15,14 +15,18 @@ export function hintsFor(run: RunStatus): string[] {
       return [`Ask for more: sortie retry ${id} --memory ${needed ? memoryFlag(needed * 1.5) : 'SIZE'}`];
     }
     case 'timeout': {
-      const longer = formatDuration(Math.ceil(((usage?.timeLimitSeconds ?? usage?.elapsedSeconds ?? 1800) * 2) / 60) * 60);
+      const longer = formatDuration(
+        Math.ceil(((usage?.timeLimitSeconds ?? usage?.elapsedSeconds ?? 1800) * 2) / 60) * 60,
+      );
       return [`Give it longer: sortie retry ${id} --time ${longer}. Or add retry.on: [timeout] and checkpoint.`];
     }
     case 'preempted':
     case 'node_failed':
       return [`Run it again in the same folder: sortie retry ${id}. With retry in the job, that happens by itself.`];
     case 'failed':
-      return [`After a fix, run ${kind === 'job' ? 'it' : 'what did not complete'} again in the same folder: sortie retry ${id} --sync`];
+      return [
+        `After a fix, run ${kind === 'job' ? 'it' : 'what did not complete'} again in the same folder: sortie retry ${id} --sync`,
+      ];
     case 'completed':
       return usage && usage.elapsedSeconds >= TELLING_SECONDS * (run.tasks?.length ?? 1) ? savings(run, usage) : [];
     default:
@@ -46,7 +50,9 @@ function savings({ job = {}, nodes, kind }: RunStatus, usage: Usage): string[] {
   }
   if (job.time && timeLimitSeconds > 1800 && elapsedSeconds < timeLimitSeconds / 4) {
     const shorter = formatDuration(Math.ceil((elapsedSeconds * 2) / 600) * 600);
-    hints.push(`It took ${formatDuration(elapsedSeconds)} of ${formatDuration(timeLimitSeconds)}: --time ${shorter} would start sooner.`);
+    hints.push(
+      `It took ${formatDuration(elapsedSeconds)} of ${formatDuration(timeLimitSeconds)}: --time ${shorter} would start sooner.`,
+    );
   }
   if (gpuPercent !== undefined && gpuPercent < 20 && elapsedSeconds >= 300) {
     hints.push(`Its GPUs were busy ${gpuPercent}% of the time: check the data loading, or ask for fewer.`);

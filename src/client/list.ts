@@ -37,20 +37,30 @@ export async function listRuns(site: Site, options: ListOptions = {}): Promise<R
   const all = [...runs, ...(wantsOthers ? otherJobs(site, history) : [])].filter(
     (run) =>
       (!states || states.includes(run.state)) &&
-      (since === undefined || !run.done || Date.parse(run.endedAt ?? run.submittedAt ?? '') >= Date.now() - since * 1000),
+      (since === undefined ||
+        !run.done ||
+        Date.parse(run.endedAt ?? run.submittedAt ?? '') >= Date.now() - since * 1000),
   );
   const byTime = (key: 'submittedAt' | 'endedAt') => (a: RunStatus, b: RunStatus) =>
     Date.parse(b[key] ?? b.submittedAt ?? '') - Date.parse(a[key] ?? a.submittedAt ?? '') ||
     Number.parseInt(b.slurmIds[0] ?? '0', 10) - Number.parseInt(a.slurmIds[0] ?? '0', 10);
   const old = (foreign: boolean) =>
-    all.filter((run) => run.done && (run.kind === 'foreign') === foreign).sort(byTime('endedAt')).slice(RECENT);
+    all
+      .filter((run) => run.done && (run.kind === 'foreign') === foreign)
+      .sort(byTime('endedAt'))
+      .slice(RECENT);
   const hidden = new Set(selection[0] === 'recent' ? [...old(true), ...old(false)] : []);
   return all.filter((run) => !hidden.has(run)).sort(byTime('submittedAt'));
 }
 
 async function accountedJobs(site: Site, seconds: number, signal?: AbortSignal): Promise<RowIndex> {
-  const { status, rows } = await askAccounting(site, ['--user=@USER@', `--starttime=now-${Math.ceil(seconds)}`], signal);
-  if (status === 'failed') site.note(`Accounting on ${site.spec.name} did not answer, so old jobs from elsewhere are missing.`);
+  const { status, rows } = await askAccounting(
+    site,
+    ['--user=@USER@', `--starttime=now-${Math.ceil(seconds)}`],
+    signal,
+  );
+  if (status === 'failed')
+    site.note(`Accounting on ${site.spec.name} did not answer, so old jobs from elsewhere are missing.`);
   return rows;
 }
 

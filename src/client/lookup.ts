@@ -19,7 +19,8 @@ export async function lookUp(site: Site, ids: readonly string[], tasks: readonly
     const rows = shown.get(id);
     return rows && (rows.rows.length === 0 || tasks.some((task) => baseId(task) === id && !rows.get(task)));
   });
-  const accounts = lacking.length > 0 ? await askAccounting(site, ['-j', [...new Set(lacking.map(baseId))].join()]) : undefined;
+  const accounts =
+    lacking.length > 0 ? await askAccounting(site, ['-j', [...new Set(lacking.map(baseId))].join()]) : undefined;
   for (const id of ids) {
     const rows = shown.get(id)?.rows ?? [];
     const isLacking = lacking.includes(id);

@@ -48,7 +48,8 @@ class Mender {
     const isNews = view.done && (!once || this.#isFirst(evidence.id, roundNumber, evidence.lineCount, 'settled'));
     if (!news && !isNews) return [];
     const place = !view.done ? 'live' : evidence.header?.pipeline ? 'part' : 'top';
-    const summary = view.done && evidence.header?.kind === 'sweep' ? JSON.stringify(statusOf(view, this.site.place)) : '';
+    const summary =
+      view.done && evidence.header?.kind === 'sweep' ? JSON.stringify(statusOf(view, this.site.place)) : '';
     return [evidence.id, String(roundNumber), place, news, summary];
   }
 
@@ -62,7 +63,11 @@ class Mender {
 
     const hasStarted = units.some((unit) => unit.round === roundNumber && (unit.record || unit.state !== 'pending'));
     if (age > (round.startTimeoutSeconds ?? Infinity) && !hasStarted && isFirst('abandon')) {
-      await link.request('commit_abandon', [id, String(roundNumber), verdictLine(roundNumber, ends.START_TIMED_OUT, now)]);
+      await link.request('commit_abandon', [
+        id,
+        String(roundNumber),
+        verdictLine(roundNumber, ends.START_TIMED_OUT, now),
+      ]);
       return true;
     }
 
@@ -72,14 +77,17 @@ class Mender {
       const isIdle = !units.some((unit) => unit.slurmId && unit.state === 'pending');
       const isDue = isOrphan ? round.needs.length > 0 || age > SUBMITTER_SECONDS : isIdle;
       if (!isDue || !isFirst('feed')) return false;
-      return (await link.request('commit_feed', [id, isOrphan && round.needs.length === 0 ? 'in doubt' : ''])).includes('fed');
+      return (await link.request('commit_feed', [id, isOrphan && round.needs.length === 0 ? 'in doubt' : ''])).includes(
+        'fed',
+      );
     }
 
     const ours = new Set([...evidence.queued.values()].map(({ jobId }) => jobId));
     const folder = `${this.site.place.store}/runs/${id}`;
     for (const row of knowledge.queue?.rows.withWorkDir(folder) ?? []) {
       const job = row.id.split(/[_+]/)[0] ?? '';
-      if (row.state === 'PENDING' && !ours.has(job) && this.#isFirst(id, job)) await link.request('commit_drop_duplicate', [id, job]);
+      if (row.state === 'PENDING' && !ours.has(job) && this.#isFirst(id, job))
+        await link.request('commit_drop_duplicate', [id, job]);
     }
     return false;
   }

@@ -18,7 +18,12 @@ export type Depth = 'brief' | 'full' | 'detail';
 export const isSlurmId = (text: string): boolean => /^\d+([_+]\d+)?$/.test(text);
 
 /** Runs `op_inspect` or `op_list`, and leaves the site's knowledge as complete as Slurm allows. */
-export async function observe(site: Site, operation: string, args: readonly string[], signal?: AbortSignal): Promise<Report> {
+export async function observe(
+  site: Site,
+  operation: string,
+  args: readonly string[],
+  signal?: AbortSignal,
+): Promise<Report> {
   const report = parseReport(await site.link.request(operation, args, { signal }));
   site.knowledge.learn(report);
   await reconcile(site, [...report.runs.keys()], operation === 'op_inspect' ? (args[0] as Depth) : 'brief');
@@ -45,13 +50,17 @@ export async function reconcile(site: Site, ids: readonly string[], depth: Depth
   const mended = await site.service(makeMender).mend(views());
   if (mended.length > 0) await reread(mended);
   await site.service(makeMender).settle(views());
-  const wantsFigures = views().some(({ units }) => units.some((unit) => unit.state === 'pending' && needsFigures(pendingCode(unit))));
+  const wantsFigures = views().some(({ units }) =>
+    units.some((unit) => unit.state === 'pending' && needsFigures(pendingCode(unit))),
+  );
   if (wantsFigures && !rememberedFacts(site)) await fetchFacts(site).catch(() => undefined);
   return views().some(({ units }) => units.some((unit) => unit.awaitsSlurm));
 }
 
 const openJobs = ({ units }: RunView): string[] =>
-  units.flatMap((unit) => (!unit.done && unit.slurmId && (unit.awaitsSlurm || unit.sighting.missing) ? [unit.slurmId] : []));
+  units.flatMap((unit) =>
+    !unit.done && unit.slurmId && (unit.awaitsSlurm || unit.sighting.missing) ? [unit.slurmId] : [],
+  );
 
 /** One question for a whole array, where many of its tasks are open. */
 function questionsFor(jobs: readonly string[]): string[] {
@@ -90,6 +99,10 @@ export function knownView(site: Site, id: string): RunView {
 }
 
 export const notFound = (site: Site, ref: string | undefined): SortieError =>
-  new SortieError('not_found', ref ? `There is no run or job ${ref} on ${site.spec.name}.` : `There are no runs on ${site.spec.name} yet.`, {
-    hint: ref ? '`sortie ls --all` lists them.' : 'Start one with `sortie run -- COMMAND`.',
-  });
+  new SortieError(
+    'not_found',
+    ref ? `There is no run or job ${ref} on ${site.spec.name}.` : `There are no runs on ${site.spec.name} yet.`,
+    {
+      hint: ref ? '`sortie ls --all` lists them.' : 'Start one with `sortie run -- COMMAND`.',
+    },
+  );

@@ -15,7 +15,11 @@ export interface Found {
 /** Finds what a reference means and reads its evidence, for all who ask at the same moment in one request. */
 export const makeFinder = (site: Site) => batched((refs: (string | undefined)[]) => findRuns(site, refs, 'detail'));
 
-export async function findRuns(site: Site, given: readonly (string | undefined)[], depth: Depth): Promise<(Found | Error)[]> {
+export async function findRuns(
+  site: Site,
+  given: readonly (string | undefined)[],
+  depth: Depth,
+): Promise<(Found | Error)[]> {
   const own = `${site.spec.name}:`;
   const refs = given.map((ref) => (ref?.startsWith(own) ? ref.slice(own.length) : ref));
   const { refs: answers } = await observe(site, 'op_inspect', [depth, ...new Set(refs.flatMap(questionsFor))]);

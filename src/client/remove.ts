@@ -13,14 +13,19 @@ export async function removeRuns(
   runs: readonly string[] | { olderThan: string },
   { dryRun, signal }: CallOptions & { dryRun?: boolean } = {},
 ): Promise<RunStatus[]> {
-  const views = 'olderThan' in runs ? await oldRuns(site, parseDuration(runs.olderThan), signal) : await namedRuns(site, runs);
+  const views =
+    'olderThan' in runs ? await oldRuns(site, parseDuration(runs.olderThan), signal) : await namedRuns(site, runs);
   const statuses = views.map(({ evidence }) => knownStatus(site, evidence.id));
-  const ids = [...new Set(views.flatMap(({ evidence, parts }) => [evidence.id, ...parts.map(([, part]) => part.evidence.id)]))];
+  const ids = [
+    ...new Set(views.flatMap(({ evidence, parts }) => [evidence.id, ...parts.map(([, part]) => part.evidence.id)])),
+  ];
   if (ids.length === 0) return [];
   // Runs that have ended unseen, those that link to these included, must first leave the live list.
   const { runs: live } = await observe(site, 'op_list', ['live'], signal);
   const mender = site.service(makeMender);
-  const ended = [...live.keys()].flatMap((id) => site.knowledge.stateOf(id) ?? []).filter(({ evidence }) => evidence.live);
+  const ended = [...live.keys()]
+    .flatMap((id) => site.knowledge.stateOf(id) ?? [])
+    .filter(({ evidence }) => evidence.live);
   const settlements = ended.flatMap((view) => mender.settlement(view));
   if (settlements.length > 0) await site.link.request('commit_settle', settlements, { signal });
   await site.link.request('commit_remove', [dryRun ? 'check' : 'delete', ...ids], { signal });
@@ -33,9 +38,12 @@ async function namedRuns(site: Site, refs: readonly string[]): Promise<RunView[]
     const view = knownView(site, found.id);
     const { id } = found;
     const pipeline = view.evidence.header?.pipeline;
-    if (!view.done) throw new SortieError('conflict', `${id} has not ended.`, { hint: `Cancel it first: sortie cancel ${id}` });
+    if (!view.done)
+      throw new SortieError('conflict', `${id} has not ended.`, { hint: `Cancel it first: sortie cancel ${id}` });
     if (pipeline && !refs.includes(pipeline)) {
-      throw new SortieError('conflict', `${id} is part of the pipeline ${pipeline}.`, { hint: `Remove the whole: sortie rm ${pipeline}` });
+      throw new SortieError('conflict', `${id} is part of the pipeline ${pipeline}.`, {
+        hint: `Remove the whole: sortie rm ${pipeline}`,
+      });
     }
     return view;
   });
@@ -51,7 +59,12 @@ async function oldRuns(site: Site, seconds: number, signal?: AbortSignal): Promi
   const linked = new Set(lines.split('\n').map((line) => line.slice(line.indexOf(':') + 1)));
   return views.filter(({ evidence, done, parts, round }) => {
     const { endedAt } = knownStatus(site, evidence.id);
-    if (!done || evidence.header?.pipeline || evidence.now - (endedAt ? Date.parse(endedAt) / 1000 : round.time) < seconds) return false;
+    if (
+      !done ||
+      evidence.header?.pipeline ||
+      evidence.now - (endedAt ? Date.parse(endedAt) / 1000 : round.time) < seconds
+    )
+      return false;
     const isLinked = [evidence.id, ...parts.map(([, part]) => part.evidence.id)].some((id) => linked.has(id));
     if (isLinked) site.note(`Keeping ${evidence.id}: a run that has not ended links to it.`);
     return !isLinked;

@@ -15,7 +15,14 @@ export async function resultsOf(site: Site, id: string, signal?: AbortSignal): P
     const texts = resultTexts(await site.link.request('op_results', [run], { signal }));
     return tasksOf(site, view).map(({ index, params, state, usage }): ResultRow => {
       const result = readResult(texts.get(`${unitFolder(index)}result.json`));
-      return { index: index === WHOLE_RUN ? 0 : index, params, state, ...result, run, elapsedSeconds: usage?.elapsedSeconds ?? null };
+      return {
+        index: index === WHOLE_RUN ? 0 : index,
+        params,
+        state,
+        ...result,
+        run,
+        elapsedSeconds: usage?.elapsedSeconds ?? null,
+      };
     });
   });
   return (await Promise.all(tables)).flat();
@@ -37,7 +44,9 @@ function readResult(text: string | null | undefined): Pick<ResultRow, 'result' |
   if (text === null) return { result: null, problem: 'Its result is larger than 1 MB.' };
   try {
     // Python's json module writes NaN and Infinity, which JSON lacks, for a loss that diverged.
-    const strict = text.replace(/"(?:[^"\\]|\\.)*"|NaN|-?Infinity/g, (token) => (token.startsWith('"') ? token : `"${token}"`));
+    const strict = text.replace(/"(?:[^"\\]|\\.)*"|NaN|-?Infinity/g, (token) =>
+      token.startsWith('"') ? token : `"${token}"`,
+    );
     const result = JSON.parse(strict.replace(/^\uFEFF/, ''));
     if (result && typeof result === 'object' && !Array.isArray(result)) return { result };
     return { result: null, problem: 'Its result is JSON, but not an object.' };
@@ -47,7 +56,12 @@ function readResult(text: string | null | undefined): Pick<ResultRow, 'result' |
 }
 
 /** Use over time, in the latest attempt. */
-export async function samplesOf(site: Site, id: string, task: number | undefined, signal?: AbortSignal): Promise<UsageSample[]> {
+export async function samplesOf(
+  site: Site,
+  id: string,
+  task: number | undefined,
+  signal?: AbortSignal,
+): Promise<UsageSample[]> {
   await inspect(site, [id], 'full', signal);
   const unit = knownView(site, id).units.find((each) => each.task === (task ?? WHOLE_RUN));
   if (!unit?.record) return [];

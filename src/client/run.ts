@@ -18,7 +18,10 @@ const RELEASE_MS = 45_000;
 const makeReporter = (site: Site) =>
   batched(async (asks: { id: string; isRead: boolean }[]) => {
     const unread = asks.filter(({ isRead }) => !isRead).map(({ id }) => id);
-    const [found, { detailedStatuses }] = await Promise.all([unread.length > 0 ? findRuns(site, unread, 'detail') : [], import('./details.js')]);
+    const [found, { detailedStatuses }] = await Promise.all([
+      unread.length > 0 ? findRuns(site, unread, 'detail') : [],
+      import('./details.js'),
+    ]);
     const errorOf = (id: string) => [found[unread.indexOf(id)]].find((each) => each instanceof Error);
     const ids = asks.map(({ id }) => id).filter((id) => !errorOf(id));
     const statuses = await detailedStatuses(site, ids);
@@ -65,9 +68,11 @@ export class RunHandle implements api.Run {
     };
     if (Date.now() - this.#readAt < JUST_READ_MS && isOver()) return this.snapshot;
     // setTimeout takes at most 24 days.
-    const timer = timeout === undefined ? undefined : setTimeout(giveUp, Math.min(parseDuration(timeout) * 1000, 2 ** 31 - 1));
+    const timer =
+      timeout === undefined ? undefined : setTimeout(giveUp, Math.min(parseDuration(timeout) * 1000, 2 ** 31 - 1));
     try {
-      for await (const _ of this.watch({ signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal })) if (isOver()) break;
+      for await (const _ of this.watch({ signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal }))
+        if (isOver()) break;
       return this.snapshot;
     } finally {
       clearTimeout(timer);
@@ -75,7 +80,10 @@ export class RunHandle implements api.Run {
   }
 
   async *logs(options: api.LogOptions = {}): AsyncGenerator<Buffer> {
-    yield* (await import('./logs/index.js')).readLogs(this.#site, this.id, { ...options, task: options.task ?? this.#task });
+    yield* (await import('./logs/index.js')).readLogs(this.#site, this.id, {
+      ...options,
+      task: options.task ?? this.#task,
+    });
   }
 
   async cancel({ signal, task = this.#task }: api.CallOptions & { task?: number } = {}): Promise<RunStatus> {
@@ -83,7 +91,10 @@ export class RunHandle implements api.Run {
     return unlessAborted(this.#site.service(makeCanceller)({ id: this.id, task }), signal);
   }
 
-  async kill(name: string, { signal, task = this.#task }: api.CallOptions & { task?: number } = {}): Promise<RunStatus> {
+  async kill(
+    name: string,
+    { signal, task = this.#task }: api.CallOptions & { task?: number } = {},
+  ): Promise<RunStatus> {
     return unlessAborted((await import('./cancel.js')).signalRun(this.#site, this.id, name, task), signal);
   }
 
@@ -96,11 +107,16 @@ export class RunHandle implements api.Run {
   async down({ signal }: api.CallOptions = {}): Promise<RunStatus> {
     if (!isSlurmId(this.id)) await inspect(this.#site, [this.id], 'brief', signal);
     if (this.snapshot.kind !== 'allocation') {
-      throw new SortieError('usage', `${this.id} is not an allocation.`, { hint: `To stop it: sortie cancel ${this.id}` });
+      throw new SortieError('usage', `${this.id} is not an allocation.`, {
+        hint: `To stop it: sortie cancel ${this.id}`,
+      });
     }
     const status = await this.cancel({ signal });
     if (status.done) return status;
-    return unlessAborted((await import('./cancel.js')).untilDone(this.#site, this.id, AbortSignal.timeout(RELEASE_MS)), signal);
+    return unlessAborted(
+      (await import('./cancel.js')).untilDone(this.#site, this.id, AbortSignal.timeout(RELEASE_MS)),
+      signal,
+    );
   }
 
   async results({ signal }: api.CallOptions = {}): Promise<ResultRow[]> {

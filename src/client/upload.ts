@@ -12,11 +12,22 @@ const ASK_FIRST_BYTES = 32 * 1024 * 1024;
  * Sends the snapshots' new packs without waiting for answers. Returns `upload FILE SIZE` triples, which the next
  * operation of the same session hands to `adopt_pack`.
  */
-export async function uploadPacks(session: Session, snapshots: readonly Snapshot[], options: TransferOptions): Promise<string[]> {
-  const all = snapshots.flatMap((snapshot) => snapshot.packs.filter(({ isNew }) => isNew).map((pack) => ({ ...pack, snapshot })));
+export async function uploadPacks(
+  session: Session,
+  snapshots: readonly Snapshot[],
+  options: TransferOptions,
+): Promise<string[]> {
+  const all = snapshots.flatMap((snapshot) =>
+    snapshot.packs.filter(({ isNew }) => isNew).map((pack) => ({ ...pack, snapshot })),
+  );
   let packs = [...new Map(all.map((pack) => [pack.id, pack])).values()];
   if (packs.some(({ bytes }) => bytes > ASK_FIRST_BYTES)) {
-    const lacking = text(await session.call('op_lacking', packs.map(({ id }) => id)).result);
+    const lacking = text(
+      await session.call(
+        'op_lacking',
+        packs.map(({ id }) => id),
+      ).result,
+    );
     packs = packs.filter(({ id }) => lacking.includes(id));
   }
   const totalBytes = packs.reduce((sum, { bytes }) => sum + bytes, 0);

@@ -19,7 +19,9 @@ interface Sample {
 function parseSample(host: string, line: string): Sample {
   const [seconds = 0, cpu = 0, bytes = 0, peakBytes = 0, ...gpu] = line.trim().split(' ').map(Number);
   const [percent = 0, used = 0, meanPercent = 0, peak = 0, size] = gpu;
-  const gpuSample = size ? { percent, bytes: used * MIB, meanPercent, peakBytes: peak * MIB, sizeBytes: size * MIB } : undefined;
+  const gpuSample = size
+    ? { percent, bytes: used * MIB, meanPercent, peakBytes: peak * MIB, sizeBytes: size * MIB }
+    : undefined;
   return { host, seconds, cpuSeconds: cpu / 1000, bytes, peakBytes, gpu: gpuSample };
 }
 
@@ -49,7 +51,8 @@ export function usageOf({ evidence, round }: RunView, unit: Unit): Usage | undef
   return {
     cpuSeconds: usage?.cpuSeconds ?? sum(samples.map(({ cpuSeconds }) => cpuSeconds)),
     peakMemoryBytes: usage?.peakMemoryBytes ?? fullestNode(samples, ({ peakBytes }) => peakBytes),
-    elapsedSeconds: unit.done && !unit.endedAt ? sampledSeconds : Math.max(0, (unit.endedAt ?? evidence.now) - start.time),
+    elapsedSeconds:
+      unit.done && !unit.endedAt ? sampledSeconds : Math.max(0, (unit.endedAt ?? evidence.now) - start.time),
     ...defined({
       cpus: start.cpus || undefined,
       memoryBytes: start.memoryMb * MIB || undefined,
@@ -89,7 +92,9 @@ export function joinSamples(lines: readonly string[]): UsageSample[] {
     const now = [...ranks.values()].flatMap((samples) => {
       const at = samples.findLastIndex((sample) => sample.seconds <= seconds);
       const [sample, before = { seconds: 0, cpuSeconds: 0 }] = [samples[at], samples[at - 1]];
-      return sample ? [{ ...sample, cpus: (sample.cpuSeconds - before.cpuSeconds) / Math.max(1, sample.seconds - before.seconds) }] : [];
+      return sample
+        ? [{ ...sample, cpus: (sample.cpuSeconds - before.cpuSeconds) / Math.max(1, sample.seconds - before.seconds) }]
+        : [];
     });
     const gpus = now.flatMap(({ gpu }) => gpu ?? []);
     return {

@@ -1,5 +1,5 @@
 import { unlessAborted } from '../abort.js';
-import { text, type Call } from '../transport/session.js';
+import { type Call, text } from '../transport/session.js';
 import { lookUp } from './lookup.js';
 import { isSlurmId, knownStatus, reconcile } from './observe.js';
 import type { Site } from './site.js';
@@ -59,7 +59,8 @@ class Watcher {
       close: () => {
         if (!this.#subscribers.delete(subscriber)) return;
         if (this.#subscribers.size === 0) this.#stop();
-        else if (![...this.#subscribers].some((other) => keyOf(other.id) === keyOf(id))) this.#call?.tell(`  drop ${keyOf(id)}`);
+        else if (![...this.#subscribers].some((other) => keyOf(other.id) === keyOf(id)))
+          this.#call?.tell(`  drop ${keyOf(id)}`);
       },
     };
   }

@@ -41,7 +41,8 @@ export function withFigures<T extends ResourceSpec>(resources: T, facts?: Facts)
   let { cpus, memoryMb } = resources;
   if (cpus === 'share' || memoryMb === 'share') {
     const [gpus] = resources.gpus ?? [];
-    if (!gpus || !facts) throw new SortieError('invalid_job', 'share needs gpus.', { hint: 'State gpus, or a figure.' });
+    if (!gpus || !facts)
+      throw new SortieError('invalid_job', 'share needs gpus.', { hint: 'State gpus, or a figure.' });
     const share = shareOfNode(facts, { ...resources, gpus });
     if (cpus === 'share') cpus = Math.max(1, Math.floor(share.cpus / ranksPerNode(resources)));
     if (memoryMb === 'share') memoryMb = share.memoryMb;

@@ -47,7 +47,10 @@ function resourceOptions(resources: ResourceSpec, job: JobSpec, { memoryPerCpu }
     ...option('nodes', nodes ?? (ranks > 1 && !job.sbatch.nodes ? 1 : undefined)),
     ...option('ntasks-per-node', ranks > 1 || (!statesTasks && (nodes ?? 1) > 1) ? ranks : undefined),
     ...option('cpus-per-task', cpus),
-    ...option(memoryPerCpu ? 'mem-per-cpu' : 'mem', memoryMb === undefined ? undefined : `${memoryPerCpu ? perCpu : memoryMb}M`),
+    ...option(
+      memoryPerCpu ? 'mem-per-cpu' : 'mem',
+      memoryMb === undefined ? undefined : `${memoryPerCpu ? perCpu : memoryMb}M`,
+    ),
     ...option('gres', gresOf(resources)),
     ...option('partition', partition),
     ...option('constraint', constraint?.join('&') || undefined),

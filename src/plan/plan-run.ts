@@ -116,7 +116,8 @@ export function planRun(draft: Draft, job: JobSpec, setting: Setting): PlannedRu
       Object.entries(lists).flatMap(([name, ids]) => (ids.length > 0 ? [[name, `${ids.join('\n')}\n`]] : [])),
     ),
     ...(draft.round === 1 && { 'run.json': `${JSON.stringify(header)}\n` }),
-    ...(draft.round === 1 && draft.tasks && { params: paramsText(draft.tasks, job.sweep?.names ?? [], job.sweep?.rows ?? []) }),
+    ...(draft.round === 1 &&
+      draft.tasks && { params: paramsText(draft.tasks, job.sweep?.names ?? [], job.sweep?.rows ?? []) }),
   };
   const loginSetup = job.setup?.on === 'login' && !draft.unmet ? setup.folder : undefined;
   return { draft, job, round, roles, options, files, secrets: secrets.join(''), loginSetup };
@@ -125,7 +126,18 @@ export function planRun(draft: Draft, job: JobSpec, setting: Setting): PlannedRu
 function requestOf(job: JobSpec): Request {
   const [first = job] = componentsOf(job);
   const { nodes, ranks, cpus, memoryMb, gpus, partition, features } = first;
-  return { nodes, ranks, cpus, memoryMb, gpus, partition, features, timeSeconds: job.timeSeconds, account: job.account, qos: job.qos };
+  return {
+    nodes,
+    ranks,
+    cpus,
+    memoryMb,
+    gpus,
+    partition,
+    features,
+    timeSeconds: job.timeSeconds,
+    account: job.account,
+    qos: job.qos,
+  };
 }
 
 /** A setup with inputs is shared by all runs; one for many tasks, or built before the run exists, by this run alone. */

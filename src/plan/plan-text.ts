@@ -36,7 +36,10 @@ export function paramsText(tasks: readonly number[], names: readonly string[], r
 }
 
 export function parseParams(lines: readonly string[]): Map<number, Record<string, string>> {
-  const pair = (field: string) => [field.slice(0, field.indexOf('=')), unescapeText(field.slice(field.indexOf('=') + 1))];
+  const pair = (field: string) => [
+    field.slice(0, field.indexOf('=')),
+    unescapeText(field.slice(field.indexOf('=') + 1)),
+  ];
   return new Map(
     lines.map((line) => {
       const [task, ...fields] = line.split('\t');

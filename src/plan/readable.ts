@@ -15,7 +15,9 @@ export function readableScript({ draft, job, roles }: PlannedRun, cluster: Clust
     ...section('working folder', [folder && `cd ${quoteWord(folder)}`]),
     ...section(
       'links',
-      Object.entries(draft.frozen.links).map(([path, to]) => `ln -s ${quoteWord(to.replace(/^path:/, ''))} ${quoteWord(path)}`),
+      Object.entries(draft.frozen.links).map(
+        ([path, to]) => `ln -s ${quoteWord(to.replace(/^path:/, ''))} ${quoteWord(path)}`,
+      ),
     ),
     ...section('environment', [
       ...Object.entries(job.env).map(([name, value]) => `export ${name}=${quoteWord(value)}`),
@@ -31,4 +33,5 @@ export function readableScript({ draft, job, roles }: PlannedRun, cluster: Clust
   ].join('\n\n')}\n`;
 }
 
-const quoteWord = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quoteWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;

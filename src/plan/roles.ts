@@ -38,7 +38,13 @@ function groupRoles(job: JobSpec, place: Place): Role[] {
   const roles = job.groups.map((group, at) => {
     const where = heterogeneous ? [`--het-group=${at}`] : [];
     const env = { ...group.env, SORTIE_GROUP: group.name, SORTIE_GPUS_PER_NODE: String(group.gpus?.[0]?.count ?? 0) };
-    const made = spreadRole(group.name, group, `log.${group.name}`, [...stepOptions(group), '--overlap', ...where], group.run);
+    const made = spreadRole(
+      group.name,
+      group,
+      `log.${group.name}`,
+      [...stepOptions(group), '--overlap', ...where],
+      group.run,
+    );
     made.lines.push(
       ['first_node', heterogeneous ? undefined : firstNode],
       ['port', group.port],

@@ -33,8 +33,20 @@ const JOB_ID = /^\d+(\+\d+|_\d+|_\[[\d,:%-]+\])?$/;
 export function parseQueue(lines: readonly string[]): JobRow[] {
   return lines.flatMap((line) => {
     const [fixed = '', workDir = '', ...name] = line.split('|~|');
-    const [id = '', state = '', restarts, exit = '', submit, start, end, nodes = '', partition, account, qos, ...reason] =
-      fixed.split('|');
+    const [
+      id = '',
+      state = '',
+      restarts,
+      exit = '',
+      submit,
+      start,
+      end,
+      nodes = '',
+      partition,
+      account,
+      qos,
+      ...reason
+    ] = fixed.split('|');
     if (!JOB_ID.test(id) || name.length === 0) return [];
     const row: JobRow = {
       ...{ id, state, restarts: Number(restarts) || 0, ...parseExit(exit), ...times(submit, start, end) },
@@ -84,7 +96,9 @@ export function parseAccounting(lines: readonly string[]): JobRow[] {
 /** `code:signal`, or a raw wait status, as squeue prints it up to Slurm 22.05. */
 function parseExit(text: string): { exitCode: number; signal: number } {
   const [first = 0, second] = text.split(':').map((part) => Number(part) || 0);
-  return second === undefined ? { exitCode: (first >> 8) & 255, signal: first & 127 } : { exitCode: first, signal: second };
+  return second === undefined
+    ? { exitCode: (first >> 8) & 255, signal: first & 127 }
+    : { exitCode: first, signal: second };
 }
 
 function times(...texts: (string | undefined)[]): Pick<JobRow, 'submit' | 'start' | 'end'> {

@@ -131,7 +131,8 @@ function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
     totalBytes,
     git: project.git,
     list: () => [...current.values()].map(({ path, size }) => ({ path, size })).sort(byPath),
-    contentId: () => idOf(JSON.stringify([...current.values()].sort(byPath).map(({ path, mode, content }) => [path, mode, content]))),
+    contentId: () =>
+      idOf(JSON.stringify([...current.values()].sort(byPath).map(({ path, mode, content }) => [path, mode, content]))),
     async *openPack(packId, onRead) {
       const pack = packs.find((candidate) => candidate.id === packId && newIds.has(packId));
       if (!pack) throw new SortieError('internal', `Pack ${packId} is not one of this snapshot's new packs.`);

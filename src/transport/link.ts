@@ -10,7 +10,8 @@ import { Ssh } from './ssh.js';
 const RECONNECT_SECONDS = 120;
 const NEEDS_TERMINAL = /Permission denied|Host key verification failed|Too many authentication failures/;
 /** sshd is turning away a burst of logins or sessions, or the link broke while the session opened. */
-const PASSING = /kex_exchange_identification|Connection (closed|reset) by|Session open refused|mux_client|Broken pipe|^$/;
+const PASSING =
+  /kex_exchange_identification|Connection (closed|reset) by|Session open refused|mux_client|Broken pipe|^$/;
 
 export interface RequestOptions {
   signal?: AbortSignal;

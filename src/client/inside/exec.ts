@@ -7,4 +7,3 @@ export async function execInside(..._: unknown[]): Promise<never> {
 export async function execOnLogin(..._: unknown[]): Promise<never> {
   throw new SortieError('usage', 'execOnLogin is not available yet.');
 }
-

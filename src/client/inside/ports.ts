@@ -11,4 +11,3 @@ export async function forward(..._: unknown[]): Promise<never> {
 export async function expose(..._: unknown[]): Promise<never> {
   throw new SortieError('usage', 'expose is not available yet.');
 }
-

@@ -27,13 +27,18 @@ export async function* readForeignLog(site: Site, job: string, options: LogOptio
       // Only scontrol knows the file's name, so it is asked when something new has started.
       if (isFirst || started().some((row) => !located.includes(`,${row.id},`))) {
         await lookUp(site, [id]);
-        for (const row of started()) for (const log of logsOf(site, row, id)) logs.set(log.path, logs.get(log.path) ?? log);
+        for (const row of started())
+          for (const log of logsOf(site, row, id)) logs.set(log.path, logs.get(log.path) ?? log);
         located += `,${started().map((row) => row.id)},`;
       }
       const { done } = knownStatus(site, id);
-      const sizes = (await site.link.request('op_sizes', [...logs.keys()], { signal, patient: follow })).split('\n').map(Number);
-      if (done && isFirst && logs.size > 0 && sizes.slice(0, logs.size).every((size) => size < 0)) throw noLog(id, [...logs.keys()]);
-      if (isFirst && tail !== undefined) for (const log of logs.values()) yield show(log, await readTail(site, log, tail, signal));
+      const sizes = (await site.link.request('op_sizes', [...logs.keys()], { signal, patient: follow }))
+        .split('\n')
+        .map(Number);
+      if (done && isFirst && logs.size > 0 && sizes.slice(0, logs.size).every((size) => size < 0))
+        throw noLog(id, [...logs.keys()]);
+      if (isFirst && tail !== undefined)
+        for (const log of logs.values()) yield show(log, await readTail(site, log, tail, signal));
       const ranges = [...logs.values()].map((log, at) => [log, sizes[at] ?? 0] as const);
       for await (const [log, bytes] of readRanges(site, ranges, { signal, patient: follow })) yield show(log, bytes);
       yield prefixer.flush(done || !subscription);
@@ -53,11 +58,18 @@ function logsOf(site: Site, row: JobRow, id: string): Log[] {
     ...{ x: row.name, u: site.link.greeting?.user, N: /^[^,[]+$/.test(row.nodeList) ? row.nodeList : undefined },
   };
   const fill = (pattern: string) =>
-    pattern.replace(/%(\d*)(.)/g, (whole, width, key) => values[key]?.padStart(/[jAa]/.test(key) ? Number(width) : 0, '0') ?? whole);
+    pattern.replace(
+      /%(\d*)(.)/g,
+      (whole, width, key) => values[key]?.padStart(/[jAa]/.test(key) ? Number(width) : 0, '0') ?? whole,
+    );
   // Once the controller has forgotten the job, Slurm's default name is the only one to try.
   const patterns = [row.output ?? `slurm-${task ? '%A_%a' : '%j'}.out`, row.errorOutput ?? []].flat();
   const paths = patterns.map(fill).map((path) => (path.startsWith('/') ? path : `${row.workDir}/${path}`));
-  return [...new Set(paths)].map((path) => ({ path, offset: 0, prefix: task && id !== row.id ? `[task ${task}] ` : '' }));
+  return [...new Set(paths)].map((path) => ({
+    path,
+    offset: 0,
+    prefix: task && id !== row.id ? `[task ${task}] ` : '',
+  }));
 }
 
 const noLog = (id: string, paths: string[]) =>

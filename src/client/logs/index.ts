@@ -71,7 +71,8 @@ class LogReader {
 
   async select(): Promise<void> {
     const view = knownView(this.site, this.id);
-    for (const [name, part] of view.parts) this.#selections.set(part.evidence.id, selectLogs(part, { follow: this.options.follow }, name));
+    for (const [name, part] of view.parts)
+      this.#selections.set(part.evidence.id, selectLogs(part, { follow: this.options.follow }, name));
     if (view.parts.length > 0) await this.measure(this.ids);
     else this.#selections.set(this.id, selectLogs(view, this.options));
     if ([...this.#selections.values()].some(({ isMerged }) => isMerged)) this.#prefixer = new Prefixer();
@@ -98,7 +99,8 @@ class LogReader {
   /** Reads what is known to be there. */
   async *read(): AsyncGenerator<Buffer> {
     const { signal, follow: patient } = this.options;
-    for await (const [log, bytes] of readRanges(this.site, this.#unread(), { signal, patient })) yield* this.#emit(log, bytes);
+    for await (const [log, bytes] of readRanges(this.site, this.#unread(), { signal, patient }))
+      yield* this.#emit(log, bytes);
     const held = this.#prefixer?.flush(false);
     if (held?.length) yield held;
   }
@@ -140,16 +142,22 @@ class LogReader {
 
   #unread(): [Log, number][] {
     const { logSizes } = this.site.knowledge;
-    if (this.options.follow) for (const [path, size] of logSizes) if (this.#selections.has(runOf(path))) this.#grow(path, size);
+    if (this.options.follow)
+      for (const [path, size] of logSizes) if (this.#selections.has(runOf(path))) this.#grow(path, size);
     const rank = (path: string) => this.ids.indexOf(runOf(path));
-    return [...this.#sizes].flatMap(([path, size]): [Log, number][] => {
-      if (!this.#logs.has(path)) {
-        const found = this.#selections.get(runOf(path))?.match(path.slice(path.indexOf('/') + 1));
-        this.#logs.set(path, found && { ...found, order: [rank(path), ...found.order], path: `runs/${path}`, offset: 0 });
-      }
-      const log = this.#logs.get(path);
-      return log && log.offset < size ? [[log, size]] : [];
-    }).sort(([a], [b]) => a.order.map((each, at) => each - (b.order[at] as number)).find(Boolean) ?? 0);
+    return [...this.#sizes]
+      .flatMap(([path, size]): [Log, number][] => {
+        if (!this.#logs.has(path)) {
+          const found = this.#selections.get(runOf(path))?.match(path.slice(path.indexOf('/') + 1));
+          this.#logs.set(
+            path,
+            found && { ...found, order: [rank(path), ...found.order], path: `runs/${path}`, offset: 0 },
+          );
+        }
+        const log = this.#logs.get(path);
+        return log && log.offset < size ? [[log, size]] : [];
+      })
+      .sort(([a], [b]) => a.order.map((each, at) => each - (b.order[at] as number)).find(Boolean) ?? 0);
   }
 
   *#emit(log: Log, bytes: Buffer): Generator<Buffer> {
@@ -164,7 +172,8 @@ const runOf = (path: string) => path.slice(0, path.indexOf('/'));
 function recordPatience({ evidence }: RunView, unit: RunView['units'][number]): number {
   if (!unit.done || unit.record?.exit || !unit.startedAt) return 0;
   const { row } = unit.sighting;
-  const isSure = unit.state === 'completed' || (unit.record !== undefined && unit.state === 'failed' && row?.signal === 0);
+  const isSure =
+    unit.state === 'completed' || (unit.record !== undefined && unit.state === 'failed' && row?.signal === 0);
   const age = (evidence.now - (unit.endedAt ?? 0)) * 1000;
   if (age > 2 * LATE_WRITES_MS) return evidence.live ? 1 : 0;
   return isSure ? LATE_WRITES_MS : evidence.live ? LATE_RECORD_MS : 0;

@@ -20,7 +20,8 @@ export class Prefixer {
     const lineEnd = Math.max(text.lastIndexOf('\n'), text.lastIndexOf('\r')) + 1;
     const end = text.length - lineEnd > HOLD_BYTES ? text.length : lineEnd;
     this.#held.delete(source);
-    if (end < text.length) this.#held.set(source, { prefix, text: text.slice(end), since: (end === 0 && held?.since) || Date.now() });
+    if (end < text.length)
+      this.#held.set(source, { prefix, text: text.slice(end), since: (end === 0 && held?.since) || Date.now() });
     return Buffer.from(this.#render(source, prefix, text.slice(0, end)), 'latin1');
   }
 

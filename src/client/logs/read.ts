@@ -21,7 +21,8 @@ export async function* readRanges<T extends Cursor>(
 ): AsyncGenerator<[T, Buffer]> {
   const pieces = (function* () {
     for (const [cursor, size] of ranges) {
-      for (let from = cursor.offset; from < size; from += PIECE_BYTES) yield { cursor, from, length: Math.min(PIECE_BYTES, size - from) };
+      for (let from = cursor.offset; from < size; from += PIECE_BYTES)
+        yield { cursor, from, length: Math.min(PIECE_BYTES, size - from) };
     }
   })();
   const ahead: { cursor: T; from: number; length: number; parts: Promise<Buffer[]> }[] = [];

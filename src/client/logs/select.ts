@@ -36,9 +36,14 @@ export function selectLogs(view: RunView, options: LogOptions, label?: string): 
     isMerged: hasTasks || ranks > 1 || label !== undefined,
     match(path) {
       const [, taskText, attemptText, name, roleName, rankText] = LOG_PATH.exec(path) ?? [];
-      const [itsTask, itsAttempt, itsRank] = [Number(taskText ?? WHOLE_RUN), Number(attemptText), Number(rankText ?? 0)];
+      const [itsTask, itsAttempt, itsRank] = [
+        Number(taskText ?? WHOLE_RUN),
+        Number(attemptText),
+        Number(rankText ?? 0),
+      ];
       const first = firstAttempts.get(itsTask);
-      if (!name || first === undefined || itsAttempt < first || (attempt !== undefined && itsAttempt !== attempt)) return undefined;
+      if (!name || first === undefined || itsAttempt < first || (attempt !== undefined && itsAttempt !== attempt))
+        return undefined;
       const role = roles.find(({ log }) => log === (roleName ? `log.${roleName}` : 'log'));
       const isWanted = (role ? chosenRoles.includes(role) : false) && (rank === undefined || rank === itsRank);
       if (!isWanted && (name !== 'log' || rank !== undefined || group !== undefined)) return undefined;
@@ -54,7 +59,9 @@ function chooseRoles({ evidence: { id }, round }: RunView, { group, rank }: LogO
   const workers = round.roles.filter(({ name }) => rank === undefined || name !== 'controller');
   const roles = group === undefined ? workers : round.roles.filter(({ name }) => round.hasGroups && name === group);
   if (roles.length === 0) {
-    const hint = round.hasGroups ? `Its groups: ${round.roles.map(({ name }) => name).join(', ')}.` : 'It has no groups.';
+    const hint = round.hasGroups
+      ? `Its groups: ${round.roles.map(({ name }) => name).join(', ')}.`
+      : 'It has no groups.';
     throw new SortieError('usage', `${id} has no group ${group}.`, { hint });
   }
   const most = Math.max(...roles.map(({ count }) => count));
@@ -65,7 +72,9 @@ function chooseRoles({ evidence: { id }, round }: RunView, { group, rank }: LogO
 function checkAttempt({ evidence: { id } }: RunView, units: readonly Unit[], attempt: number | undefined): void {
   const last = units.reduce((most, unit) => Math.max(most, unit.attempt), 1);
   if (attempt === undefined || (attempt >= 1 && attempt <= last)) return;
-  throw new SortieError('usage', `${id} has no attempt ${attempt}.`, { hint: `Its attempts are numbered 1 to ${last}.` });
+  throw new SortieError('usage', `${id} has no attempt ${attempt}.`, {
+    hint: `Its attempts are numbered 1 to ${last}.`,
+  });
 }
 
 function lastStarted({ evidence }: RunView, unit: Unit): number {

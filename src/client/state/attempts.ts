@@ -59,11 +59,29 @@ function apply(attempt: Attempt, event: string | undefined, words: string[]): vo
   const [a = '', b = '', c = '', d = '', e = '', f = '', g = ''] = words;
   if (event === 'start') {
     const [round, time, restarts, memoryMb] = [Number(a), Number(b), Number(d), Number(g)];
-    attempt.start = { round, time, slurmId: c, restarts, nodes: e.split(',').filter(Boolean), cpus: sumCpus(f), memoryMb };
+    attempt.start = {
+      round,
+      time,
+      slurmId: c,
+      restarts,
+      nodes: e.split(',').filter(Boolean),
+      cpus: sumCpus(f),
+      memoryMb,
+    };
   } else if (event === 'exit') {
-    const sizes = words.slice(5).filter(Boolean).map((pair): [string, number] => [pair.split('=')[0] ?? '', Number(pair.split('=')[1])]);
+    const sizes = words
+      .slice(5)
+      .filter(Boolean)
+      .map((pair): [string, number] => [pair.split('=')[0] ?? '', Number(pair.split('=')[1])]);
     const logSizes = new Map(sizes.length > 0 ? sizes : attempt.exit?.logSizes);
-    attempt.exit = { time: Number(a), code: Number(b), cause: c, requeued: d === 'requeue', round: Number(e), logSizes };
+    attempt.exit = {
+      time: Number(a),
+      code: Number(b),
+      cause: c,
+      requeued: d === 'requeue',
+      round: Number(e),
+      logSizes,
+    };
   } else if (event === 'stay' && attempt.exit) attempt.exit.requeued = false;
   else if (event === 'ready') attempt.readyAt = Number(a);
   else if (event === 'note') attempt.note = words.join(' ');
@@ -76,5 +94,8 @@ function apply(attempt: Attempt, event: string | undefined, words: string[]): vo
 
 /** Slurm's `4(x2),8`. */
 function sumCpus(text: string): number {
-  return [...text.matchAll(/(\d+)(?:\(x(\d+)\))?/g)].reduce((sum, [, cpus, nodes]) => sum + Number(cpus) * Number(nodes ?? 1), 0);
+  return [...text.matchAll(/(\d+)(?:\(x(\d+)\))?/g)].reduce(
+    (sum, [, cpus, nodes]) => sum + Number(cpus) * Number(nodes ?? 1),
+    0,
+  );
 }

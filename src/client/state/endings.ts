@@ -10,16 +10,28 @@ export interface Ending {
   reason: string | null;
 }
 
-export const ending = (state: RunState, exitCode: number | null, reason: string | null): Ending => ({ state, exitCode, reason });
+export const ending = (state: RunState, exitCode: number | null, reason: string | null): Ending => ({
+  state,
+  exitCode,
+  reason,
+});
 
 export const COMPLETED = ending('completed', 0, null);
 export const TIMED_OUT = ending('timeout', 124, 'It reached its time limit.');
 export const OUT_OF_MEMORY = ending('out_of_memory', 137, 'It used more memory than it asked for, and was killed.');
 export const CANCELLED = ending('cancelled', 130, 'You cancelled it.');
-export const CANCELLED_OUTSIDE = ending('cancelled', 130, 'It was cancelled outside sortie, with scancel or by an administrator.');
+export const CANCELLED_OUTSIDE = ending(
+  'cancelled',
+  130,
+  'It was cancelled outside sortie, with scancel or by an administrator.',
+);
 export const PREEMPTED = ending('preempted', 1, 'A job with higher priority took its nodes.');
 export const NODE_FAILED = ending('node_failed', 1, 'One of its nodes failed.');
-export const START_TIMED_OUT = ending('cancelled', 130, 'It was cancelled because it had not started within its startTimeout.');
+export const START_TIMED_OUT = ending(
+  'cancelled',
+  130,
+  'It was cancelled because it had not started within its startTimeout.',
+);
 export const FORGOTTEN = ending(
   'unknown',
   null,
@@ -45,8 +57,13 @@ export function endingOfRow(row: JobRow): Ending | undefined {
     case 'COMPLETED':
       return COMPLETED;
     case 'FAILED':
-      if (row.exitCode === 0 && signalName(row.signal)) return ending('failed', 128 + row.signal, killedBy('It', row.signal));
-      return ending('failed', row.exitCode || 1, row.exitCode ? `It exited with code ${row.exitCode}.` : 'Slurm could not start it.');
+      if (row.exitCode === 0 && signalName(row.signal))
+        return ending('failed', 128 + row.signal, killedBy('It', row.signal));
+      return ending(
+        'failed',
+        row.exitCode || 1,
+        row.exitCode ? `It exited with code ${row.exitCode}.` : 'Slurm could not start it.',
+      );
     case 'CANCELLED':
       return row.reason.startsWith('Dependency') ? unmet('a job') : CANCELLED_OUTSIDE;
     case 'TIMEOUT':
@@ -107,7 +124,8 @@ export function endingOfExit({ culprit, note }: Attempt, { cause, code }: Exit):
   }
 }
 
-const signalName = (number: number) => LINUX_SIGNALS[number] ?? Object.entries(constants.signals).find(([, each]) => each === number)?.[0];
+const signalName = (number: number) =>
+  LINUX_SIGNALS[number] ?? Object.entries(constants.signals).find(([, each]) => each === number)?.[0];
 /** Those that macOS numbers differently. */
 const LINUX_SIGNALS: Record<number, string> = { 7: 'SIGBUS', 10: 'SIGUSR1', 12: 'SIGUSR2', 31: 'SIGSYS' };
 const killedBy = (who: string, signal: number) => `${who} was killed by ${signalName(signal) ?? `signal ${signal}`}.`;

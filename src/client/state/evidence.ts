@@ -68,7 +68,12 @@ export function parseReport(text: string): Report {
       const from = at + 1;
       while (at < lines.length && !lines[at]?.startsWith('#end')) at++;
       const failed = rest[1] !== 'ok' || lines[at] === '#end late';
-      report.queue = { serial: Number(first), goodSerial: Number(rest[2]), failed, rows: queueRows(lines.slice(from, at)) };
+      report.queue = {
+        serial: Number(first),
+        goodSerial: Number(rest[2]),
+        failed,
+        rows: queueRows(lines.slice(from, at)),
+      };
     }
   }
   return report;
@@ -78,7 +83,8 @@ export function parseReport(text: string): Report {
 function queueRows(lines: string[]): RowIndex {
   const cancelled = lines.filter((line) => line.startsWith('#cancelled ')).flatMap((line) => line.split(' ').slice(1));
   const isCancelled = ({ id, state }: JobRow) =>
-    /^(PENDING|RUNNING|SUSPENDED)$/.test(state) && cancelled.some((each) => id === each || id.split(/[_+]/)[0] === each);
+    /^(PENDING|RUNNING|SUSPENDED)$/.test(state) &&
+    cancelled.some((each) => id === each || id.split(/[_+]/)[0] === each);
   return new RowIndex(
     parseQueue(lines).map((row) => (isCancelled(row) ? { ...row, state: 'CANCELLED', end: undefined } : row)),
   );

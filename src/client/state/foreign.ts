@@ -43,7 +43,8 @@ export function foreignStatus(
 
 function partOf(row: JobRow, forgotten: boolean | undefined, { facts }: Place) {
   const unit = unitState({ round: 1, firstAttempt: 0, attempts: [], news: '', row, forgotten });
-  const cancelled = unit.state === 'cancelled' && !row.reason.startsWith('Dependency') ? 'It was cancelled.' : undefined;
+  const cancelled =
+    unit.state === 'cancelled' && !row.reason.startsWith('Dependency') ? 'It was cancelled.' : undefined;
   const reason = unit.state === 'pending' ? explainPending(row.reason, facts, row) : (cancelled ?? unit.reason);
   const times = { startedAt: isoTime(unit.startedAt), endedAt: isoTime(unit.endedAt) };
   return { ...unit, ...times, row, reason, attempt: (row.restarts ?? 0) + 1 };

@@ -1,5 +1,5 @@
 import { FORMAT } from '../../plan/records.js';
-import { baseId, type JobRow, RowIndex } from '../../slurm/job-rows.js';
+import { baseId, type JobRow, type RowIndex } from '../../slurm/job-rows.js';
 import { endingOfRow } from './endings.js';
 import type { Queue, Report, RunEvidence } from './evidence.js';
 import { type RunView, type Sighting, viewRun, type World } from './run-state.js';
@@ -84,7 +84,8 @@ export class Knowledge implements World {
 
   /** The rows of a job from elsewhere. Ended tasks of an array stay known after Slurm has dropped them. */
   foreignRows(id: string): { rows: JobRow[]; stale: boolean; forgotten: boolean; missing: boolean } {
-    const pick = (index: RowIndex | undefined) => (id === baseId(id) ? (index?.family(id) ?? []) : [index?.get(id) ?? []].flat());
+    const pick = (index: RowIndex | undefined) =>
+      id === baseId(id) ? (index?.family(id) ?? []) : [index?.get(id) ?? []].flat();
     const lookup = this.#lookups.get(id);
     const isCurrent = lookup !== undefined && lookup.serial >= (this.queue?.goodSerial ?? 0);
     const [listed, found, last] = [pick(this.queue?.rows), pick(lookup?.rows), this.#lastRows.get(id) ?? []];
@@ -94,6 +95,11 @@ export class Knowledge implements World {
     this.#lastRows.set(id, rows);
     const isGone = fresh.length === 0;
     const forgotten = isGone && lookup?.complete === true;
-    return { rows, forgotten, missing: isGone && !isCurrent, stale: this.queue?.failed === true || (isGone && !forgotten) };
+    return {
+      rows,
+      forgotten,
+      missing: isGone && !isCurrent,
+      stale: this.queue?.failed === true || (isGone && !forgotten),
+    };
   }
 }

@@ -61,10 +61,16 @@ export function viewRun(evidence: RunEvidence, world: World): RunView | undefine
   return { ...view, ...combine([...units, ...parts.map(([, part]) => part)], cancelled) };
 }
 
-export function combine(parts: readonly { state: RunState; done: boolean }[], cancelled: boolean): { state: RunState; done: boolean } {
+export function combine(
+  parts: readonly { state: RunState; done: boolean }[],
+  cancelled: boolean,
+): { state: RunState; done: boolean } {
   const all = (state: RunState) => parts.every((part) => part.state === state);
   if (parts.every((part) => part.done)) {
-    return { done: true, state: all('completed') ? 'completed' : cancelled || all('cancelled') ? 'cancelled' : 'failed' };
+    return {
+      done: true,
+      state: all('completed') ? 'completed' : cancelled || all('cancelled') ? 'cancelled' : 'failed',
+    };
   }
   return { done: false, state: cancelled ? 'cancelled' : all('pending') ? 'pending' : 'running' };
 }
@@ -144,4 +150,5 @@ function unmetNeed(round: Round, world: World): UnitEvidence['verdict'] {
   return undefined;
 }
 
-export const isMet = (on: string, state: RunState): boolean => on === 'end' || (on === 'failure') !== (state === 'completed');
+export const isMet = (on: string, state: RunState): boolean =>
+  on === 'end' || (on === 'failure') !== (state === 'completed');

@@ -24,7 +24,9 @@ export function statusOf(view: RunView, place: Place): RunStatus {
   const summary = isSummarised(evidence) && parseJson<RunStatus>(evidence.files.get('summary')?.[0] ?? '');
   if (summary) return { ...summary, cluster: place.cluster, directory: directoryOf(view, place) };
   const jobs = parts.map(([name, part]): [string, RunStatus] => [name, statusOf(part, place)]);
-  const ids = [...evidence.queued].filter(([key]) => key.startsWith(`${view.roundNumber}.`)).map(([, { jobId }]) => jobId);
+  const ids = [...evidence.queued]
+    .filter(([key]) => key.startsWith(`${view.roundNumber}.`))
+    .map(([, { jobId }]) => jobId);
   const [unit] = units;
   const status: RunStatus = {
     id: header.id,
@@ -32,7 +34,10 @@ export function statusOf(view: RunView, place: Place): RunStatus {
     cluster: place.cluster,
     kind: header.kind,
     experiment: header.experiment ?? null,
-    slurmIds: [...ids.filter((id) => id !== 'none').sort((a, b) => Number(a) - Number(b)), ...jobs.flatMap(([, job]) => job.slurmIds)],
+    slurmIds: [
+      ...ids.filter((id) => id !== 'none').sort((a, b) => Number(a) - Number(b)),
+      ...jobs.flatMap(([, job]) => job.slurmIds),
+    ],
     state: view.state,
     done: view.done,
     stale: units.some((each) => !each.done && each.sighting.stale) || jobs.some(([, job]) => job.stale),
@@ -46,18 +51,37 @@ export function statusOf(view: RunView, place: Place): RunStatus {
     endedAt: null,
     ...defined({ git: round.git, key: header.key, pipeline: header.pipeline, allocation: header.allocation }),
   };
-  if (header.kind === 'pipeline') return { ...status, ...ofParts(view, jobs.map(([, job]) => job)), jobs: Object.fromEntries(jobs) };
+  if (header.kind === 'pipeline')
+    return {
+      ...status,
+      ...ofParts(
+        view,
+        jobs.map(([, job]) => job),
+      ),
+      jobs: Object.fromEntries(jobs),
+    };
   if (unit?.task === WHOLE_RUN) return { ...status, ...ofUnit(view, unit, place) };
-  const tasks = units.map((each) => ({ ...each, name: `Task ${each.task}`, startedAt: isoTime(each.startedAt), endedAt: isoTime(each.endedAt) }));
+  const tasks = units.map((each) => ({
+    ...each,
+    name: `Task ${each.task}`,
+    startedAt: isoTime(each.startedAt),
+    endedAt: isoTime(each.endedAt),
+  }));
   const waiting = units.find((each) => each.state === 'pending');
   const whole = ofParts(view, tasks);
-  const mended = evidence.journal.some(([kind]) => kind === 'mended') ? 'sortie queued tasks that the sweep could not queue from its nodes.' : null;
-  const reasons = [whole.reason ?? (view.state === 'pending' && waiting ? reasonOf(view, waiting, place) : null), mended];
+  const mended = evidence.journal.some(([kind]) => kind === 'mended')
+    ? 'sortie queued tasks that the sweep could not queue from its nodes.'
+    : null;
+  const reasons = [
+    whole.reason ?? (view.state === 'pending' && waiting ? reasonOf(view, waiting, place) : null),
+    mended,
+  ];
   return { ...status, ...whole, reason: reasons.filter(Boolean).join(' ') || null, counts: countStates(units) };
 }
 
 /** Its tasks were left out of the evidence, because the summary says it all. */
-export const isSummarised = (run: RunEvidence): boolean => !run.live && run.events.size === 0 && run.files.has('summary');
+export const isSummarised = (run: RunEvidence): boolean =>
+  !run.live && run.events.size === 0 && run.files.has('summary');
 
 export function countStates(parts: readonly { state: RunState }[]): Partial<Record<RunState, number>> {
   const counts: Partial<Record<RunState, number>> = {};
@@ -72,7 +96,8 @@ export function ofParts({ state, done }: Pick<RunView, 'state' | 'done'>, parts:
   const times = (key: 'startedAt' | 'endedAt') => parts.flatMap((part) => part[key] ?? []).sort();
   const unfinished = parts.filter((part) => part.done && part.state !== 'completed');
   const first = unfinished.find((part) => part.state !== 'cancelled') ?? unfinished[0];
-  const failure = first && `${unfinished.length} of ${parts.length} did not complete. ${first.name}: ${first.reason ?? first.state}`;
+  const failure =
+    first && `${unfinished.length} of ${parts.length} did not complete. ${first.name}: ${first.reason ?? first.state}`;
   return {
     reason: state === 'cancelled' && first?.reason ? first.reason : (failure ?? null),
     exitCode: !done ? null : state === 'cancelled' ? 130 : first ? first.exitCode || 1 : 0,
@@ -91,7 +116,8 @@ function ofUnit(view: RunView, unit: Unit, place: Place): Partial<RunStatus> {
   const groups: Record<string, Worker[]> = {};
   for (const { name } of view.round.roles) if (name !== 'controller') groups[name] = [];
   for (const { role, ...worker } of peers) groups[role]?.push(worker);
-  const limit = unit.startedAt && view.round.request.timeSeconds ? unit.startedAt + view.round.request.timeSeconds : undefined;
+  const limit =
+    unit.startedAt && view.round.request.timeSeconds ? unit.startedAt + view.round.request.timeSeconds : undefined;
   return {
     reason: reasonOf(view, unit, place),
     exitCode: unit.exitCode,
@@ -104,9 +130,12 @@ function ofUnit(view: RunView, unit: Unit, place: Place): Partial<RunStatus> {
       estimatedStartAt: (unit.state === 'pending' && row?.state === 'PENDING' && isoTime(row.start)) || undefined,
       expiresAt: (unit.state === 'running' && isoTime(row?.state === 'RUNNING' ? row.end : limit)) || undefined,
       failure: unit.done && unit.state !== 'completed' ? record?.culprit : undefined,
-      ready: isAllocation || view.round.hasGroups ? record?.readyAt !== undefined && unit.state === 'running' : undefined,
+      ready:
+        isAllocation || view.round.hasGroups ? record?.readyAt !== undefined && unit.state === 'running' : undefined,
       groups: view.round.hasGroups ? groups : undefined,
-      hosts: isAllocation ? [...new Map(peers.map(({ host, address }) => [host, { host, address }])).values()] : undefined,
+      hosts: isAllocation
+        ? [...new Map(peers.map(({ host, address }) => [host, { host, address }])).values()]
+        : undefined,
       idleSeconds: isAllocation ? (header.idleSeconds ?? null) : undefined,
     }),
   };
@@ -114,15 +143,18 @@ function ofUnit(view: RunView, unit: Unit, place: Place): Partial<RunStatus> {
 
 export function reasonOf({ evidence, round, cancelled }: RunView, unit: Unit, { facts }: Place): string | null {
   const { kind, allocation, idleSeconds } = evidence.header ?? {};
-  if (kind === 'allocation' && cancelled) return unit.done ? 'You released it.' : 'You released it, and it is stopping.';
-  if (unit.record?.exit?.cause === 'idle') return `It released its nodes after ${formatDuration(idleSeconds ?? 0)} idle.`;
+  if (kind === 'allocation' && cancelled)
+    return unit.done ? 'You released it.' : 'You released it, and it is stopping.';
+  if (unit.record?.exit?.cause === 'idle')
+    return `It released its nodes after ${formatDuration(idleSeconds ?? 0)} idle.`;
   if (unit.state !== 'pending') return unit.reason;
   const waitsFor = round.needs.map(({ id }) => id.replace('#', 'job ')).join(', ');
   const code = pendingCode(unit);
   let why: string;
   if (allocation) why = `Waiting for room in ${allocation}.`;
   else if (waitsFor && (!unit.slurmId || code === 'Dependency')) why = `Waiting for ${waitsFor}.`;
-  else if (!unit.slurmId) why = unit.task === WHOLE_RUN ? 'It is being submitted.' : 'It is queued when earlier tasks have made room.';
+  else if (!unit.slurmId)
+    why = unit.task === WHOLE_RUN ? 'It is being submitted.' : 'It is queued when earlier tasks have made room.';
   else if (unit.reason && /^(BeginTime|None)$/.test(code)) why = 'Slurm starts the next one after a short pause.';
   else why = explainPending(code, facts, { ...round.request, ...defined({ partition: unit.sighting.row?.partition }) });
   return [unit.reason, why].filter(Boolean).join(' ');
@@ -146,10 +178,32 @@ export function directoryOf({ evidence }: RunView, { store, home }: Place, task?
 /** A run that this version cannot read: listed, and otherwise left alone. */
 export function unreadableStatus({ id, header }: RunEvidence, { cluster }: Place): RunStatus {
   const isNewer = (header?.format ?? 0) > FORMAT;
-  const reason = isNewer ? 'A newer sortie made this run. Upgrade sortie to read it.' : 'Its folder is damaged: run.json or its round is missing.';
-  const nothing = { exitCode: null, directory: null, submittedAt: null, startedAt: null, endedAt: null, experiment: null };
+  const reason = isNewer
+    ? 'A newer sortie made this run. Upgrade sortie to read it.'
+    : 'Its folder is damaged: run.json or its round is missing.';
+  const nothing = {
+    exitCode: null,
+    directory: null,
+    submittedAt: null,
+    startedAt: null,
+    endedAt: null,
+    experiment: null,
+  };
   const name = id.replace(/-[^-]*$/, '');
-  return { id, name, cluster, kind: 'job', slurmIds: [], state: 'unknown', done: !isNewer, stale: false, reason, attempt: 1, nodes: [], ...nothing };
+  return {
+    id,
+    name,
+    cluster,
+    kind: 'job',
+    slurmIds: [],
+    state: 'unknown',
+    done: !isNewer,
+    stale: false,
+    reason,
+    attempt: 1,
+    nodes: [],
+    ...nothing,
+  };
 }
 
 export function defined<T extends object>(fields: T): Partial<T> {

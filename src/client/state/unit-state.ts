@@ -59,23 +59,34 @@ export function unitState(evidence: UnitEvidence): UnitState {
   const restarted = start !== undefined && (row?.restarts ?? 0) > start.restarts;
 
   const base = { attempt, nodes: start?.nodes ?? (row ? nodesOf(row) : []), startedAt: start?.time, record };
-  const live = (state: RunState, reason: string | null = null): UnitState => ({ ...base, state, reason, exitCode: null, done: false });
+  const live = (state: RunState, reason: string | null = null): UnitState => ({
+    ...base,
+    state,
+    reason,
+    exitCode: null,
+    done: false,
+  });
   const end = (how: ends.Ending, endedAt: number | undefined, more?: Partial<UnitState>): UnitState => {
     const { state, exitCode, reason } = cancel && how.state === 'cancelled' ? ends.CANCELLED : how;
     return { ...base, state, exitCode, reason, endedAt, done: true, ...more };
   };
   const endByRow = (how: ends.Ending) =>
-    end(how, row?.end ?? exit?.time, { fromRow: true, startedAt: start?.time ?? (row?.nodeList ? row.start : undefined) });
+    end(how, row?.end ?? exit?.time, {
+      fromRow: true,
+      startedAt: start?.time ?? (row?.nodeList ? row.start : undefined),
+    });
 
   if (verdict && !start) return end(verdict, verdict.time);
-  if (record && exit && /^(preempted|node_failed)$/.test(exit.cause)) return end(ends.endingOfExit(record, exit), exit.time);
+  if (record && exit && /^(preempted|node_failed)$/.test(exit.cause))
+    return end(ends.endingOfExit(record, exit), exit.time);
 
   if (restarted || exit?.requeued || (news === 'requeued' && exit)) {
     const next = { attempt: attempt + 1, nodes: [], startedAt: undefined };
     if (slurmEnding) return { ...endByRow(slurmEnding), ...(restarted && { attempt: attempt + 1 }) };
     if (cancel?.stage === 'done') return end(ends.CANCELLED, cancel.time);
     if (host?.ending ?? evidence.forgotten) return end(host?.ending ?? ends.FORGOTTEN, exit?.time);
-    if (restarted && row?.state === 'RUNNING') return { ...live('running'), ...next, nodes: nodesOf(row), startedAt: row.start };
+    if (restarted && row?.state === 'RUNNING')
+      return { ...live('running'), ...next, nodes: nodesOf(row), startedAt: row.start };
     const why = AGAIN[record?.again ?? (typeof news === 'object' ? news.state : '')] ?? 'was requeued';
     return { ...live('pending', `Attempt ${attempt} ${why}.`), ...next };
   }
@@ -107,7 +118,8 @@ export function unitState(evidence: UnitEvidence): UnitState {
   }
   if (evidence.forgotten) return end(typeof news === 'object' ? news : ends.FORGOTTEN, undefined);
   if (row?.state === 'SUSPENDED' || row?.state === 'STOPPED') return live('suspended', 'Slurm has suspended it.');
-  if (row && !HELD.test(row.state) && !ACTIVE.test(row.state)) return live('unknown', `Slurm calls its state ${row.state}.`);
+  if (row && !HELD.test(row.state) && !ACTIVE.test(row.state))
+    return live('unknown', `Slurm calls its state ${row.state}.`);
   if (start || ACTIVE.test(row?.state ?? '')) {
     return { ...live('running'), startedAt: start?.time ?? row?.start, awaitsSlurm: news !== undefined && !host };
   }
@@ -124,7 +136,8 @@ export function unitState(evidence: UnitEvidence): UnitState {
   function withoutRecord(how: ends.Ending): ends.Ending {
     if (start || how.state !== 'failed' || evidence.firstAttempt === 0) return how;
     const isLaunch = row?.signal === 53 || /Launch|Constraints/.test(row?.reason ?? '') || how.exitCode === 1;
-    const reason = 'It failed before it could record anything: its log could not be opened, or its folder is not writable from the node.';
+    const reason =
+      'It failed before it could record anything: its log could not be opened, or its folder is not writable from the node.';
     return isLaunch ? ends.ending('failed', 1, reason) : how;
   }
 }

@@ -11,7 +11,12 @@ import type { RunView } from '../state/run-state.js';
 export async function allocationFor(site: Site, ref: string, job: JobSpec): Promise<string> {
   const { id } = await findRun(site, ref);
   const view = liveAllocation(site, id);
-  const tooMuch = { sweep: job.sweep ?? job.script?.array, jobs: job.jobs[0], groups: job.groups[0], after: job.after[0] };
+  const tooMuch = {
+    sweep: job.sweep ?? job.script?.array,
+    jobs: job.jobs[0],
+    groups: job.groups[0],
+    after: job.after[0],
+  };
   const key = Object.entries(tooMuch).find(([, value]) => value)?.[0];
   if (key) {
     throw new SortieError('invalid_job', `A run inside an allocation cannot have ${key}.`, {
@@ -19,7 +24,10 @@ export async function allocationFor(site: Site, ref: string, job: JobSpec): Prom
     });
   }
   const problem = whyNoRoom(site, view, job);
-  if (problem) throw new SortieError('refused', `The run can never fit in ${id}: ${problem}.`, { hint: 'Ask for less, or hold more with `sortie up`.' });
+  if (problem)
+    throw new SortieError('refused', `The run can never fit in ${id}: ${problem}.`, {
+      hint: 'Ask for less, or hold more with `sortie up`.',
+    });
   return id;
 }
 
@@ -27,7 +35,8 @@ export async function allocationFor(site: Site, ref: string, job: JobSpec): Prom
 export function liveAllocation(site: Site, id: string): RunView {
   const view = knownView(site, id);
   const { kind, name } = view.evidence.header ?? {};
-  if (kind !== 'allocation') throw new SortieError('usage', `${id} is not an allocation.`, { hint: 'Hold nodes with `sortie up NAME`.' });
+  if (kind !== 'allocation')
+    throw new SortieError('usage', `${id} is not an allocation.`, { hint: 'Hold nodes with `sortie up NAME`.' });
   if (!view.done && !view.cancelled) return view;
   throw new SortieError('ended', `The allocation ${id} has ended. ${knownStatus(site, id).reason ?? ''}`.trim(), {
     hint: `Hold nodes again: sortie up ${name}`,
@@ -43,10 +52,14 @@ function whyNoRoom(site: Site, { round, units }: RunView, job: JobSpec): string 
   const [[heldGpus], [gpus]] = [held.gpus ?? [], withSiteNames(job, site.spec).gpus ?? []];
   const cpus = (typeof job.cpus === 'number' ? job.cpus : 1) * ranksPerNode(job);
   const megabytes = (count: number) => formatBytes(count * 1024 ** 2);
-  if ((job.nodes ?? 1) > heldNodes) return `it asks for ${job.nodes} nodes, and there ${heldNodes === 1 ? 'is 1' : `are ${heldNodes}`}`;
-  if (gpus && gpus.count > (heldGpus?.count ?? 0)) return `it asks for ${gpus.count} GPUs a node, and a node holds ${heldGpus?.count ?? 0}`;
-  if (gpus?.type && heldGpus?.type && gpus.type.toLowerCase() !== heldGpus.type.toLowerCase()) return `it asks for ${gpus.type}, and the GPUs are ${heldGpus.type}`;
+  if ((job.nodes ?? 1) > heldNodes)
+    return `it asks for ${job.nodes} nodes, and there ${heldNodes === 1 ? 'is 1' : `are ${heldNodes}`}`;
+  if (gpus && gpus.count > (heldGpus?.count ?? 0))
+    return `it asks for ${gpus.count} GPUs a node, and a node holds ${heldGpus?.count ?? 0}`;
+  if (gpus?.type && heldGpus?.type && gpus.type.toLowerCase() !== heldGpus.type.toLowerCase())
+    return `it asks for ${gpus.type}, and the GPUs are ${heldGpus.type}`;
   if (cpus > heldCpus) return `it asks for ${cpus} CPUs a node, and a node holds ${heldCpus}`;
-  if (Number(job.memoryMb) > heldMemory) return `it asks for ${megabytes(Number(job.memoryMb))} a node, and a node holds ${megabytes(heldMemory)}`;
+  if (Number(job.memoryMb) > heldMemory)
+    return `it asks for ${megabytes(Number(job.memoryMb))} a node, and a node holds ${megabytes(heldMemory)}`;
   return undefined;
 }

@@ -26,8 +26,11 @@ export class Planner {
 
   /** `check` also refuses what can never start, which Slurm itself does not say of a held or dependent job. */
   async plan(drafts: readonly Draft[], check = false): Promise<PlannedRun[]> {
-    const isHidden = ({ needs, gated, job }: Draft) => needs.length > 0 || gated || job.partition?.includes(',') || job.sbatch.begin || job.sbatch.hold;
-    const checked = drafts.filter((draft) => !draft.header.jobs && !draft.header.allocation && (check || isHidden(draft)));
+    const isHidden = ({ needs, gated, job }: Draft) =>
+      needs.length > 0 || gated || job.partition?.includes(',') || job.sbatch.begin || job.sbatch.hold;
+    const checked = drafts.filter(
+      (draft) => !draft.header.jobs && !draft.header.allocation && (check || isHidden(draft)),
+    );
     if (!this.#facts && (checked.length > 0 || drafts.some(({ job }) => needsFacts(job)))) await this.#refresh();
     try {
       const planned = new Map<string, PlannedRun>();
@@ -47,7 +50,8 @@ export class Planner {
       throw new SortieError('disk_full', text, { hint: 'Free space with `sortie rm --older-than 30d`.' });
     }
     const drafts = planned.map(({ draft }) => draft);
-    const summary = (runs: readonly PlannedRun[]) => JSON.stringify(runs.map(({ options, round }) => [options, round.chunks]));
+    const summary = (runs: readonly PlannedRun[]) =>
+      JSON.stringify(runs.map(({ options, round }) => [options, round.chunks]));
     if (!this.#isFresh) await this.#refresh();
     if (/mem-per-cpu/i.test(text)) this.#quirks = { memoryPerCpu: true };
     let next = await this.plan(drafts);
@@ -59,13 +63,20 @@ export class Planner {
     }
     if (summary(next) !== summary(planned)) return next;
     const { explainRefusal } = await import('../../slurm/refusal.js');
-    throw explainRefusal({ text, cluster: this.site.spec.name, request: refused.round.request, facts: this.#facts as Facts });
+    throw explainRefusal({
+      text,
+      cluster: this.site.spec.name,
+      request: refused.round.request,
+      facts: this.#facts as Facts,
+    });
   }
 
   /** When Slurm expects to start each list of options, in seconds since 1970; or its refusal. */
   async estimate(alternatives: readonly string[][]): Promise<(number | string)[]> {
     const commands = alternatives.map((options) => ['sbatch', '--test-only', ...options, '@SCRIPT@']);
-    return (await askSlurm(this.site, commands, this.signal)).map(({ text }) => Number(/to start at (\d+)/.exec(text)?.[1]) || text);
+    return (await askSlurm(this.site, commands, this.signal)).map(
+      ({ text }) => Number(/to start at (\d+)/.exec(text)?.[1]) || text,
+    );
   }
 
   async #refresh(): Promise<void> {

@@ -30,24 +30,34 @@ export async function resolveRelations(
     if (answer instanceof Error) throw answer;
     return answer?.id as string;
   };
-  const all = job.after.flatMap(({ ref, on }) => (siblings.has(ref) ? [{ id: idOf(ref), on }] : needsOn(site, idOf(ref), on, tasks)));
+  const all = job.after.flatMap(({ ref, on }) =>
+    siblings.has(ref) ? [{ id: idOf(ref), on }] : needsOn(site, idOf(ref), on, tasks),
+  );
   const links = Object.entries(job.links).map(([path, link]) => {
     if (typeof link === 'string') return [path, `path:${link}`];
     const id = idOf(link.run);
     const isPaired = job.after.some(({ ref, on }) => on === 'each' && idOf(ref) === id);
-    return [path, linkTarget(siblings.get(link.run) ?? (knownView(site, id).evidence.header as Header), link.path, isPaired)];
+    return [
+      path,
+      linkTarget(siblings.get(link.run) ?? (knownView(site, id).evidence.header as Header), link.path, isPaired),
+    ];
   });
   const isNew = (id: string) => [...siblings.values()].some((header) => header.id === id);
   return { ...openNeeds(site, all, isNew), links: Object.fromEntries(links) };
 }
 
 /** Slurm is told only of needs that are still open: it forgets ended jobs, and then gives wrong answers about them. */
-export function openNeeds(site: Site, all: readonly Need[], isNew: (id: string) => boolean): Pick<Relations, 'needs' | 'unmet'> {
+export function openNeeds(
+  site: Site,
+  all: readonly Need[],
+  isNew: (id: string) => boolean,
+): Pick<Relations, 'needs' | 'unmet'> {
   const needs: Need[] = [];
   for (const need of all) {
     const status = isNew(need.id) ? undefined : knownStatus(site, need.id.replace('#', ''));
     if (!status?.done || (need.on === 'each' && status.state !== 'completed')) needs.push(need);
-    else if (!isMet(need.on, status.state) || (status.state === 'unknown' && need.on !== 'end')) return { needs: [...all], unmet: status.id };
+    else if (!isMet(need.on, status.state) || (status.state === 'unknown' && need.on !== 'end'))
+      return { needs: [...all], unmet: status.id };
   }
   return { needs };
 }
@@ -55,17 +65,29 @@ export function openNeeds(site: Site, all: readonly Need[], isNew: (id: string) 
 function needsOn(site: Site, id: string, on: Condition, tasks: readonly number[] | undefined): Need[] {
   const refuse = (message: string, hint: string) => new SortieError('invalid_job', message, { hint });
   if (isSlurmId(id)) {
-    if (on === 'each') throw refuse(`on: each needs a sweep of sortie's, and job ${id} is not one.`, 'Use on: success.');
+    if (on === 'each')
+      throw refuse(`on: each needs a sweep of sortie's, and job ${id} is not one.`, 'Use on: success.');
     return [{ id: `#${id}`, on }];
   }
   const { evidence, units, parts, done } = knownView(site, id);
   if (on === 'each' && (!tasks || units.map(({ task }) => task).join() !== tasks.join())) {
-    throw refuse(`on: each pairs tasks, so this job and ${id} must be sweeps of the same size.`, 'Give both the same sweep, or use on: success.');
+    throw refuse(
+      `on: each pairs tasks, so this job and ${id} must be sweeps of the same size.`,
+      'Give both the same sweep, or use on: success.',
+    );
   }
   if (done) return [{ id, on }];
-  if (evidence.header?.allocation) throw refuse(`${id} runs inside an allocation, where Slurm cannot wait for it.`, `Submit after \`sortie wait ${id}\`.`);
+  if (evidence.header?.allocation)
+    throw refuse(
+      `${id} runs inside an allocation, where Slurm cannot wait for it.`,
+      `Submit after \`sortie wait ${id}\`.`,
+    );
   if (parts.length === 0) return [{ id, on }];
-  if (on === 'failure') throw refuse(`Slurm cannot wait for any one job of the pipeline ${id} to fail.`, 'Name one of its jobs, or use on: end.');
+  if (on === 'failure')
+    throw refuse(
+      `Slurm cannot wait for any one job of the pipeline ${id} to fail.`,
+      'Name one of its jobs, or use on: end.',
+    );
   return parts.map(([, part]) => ({ id: part.evidence.id, on }));
 }
 

@@ -20,7 +20,10 @@ const FIXED_KEYS = ['name', 'cluster', 'sweep', 'jobs', 'key', 'experiment', 'wo
 
 export async function retryRun(site: Site, id: string, options: RetryOptions): Promise<void> {
   const fixed = FIXED_KEYS.find((key) => options.changes?.[key] !== undefined);
-  if (fixed) throw new SortieError('usage', `A retry is the same run, so it cannot change ${fixed}.`, { hint: 'Submit a new run instead.' });
+  if (fixed)
+    throw new SortieError('usage', `A retry is the same run, so it cannot change ${fixed}.`, {
+      hint: 'Submit a new run instead.',
+    });
   await inspect(site, [id], 'detail', options.signal);
   const pipelineId = knownView(site, id).evidence.header?.pipeline;
   if (pipelineId) await inspect(site, [pipelineId], 'detail', options.signal);
@@ -30,7 +33,9 @@ export async function retryRun(site: Site, id: string, options: RetryOptions): P
   const again = pipeline ? jobsToRetry(pipeline, view) : [view];
   // Slurm may not have cancelled the jobs that waited for the failed one yet.
   const stale = again.filter(({ units }) => units.some(({ verdict, slurmId }) => verdict && slurmId));
-  await Promise.all(stale.map(({ evidence, roundNumber }) => site.link.request('commit_abandon', [evidence.id, `${roundNumber}`, ''])));
+  await Promise.all(
+    stale.map(({ evidence, roundNumber }) => site.link.request('commit_abandon', [evidence.id, `${roundNumber}`, ''])),
+  );
   await againIfEdited(async () => {
     const snapshots: Context['snapshots'] = new Map();
     const ids = again.map(({ evidence }) => evidence.id);
@@ -39,29 +44,45 @@ export async function retryRun(site: Site, id: string, options: RetryOptions): P
       const changes = each === view || view === pipeline ? options.changes : undefined;
       drafts.push(await draftRound(site, each, { ...options, changes }, { snapshots, ids, pipeline }));
     }
-    if (pipeline) drafts.unshift({ ...blankDraft(pipeline.evidence.header as Header, drafts[0]?.job as Prepared['job']), ...wholeRound(pipeline) });
+    if (pipeline)
+      drafts.unshift({
+        ...blankDraft(pipeline.evidence.header as Header, drafts[0]?.job as Prepared['job']),
+        ...wholeRound(pipeline),
+      });
     await sendDrafts(site, drafts, options);
   });
 }
 
 function checkRetriable({ evidence: { id, header }, done, state }: RunView): void {
-  if (header?.kind === 'allocation') throw new SortieError('usage', `${id} is an allocation.`, { hint: `Hold nodes again: sortie up ${header.name}` });
-  if (!done) throw new SortieError('conflict', `${id} has not ended.`, { hint: `Wait for it, or: sortie cancel ${id}` });
+  if (header?.kind === 'allocation')
+    throw new SortieError('usage', `${id} is an allocation.`, { hint: `Hold nodes again: sortie up ${header.name}` });
+  if (!done)
+    throw new SortieError('conflict', `${id} has not ended.`, { hint: `Wait for it, or: sortie cancel ${id}` });
   if (state === 'completed' && header?.kind !== 'job') {
-    throw new SortieError('conflict', `All of ${id} completed, so there is nothing to retry.`, { hint: 'Submit a new run to do it again.' });
+    throw new SortieError('conflict', `All of ${id} completed, so there is nothing to retry.`, {
+      hint: 'Submit a new run to do it again.',
+    });
   }
 }
 
-const frozenOf = ({ evidence, roundNumber }: RunView) => parseJson<Frozen>(evidence.files.get(`job.${roundNumber}.json`)?.[0] ?? '') as Frozen;
+const frozenOf = ({ evidence, roundNumber }: RunView) =>
+  parseJson<Frozen>(evidence.files.get(`job.${roundNumber}.json`)?.[0] ?? '') as Frozen;
 
-const wholeRound = (pipeline: RunView) => ({ round: pipeline.roundNumber + 1, frozen: frozenOf(pipeline), git: pipeline.round.git });
+const wholeRound = (pipeline: RunView) => ({
+  round: pipeline.roundNumber + 1,
+  frozen: frozenOf(pipeline),
+  git: pipeline.round.git,
+});
 
 /** Of a pipeline, every job that did not complete; of one job, that job and the unfinished ones after it. */
 function jobsToRetry(pipeline: RunView, asked: RunView): RunView[] {
   const chosen: RunView[] = [];
   for (const [, part] of pipeline.parts) {
-    const follows = [...part.evidence.rounds.values()].some(({ needs }) => needs.some(({ id }) => chosen.some(({ evidence }) => evidence.id === id)));
-    if (part === asked || (part.done && part.state !== 'completed' && (asked === pipeline || follows))) chosen.push(part);
+    const follows = [...part.evidence.rounds.values()].some(({ needs }) =>
+      needs.some(({ id }) => chosen.some(({ evidence }) => evidence.id === id)),
+    );
+    if (part === asked || (part.done && part.state !== 'completed' && (asked === pipeline || follows)))
+      chosen.push(part);
   }
   return chosen;
 }
@@ -80,14 +101,23 @@ async function draftRound(
   const job = await resolveJob(source, { ...site.spec, defaults: [] }, 'run');
   const context: Context = { site, source, options, snapshots };
   if (header.allocation) await allocationFor(site, header.allocation, job);
-  const tasks = header.kind === 'sweep' ? view.units.filter(({ state }) => state !== 'completed').map(({ task }) => task) : undefined;
-  const added = await resolveRelations(site, { ...job, after: changes.after ? job.after : [], links: pick(job.links, changes.links) }, tasks, new Map());
+  const tasks =
+    header.kind === 'sweep'
+      ? view.units.filter(({ state }) => state !== 'completed').map(({ task }) => task)
+      : undefined;
+  const added = await resolveRelations(
+    site,
+    { ...job, after: changes.after ? job.after : [], links: pick(job.links, changes.links) },
+    tasks,
+    new Map(),
+  );
   // Within a pipeline the order still holds. A run that is retried by name is meant to run now.
   const siblings = Object.values(pipeline?.evidence.header?.jobs ?? {});
   const kept: Need[] = (view.evidence.rounds.get(1)?.needs ?? []).filter(({ id }) => siblings.includes(id));
   const relations = openNeeds(site, kept, (id) => ids.includes(id));
   const code = sync || changes.files ? await freezeCode(context, job) : undefined;
-  const hasNewSurroundings = changes.image || changes.mounts || changes.groups || (sync && typeof job.source.image === 'object');
+  const hasNewSurroundings =
+    changes.image || changes.mounts || changes.groups || (sync && typeof job.source.image === 'object');
   const frozen: Frozen = {
     ...before,
     ...(code && { code: codeOf(code.snapshot), inputsHash: code.inputsHash }),
@@ -111,8 +141,11 @@ function onThisMachine(job: Job, cwd: string): Job {
   if (typeof workdir !== 'object' || !('local' in workdir) || existsSync(workdir.local)) return job;
   const { root } = findProject(cwd);
   const moved = (text: unknown) =>
-    typeof text === 'string' && `${text}/`.startsWith(`${workdir.local}/`) ? root + text.slice(workdir.local.length) : text;
+    typeof text === 'string' && `${text}/`.startsWith(`${workdir.local}/`)
+      ? root + text.slice(workdir.local.length)
+      : text;
   return JSON.parse(JSON.stringify(job), (_, value) => moved(value));
 }
 
-const pick = <T>(all: Record<string, T>, wanted: object = {}) => Object.fromEntries(Object.entries(all).filter(([key]) => key in wanted));
+const pick = <T>(all: Record<string, T>, wanted: object = {}) =>
+  Object.fromEntries(Object.entries(all).filter(([key]) => key in wanted));

@@ -1,4 +1,5 @@
 // Sends an order to remote/agent/submit.sh, and again until the cluster has all that it needs.
+import { finished } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
 import { abortError, throwIfAborted } from '../../abort.js';
 import { SortieError } from '../../errors.js';
@@ -27,16 +28,29 @@ export interface Claim {
 }
 
 /** Resolves to the id of the run that already holds the claim, if one does; then nothing was submitted. */
-export async function sendDrafts(site: Site, drafts: Prepared[], options: TransferOptions, claim?: Claim): Promise<string | undefined> {
+export async function sendDrafts(
+  site: Site,
+  drafts: Prepared[],
+  options: TransferOptions,
+  claim?: Claim,
+): Promise<string | undefined> {
   const planner = new Planner(site, options.signal);
   let planned = await planner.plan(drafts);
   const uploaded = new Set<Snapshot>();
   const snapshots = () => [...new Set(drafts.flatMap(({ snapshot }) => snapshot ?? []))];
   for (let trips = 0; trips < MOST_ROUND_TRIPS; trips++) {
     const answer = await site.link.persist(async (session) => {
-      const uploads = await uploadPacks(session, snapshots().filter((each) => !uploaded.has(each)), options);
+      const uploads = await uploadPacks(
+        session,
+        snapshots().filter((each) => !uploaded.has(each)),
+        options,
+      );
       throwIfAborted(options.signal);
-      const order = [...uploads, ...(claim ? ['key', claim.hash, claim.replaces ?? ''] : []), ...planned.flatMap((run) => orderOf(site, run))];
+      const order = [
+        ...uploads,
+        ...(claim ? ['key', claim.hash, claim.replaces ?? ''] : []),
+        ...planned.flatMap((run) => orderOf(site, run)),
+      ];
       return commit(site, session, order, drafts[0]?.header.id, options.signal);
     }, options);
     const [head = '', ...rest] = answer.split('\n');
@@ -62,9 +76,20 @@ export async function sendDrafts(site: Site, drafts: Prepared[], options: Transf
   });
 }
 
-async function commit(site: Site, session: Session, order: string[], id: string | undefined, signal?: AbortSignal): Promise<string> {
+async function commit(
+  site: Site,
+  session: Session,
+  order: string[],
+  id: string | undefined,
+  signal?: AbortSignal,
+): Promise<string> {
   try {
-    return text(await untilAborted(session.call('commit_submit', order, (_, note) => site.note(text(note))), { signal }));
+    return text(
+      await untilAborted(
+        session.call('commit_submit', order, (_, note) => site.note(text(note))),
+        { signal },
+      ),
+    );
   } catch (error) {
     if (!signal?.aborted) throw error;
     const { code, message } = abortError(signal);
@@ -118,14 +143,21 @@ async function buildOnLogin(site: Site, { draft }: PlannedRun, folder: string, s
       if (lines.push(line) > 20) lines.shift();
     }
   };
-  const [code] = await Promise.all([command.exitCode, command.stdout.forEach((chunk) => hear(decoder.write(chunk)))]);
+  const [code] = await Promise.all([
+    command.exitCode,
+    finished(command.stdout.on('data', (chunk) => hear(decoder.write(chunk)))),
+  ]);
   hear('\n');
   signal?.removeEventListener('abort', command.stop);
   throwIfAborted(signal);
   if (code === 0) return;
-  throw new SortieError('setup_failed', `The setup failed on the login node with exit code ${code}:\n${lines.join('\n')}`, {
-    hint: 'Nothing was queued. Mend the setup and run it again.',
-  });
+  throw new SortieError(
+    'setup_failed',
+    `The setup failed on the login node with exit code ${code}:\n${lines.join('\n')}`,
+    {
+      hint: 'Nothing was queued. Mend the setup and run it again.',
+    },
+  );
 }
 
 const unreached = (site: Site, text: string) =>

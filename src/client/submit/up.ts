@@ -55,10 +55,16 @@ async function claim(site: Site, draft: Prepared, options: UpOptions): Promise<s
 function checkSame(name: string, held: Record<string, string>, wanted: Record<string, string>): void {
   const keys = [...new Set([...Object.keys(held), ...Object.keys(wanted)])].filter((key) => held[key] !== wanted[key]);
   if (keys.length === 0) return;
-  const differences = keys.map((key) => `${key} ${held[key] ?? 'not stated'} (now asked: ${wanted[key] ?? 'not stated'})`);
-  throw new SortieError('conflict', `The allocation ${name} is already there with other resources: ${differences.join('; ')}.`, {
-    hint: `It was left alone. Release it with \`sortie down ${name}\`, or choose another name.`,
-  });
+  const differences = keys.map(
+    (key) => `${key} ${held[key] ?? 'not stated'} (now asked: ${wanted[key] ?? 'not stated'})`,
+  );
+  throw new SortieError(
+    'conflict',
+    `The allocation ${name} is already there with other resources: ${differences.join('; ')}.`,
+    {
+      hint: `It was left alone. Release it with \`sortie down ${name}\`, or choose another name.`,
+    },
+  );
 }
 
 function shapeOf(job: JobSpec): Record<string, string> {
@@ -68,15 +74,26 @@ function shapeOf(job: JobSpec): Record<string, string> {
     gpus: gpus?.map(({ type, count }) => (type ? `${type.toLowerCase()}:${count}` : count)).join(),
   });
   const groups = job.groups.flatMap((group) =>
-    Object.entries({ ...resources(group), port: group.port, run: JSON.stringify(group.run) }).map(([key, value]) => [`groups.${group.name}.${key}`, value]),
+    Object.entries({ ...resources(group), port: group.port, run: JSON.stringify(group.run) }).map(([key, value]) => [
+      `groups.${group.name}.${key}`,
+      value,
+    ]),
   );
   const time = job.timeSeconds && (Number.isFinite(job.timeSeconds) ? formatDuration(job.timeSeconds) : 'unlimited');
   const sbatch = Object.entries(job.sbatch).map(([name, value]) => [`sbatch.${name}`, value]);
-  const all = [...Object.entries({ ...resources(job), time, account: job.account, qos: job.qos }), ...groups, ...sbatch];
+  const all = [
+    ...Object.entries({ ...resources(job), time, account: job.account, qos: job.qos }),
+    ...groups,
+    ...sbatch,
+  ];
   return Object.fromEntries(all.flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]])));
 }
 
-export async function untilReady(site: Site, id: string, { signal, onStatus }: Pick<UpOptions, 'signal' | 'onStatus'>): Promise<void> {
+export async function untilReady(
+  site: Site,
+  id: string,
+  { signal, onStatus }: Pick<UpOptions, 'signal' | 'onStatus'>,
+): Promise<void> {
   for await (const status of watchStatus(site, id, signal)) {
     if (!status.done) onStatus?.(status);
     if (status.ready) return;
@@ -84,6 +101,11 @@ export async function untilReady(site: Site, id: string, { signal, onStatus }: P
   await inspect(site, [id], 'detail');
   const [{ reason, lastLines = [] } = {}] = await detailedStatuses(site, [id]);
   const cause = knownView(site, id).units[0]?.record?.exit?.cause;
-  const message = [`${id} ended before it was ready, and its nodes are released. ${reason ?? ''}`.trim(), ...lastLines].join('\n');
-  throw new SortieError(cause === 'setup' ? 'setup_failed' : 'ended', message, { hint: `Its whole log: sortie logs ${id}` });
+  const message = [
+    `${id} ended before it was ready, and its nodes are released. ${reason ?? ''}`.trim(),
+    ...lastLines,
+  ].join('\n');
+  throw new SortieError(cause === 'setup' ? 'setup_failed' : 'ended', message, {
+    hint: `Its whole log: sortie logs ${id}`,
+  });
 }

@@ -7,4 +7,3 @@ export async function upload(..._: unknown[]): Promise<never> {
 export async function download(..._: unknown[]): Promise<never> {
   throw new SortieError('usage', 'download is not available yet.');
 }
-

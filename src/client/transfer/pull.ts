@@ -7,4 +7,3 @@ export async function listFiles(..._: unknown[]): Promise<never> {
 export async function pullFiles(..._: unknown[]): Promise<never> {
   throw new SortieError('usage', 'pullFiles is not available yet.');
 }
-
