@@ -7,7 +7,7 @@
 CLIENT_SILENCE_SECONDS=25
 
 main_serve() {
-  local id operation lengths length value arguments fed=0
+  local call operation lengths length value arguments fed=0
   local -A groups=() tells=() credits=()
   open_wire
   set -m
@@ -15,7 +15,7 @@ main_serve() {
   groups[0]=$!
   trap end_session EXIT
   trap exit HUP TERM
-  while read -r -t $CLIENT_SILENCE_SECONDS id operation lengths; do
+  while read -r -t $CLIENT_SILENCE_SECONDS call operation lengths; do
     arguments=()
     for length in $lengths; do
       value=
@@ -28,11 +28,11 @@ main_serve() {
       write) receive "${arguments[@]}" ;;
       feed)
         receive "${arguments[0]}" "$tmp/fed.$((++fed))" anew
-        echo "$fed" >&"${tells[$id]}"
+        echo "$fed" >&"${tells[$call]}"
         ;;
-      tell) printf '%s\n' "${arguments[0]}" >&"${tells[$id]}" ;;
-      credit) printf 1 >&"${credits[$id]}" ;;
-      stop) forget_operation "$id" ;;
+      tell) printf '%s\n' "${arguments[0]}" >&"${tells[$call]}" ;;
+      credit) printf 1 >&"${credits[$call]}" ;;
+      stop) forget_operation "$call" ;;
       *) start_operation ;;
     esac
   done
@@ -43,11 +43,11 @@ start_operation() {
   local told credit
   if [[ $operation == stream_* ]]; then
     exec {told}<> <(:) {credit}<> <(:)
-    tells[$id]=$told credits[$id]=$credit
+    tells[$call]=$told credits[$call]=$credit
   fi
   (run_operation) </dev/null >/dev/null 2>&1 &
   disown $!
-  [[ $operation == commit_* ]] || groups[$id]=$!
+  [[ $operation == commit_* ]] || groups[$call]=$!
 }
 
 run_operation() {
@@ -55,15 +55,15 @@ run_operation() {
   set +m
   [[ $operation != commit_* ]] || trap '' HUP
   errors=$(
-    exec 2>&1 >"$tmp/$id.out"
+    exec 2>&1 >"$tmp/$call.out"
     [[ -z $site_problem || $operation == op_check* ]] || fail cluster_error "$site_problem" "$site_hint"
     [[ ! -d $store ]] || cd "$store" || exit
     "$operation" "${arguments[@]}"
   )
   status=$?
-  [[ ! -s $tmp/$id.out ]] || send out cat "$tmp/$id.out"
+  [[ ! -s $tmp/$call.out ]] || send out cat "$tmp/$call.out"
   say end "$status"$'\n'"$errors"
-  rm -f "$tmp/$id.out"
+  rm -f "$tmp/$call.out"
 }
 
 forget_operation() {
@@ -74,7 +74,7 @@ forget_operation() {
 }
 
 end_session() {
-  for id in "${!groups[@]}"; do forget_operation "$id"; done
+  for call in "${!groups[@]}"; do forget_operation "$call"; done
   # A commit that was only just started must be able to open its output first.
   exec >/dev/null 2>&1 {wire}>&-
   sleep 1

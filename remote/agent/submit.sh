@@ -8,7 +8,7 @@ SBATCH_PATIENCE_SECONDS=60
 commit_submit() {
   local staging order=() rounds=() folder='' missing='' key='' replaces='' builds=() in_doubt='' refusal=''
   make_store
-  staging=staging/$boundary.$id
+  staging=staging/$boundary.$call
   trap '[[ ! -d $staging ]] || rm -rf "$staging"' EXIT
   for ((; $# >= 3; )); do
     case $1 in

@@ -3,7 +3,7 @@
 open_wire() {
   exec {wire}>&1 {turn}<> <(:)
   printf 1 >&"$turn"
-  held=0 id=0
+  held=0 call=0
   trap : PIPE
 }
 
@@ -17,7 +17,7 @@ send() {
   local status
   trap 'end_frame; exit 143' TERM
   until read -r -t 5 -n 1 -u "$turn" held; do [[ -d $tmp ]] || exit 1; done
-  printf '%s %s %s\n' "$boundary" "$id" "$1" >&"$wire"
+  printf '%s %s %s\n' "$boundary" "$call" "$1" >&"$wire"
   "${@:2}" >&"$wire"
   status=$?
   end_frame
@@ -37,10 +37,10 @@ pipe_through() {
   printf 1%.0s {1..32} >&"$credit"
   exec {input}< <(feed_input 2>/dev/null)
   feeder=$!
-  { { ("$@") <&"$input" {wire}>&- {output}>&-; echo $? >"$tmp/$id.exit"; } 2>&1 >&"$output" | pump stderr; } {output}>&1 | pump stdout
+  { { ("$@") <&"$input" {wire}>&- {output}>&-; echo $? >"$tmp/$call.exit"; } 2>&1 >&"$output" | pump stderr; } {output}>&1 | pump stdout
   kill "$feeder" 2>/dev/null
-  say exit "$(<"$tmp/$id.exit")"
-  rm -f "$tmp/$id.exit"
+  say exit "$(<"$tmp/$call.exit")"
+  rm -f "$tmp/$call.exit"
 }
 
 feed_input() {
