@@ -59,16 +59,15 @@ launch_program() {
   exec {feed}< <(printf '%s\0' "$folder/shell" "$work${plan[start]:+/${plan[start]}}" "${editable%:}" "$launch_activate" "$launch_text" \
     "${#variables[@]}" "${variables[@]}" "${launch_words[@]}")
   restore_user_locale
-  exec bash --norc -c "$(declare -f _sortie_launch); _sortie_launch $feed" bash
+  exec bash --norc -c "$(body_of _sortie_launch)" bash "$feed"
 }
 
 # Shares its shell with the user's code, hence the names.
 _sortie_launch() {
-  local _sortie_item _sortie_all=() _sortie_feed=$1
+  _sortie_all=() _sortie_feed=$1
   # Read as bytes: in a UTF-8 locale, bash can lose the NUL after text that is not UTF-8.
   while LC_ALL=C IFS= read -r -d '' -u "$1" _sortie_item; do _sortie_all+=("$_sortie_item"); done
   exec {_sortie_feed}<&-
-  unset -f _sortie_launch
   # shellcheck source=/dev/null
   source "${_sortie_all[0]}" 2>/dev/null
   export "${_sortie_all[@]:6:_sortie_all[5]}"
@@ -109,7 +108,7 @@ name_output() {
       a) value=${task:-4294967294} ;;
       b) value=$((${task:-4} % 10)) ;;
       n | t) value=0 ;;
-      s) value=batch ;;
+      s) value='batch' ;;
       x) value=$SLURM_JOB_NAME ;;
       u) value=${SLURM_JOB_USER:-$USER} ;;
       N) value=$SLURMD_NODENAME ;;

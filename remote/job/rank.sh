@@ -56,8 +56,8 @@ greet() {
   [[ -z ${plan[reports_ready]} ]] || find_address
   if ((rank == 0 && plan[$role.count] > 1)); then claim_free_port && master=$claimed; fi
   if [[ $wanted == auto ]]; then claim_free_port && port=$claimed; elif [[ -n $wanted ]]; then port=$((wanted + local_rank)); fi
-  post 1 hello "$role" "$rank" "$host" "$address" $port $master "${SLURM_STEP_ID:-0}"
-  if [[ $wanted == [0-9]* ]] && is_listening $port; then
+  post 1 hello "$role" "$rank" "$host" "$address" "$port" "$master" "${SLURM_STEP_ID:-0}"
+  if [[ $wanted == [0-9]* ]] && is_listening "$port"; then
     post 1 problem "$role" "$rank" "Port $port is already in use there. Choose another, or port: auto."
   fi
 }

@@ -90,7 +90,7 @@ decide_retry() {
     *) if [[ -n $caught ]]; then why=timeout cause=checkpointed code=124; elif ((code != 0)); then why=failed; fi ;;
   esac
   [[ -n $why && -n ${plan[retry_attempts]} ]] || return 0
-  retries_on "$why" $tries || { [[ $why == failed ]] && retries_on "$code" $tries; } || return 0
+  retries_on "$why" "$tries" || { [[ $why == failed ]] && retries_on "$code" "$tries"; } || return 0
   ! is_cancelled || return 0
   # A requeue would revive a job that has just been cancelled from outside.
   [[ $cause == interrupted || -n ${plan[allocation]} || $(slurm 10 scontrol -o show job "$job" 2>&1) != *JobState=@(CANCELLED|COMPLETING)* ]] || return 0
@@ -104,12 +104,16 @@ may_be_requeued() {
   [[ $news != *'TIME LIMIT'* ]] && ! [[ $news == *'*** JOB '* && $news != *'DUE TO'* ]]
 }
 
+is_terminated() {
+  [[ -n $terminated ]]
+}
+
 requeue_self() {
   local pause
   for pause in 1 2 4 0; do
     if slurm 10 scontrol requeue "$job" 2>>"$slurm_output"; then
       # Slurm ends this job now. Leaving first would count as an ordinary end.
-      for ((pause = 0; pause < 60; pause++)); do [[ -n $terminated ]] || next_message "$inbox" 1; done
+      drain_until is_terminated 60
       return
     fi
     sleep $pause

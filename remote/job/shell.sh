@@ -8,19 +8,26 @@ capture_shell() {
   (
     cd "$work" 2>/dev/null || cd "$run" || exit
     restore_user_locale
-    exec bash --norc -c "$(declare -f _sortie_profile); _sortie_profile" prolog 3< <(printf '%s\0' "$1" "${plan[prolog]}")
+    exec bash --norc -c "$(body_of _sortie_profile)" prolog 3< <(printf '%s\0' "$1" "${plan[prolog]}")
   )
   status=$?
   ((status == 0)) && [[ -s $1 ]] || return $((status ? status : 1))
 }
 
+# A function's body as a script. The user's code must run outside any function: there `declare` would be local,
+# and bash 5.2 adds an error of its own to the log when `set -e` ends it.
+body_of() {
+  local text
+  text=$(declare -f "$1")
+  printf %s "${text#*$'\n'}"
+}
+
 # Shares its shell with the user's code, hence the names.
 _sortie_profile() {
-  local _sortie_file _sortie_prolog _sortie_name _sortie_path=$PATH _sortie_folder=$PWD
-  local -A _sortie_before=()
+  _sortie_path=$PATH _sortie_folder=$PWD
+  declare -A _sortie_before=()
   { IFS= read -r -d '' _sortie_file && IFS= read -r -d '' _sortie_prolog; } <&3
   exec 3<&-
-  unset -f _sortie_profile
   for _sortie_name in $(compgen -e); do _sortie_before[$_sortie_name]=x${!_sortie_name}; done
   # A profile that starts another shell, or leaves, must not take the job with it.
   # shellcheck disable=SC2317

@@ -107,7 +107,7 @@ await() {
   local pause
   until [[ -n $cause ]] || "$1"; do
     if ((SECONDS < control_until)); then pause=0.2; else pause=$tick; fi
-    ! next_message "$inbox" $pause || handle_message
+    ! next_message "$inbox" "$pause" || handle_message
     [[ -z $terminated ]] || conclude 143 interrupted
     ((SECONDS > control_until)) || read_controls
     check_deadlines
