@@ -1,1 +1,90 @@
-# shellcheck shell=bash
+# Listing, reading and writing the user's files. A NAMES argument is absolute paths, each ended by NUL, escaped for
+# printf %b, since a name may hold any bytes. Listings come gzipped, and begin with the folder that they are of.
+
+FILE_ENTRY='=%y%m:%s:%T@/%p\0%l\0'
+
+# op_run_files RUN: the files of each working copy, and the lists that tell which of them the run did not make.
+op_run_files() {
+  local was_live='' base
+  [[ ! -e live/$1 ]] || was_live=1
+  cd "runs/$1" 2>/dev/null || fail not_found "The folder of $1 is gone."
+  if [[ -s directory ]]; then
+    base=$(<directory)
+    cd "$base" 2>/dev/null || fail not_found "$1 worked in $base, which is gone."
+    { printf '%s\0' "$base" && find . -samefile "$store" -prune -o ! -type d -newer "$store/runs/$1/directory" -printf "$FILE_ENTRY"; } | gzip -1
+  else
+    {
+      printf '%s\0' "$PWD"
+      unit_lists
+      printf '%s\0' wor[k] tasks/*/work | find_in ! -type d -printf "$FILE_ENTRY"
+      # Code may have been unpacked meanwhile.
+      [[ -z $was_live ]] || unit_lists
+    } | gzip -1
+  fi
+}
+
+unit_lists() {
+  printf '%s\0' {,tasks/*/}@(shipped|products|links) | xargs -0r grep -szaH '' --
+}
+
+# find_in EXPRESSION...: find, starting at the paths on stdin.
+find_in() {
+  # shellcheck disable=SC2016
+  xargs -0r bash -c 'exec find "${@:$0+1}" "${@:1:$0}"' $# "$@" 2>/dev/null
+}
+
+# op_tree PATH [NAME]: what is at the path as a user wrote it, or at NAME within it. Only the path itself is followed.
+op_tree() {
+  local expanded
+  expand_path "$1" || fail usage "$1 uses \$$expanded, which is not set on $HOSTNAME." "Write the path in full."
+  [[ $expanded == /* ]] || expanded=$HOME/$expanded
+  if [[ -n ${2-} && (-d $expanded || $1 == */) ]]; then expanded=${expanded%/}/$2; fi
+  set -o pipefail
+  {
+    printf '%s\0' "$expanded"
+    [[ ! -e $expanded ]] || find -H "$expanded" -ignore_readdir_race -printf "${FILE_ENTRY/\%p/%P}"
+  } | gzip -1
+}
+
+# op_fetch NAMES LIMIT: the files' bytes, one after another, and then how each looks now.
+op_fetch() {
+  send out concatenate "$1" "$2"
+  send stamps stamps "$1"
+}
+
+concatenate() {
+  printf %b "$1" | xargs -0 cat 2>/dev/null | head -c "$2"
+}
+
+stamps() {
+  printf %b "$1" | find_in -maxdepth 0 -printf "$FILE_ENTRY"
+  return 0
+}
+
+# op_fetch_piece NAME OFFSET LENGTH [stamp]: the name has no NUL.
+op_fetch_piece() {
+  local path
+  printf -v path %b "$1"
+  if [[ -f $path ]]; then
+    send out dd if="$path" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none || [[ ! -e $path ]] || return
+  fi
+  [[ -z ${4-} ]] || send stamps stamp_of "$path"
+}
+
+stamp_of() {
+  find -H "$1" -maxdepth 0 -printf "$FILE_ENTRY" 2>/dev/null
+  return 0
+}
+
+# op_hashes NAMES
+op_hashes() {
+  printf %b "$1" | xargs -0r sha256sum 2>/dev/null
+  return 0
+}
+
+# op_hash_start NAME LENGTH
+op_hash_start() {
+  local path
+  printf -v path %b "$1"
+  head -c "$2" "$path" 2>/dev/null | sha256sum
+}
