@@ -1,13 +1,13 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { onTerminal } from '../cli/terminal.js';
-import { sharedCluster } from '../support/cluster.js';
+import { type Lab, sharedCluster } from '../support/cluster.js';
 import { cli } from '../support/repository.js';
 import { newUser, until } from '../support/user.js';
 
 const HELD = ['--sbatch', 'begin=now+1hour'];
 const COLOUR = /\x1b\[\d+m/;
 
-let lab;
+let lab: Lab;
 beforeAll(async () => {
   lab = await sharedCluster();
 });

@@ -2,10 +2,10 @@ import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { onTerminal } from '../cli/terminal.js';
-import { startCluster } from '../support/cluster.js';
+import { type Lab, startCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
 
-let lab;
+let lab: Lab;
 beforeAll(async () => {
   lab = await startCluster();
   mkdirSync(join(lab.directory, 'home/purged'));

@@ -2,11 +2,11 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { connectAll, submit } from '../../src/index.js';
-import { sharedCluster, startCluster } from '../support/cluster.js';
+import { type Lab, sharedCluster, startCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
 
-let full;
-let free;
+let full: Lab;
+let free: Lab;
 beforeAll(async () => {
   [full, free] = await Promise.all([startCluster({ name: 'full' }), sharedCluster()]);
   await full.sh(
