@@ -1,16 +1,15 @@
 import { sleep, throwIfAborted, unlessAborted } from './abort.js';
 import type { Cluster, ConnectOptions, ListOptions } from './client/api.js';
-import { openCluster } from './client/cluster.js';
+import { openCluster, siteOf } from './client/cluster.js';
 import type { RunStatus } from './client/types.js';
 import { SortieError } from './errors.js';
 import { allClusters, checkKnownCluster, defaultCluster, type LocateOptions, locateCluster } from './known-clusters.js';
 import type { Config } from './spec/config.js';
-import type { ClusterSpec } from './spec/resolved.js';
-import { Ssh } from './transport/ssh.js';
 
-/** How long one of several clusters may take to accept the connection, and then to answer. */
+/** How long one of several clusters may take to accept the connection, to run the user's profile, and to answer. */
 const CONNECT_MS = 4000;
-const ANSWER_MS = 30_000;
+const GREET_MS = 8000;
+const ANSWER_MS = 60_000;
 
 type Question<T> = (cluster: Cluster, signal: AbortSignal) => Promise<T>;
 export type Answer<T> = { name: string; value: T; error?: undefined } | { name: string; error: SortieError };
@@ -23,7 +22,7 @@ export interface SetOptions extends ConnectOptions, LocateOptions {
 /** The clusters that one command or program works with. Each is opened once, when it is first needed. */
 export class ClusterSet {
   onNote: ConnectOptions['onNote'];
-  readonly #opened = new Map<string, Promise<{ cluster: Cluster; spec: ClusterSpec }>>();
+  readonly #opened = new Map<string, Promise<Cluster>>();
 
   constructor(
     readonly config: Config,
@@ -52,7 +51,7 @@ export class ClusterSet {
   }
 
   async open(name = this.selected()): Promise<Cluster> {
-    return (await this.#open(name, this.options.interactive)).cluster;
+    return this.#open(name, this.options.interactive);
   }
 
   /** The answers of all that give one, with a note for each of the others. It fails only when none answers. */
@@ -73,8 +72,8 @@ export class ClusterSet {
     const patience = new AbortController();
     const stop = AbortSignal.any([patience.signal, this.#either(signal)]);
     try {
-      const { cluster, spec } = await this.#open(name, false);
-      losePatience(spec, patience).catch(() => {});
+      const cluster = await this.#open(name, false);
+      losePatience(cluster, patience).catch(() => {});
       return { name, value: await unlessAborted(question(cluster, stop), stop) };
     } catch (error) {
       throwIfAborted(this.#either(signal));
@@ -105,10 +104,9 @@ export class ClusterSet {
     const onNote = (text: string) => this.onNote?.(text);
     const opening =
       this.#opened.get(name) ??
-      locateCluster(this.config, name, { ...this.options, onNote }).then((spec) => ({
-        spec,
-        cluster: openCluster(spec, { interactive, onNote }),
-      }));
+      locateCluster(this.config, name, { ...this.options, onNote }).then((spec) =>
+        openCluster(spec, { interactive, onNote }),
+      );
     this.#opened.set(name, opening);
     return opening;
   }
@@ -116,7 +114,7 @@ export class ClusterSet {
   async #close(name: string): Promise<void> {
     const opening = this.#opened.get(name);
     this.#opened.delete(name);
-    await (await opening?.catch(() => undefined))?.cluster.close();
+    await (await opening?.catch(() => undefined))?.close();
   }
 
   #either(signal: AbortSignal | undefined): AbortSignal {
@@ -124,12 +122,16 @@ export class ClusterSet {
   }
 }
 
-async function losePatience({ name, ssh }: ClusterSpec, patience: AbortController): Promise<void> {
+async function losePatience(cluster: Cluster, patience: AbortController): Promise<void> {
+  const { name } = cluster;
+  const { link } = siteOf(cluster);
   let waited = 0;
+  const isOnItsWay = async () =>
+    link.greeting ? link.isOpen && waited < ANSWER_MS : waited < GREET_MS && (!link.ssh || link.ssh.isConnected());
   do {
     await sleep(CONNECT_MS, patience.signal);
     waited += CONNECT_MS;
-  } while (waited < ANSWER_MS && (!ssh || (await new Ssh(ssh).isConnected())));
+  } while (await isOnItsWay());
   patience.abort(
     new SortieError('connection_failed', `${name} did not answer within ${waited / 1000}s.`, {
       hint: `\`sortie cluster check ${name}\` tests the connection.`,

@@ -2,9 +2,7 @@ import type { CallOptions, Cluster, Run } from './client/api.js';
 import type { ClusterSet } from './cluster-set.js';
 import { SortieError } from './errors.js';
 import { isKnownCluster, SANDBOX, sandboxRuns } from './known-clusters.js';
-
-/** A name such as `train-resnet` has this form too. */
-const LIKE_AN_ID = /.-[a-z0-9]{6}$/;
+import { looksLikeRunId } from './plan/ids.js';
 
 export interface Found {
   cluster: Cluster;
@@ -33,7 +31,7 @@ export async function findRun(
     throw new SortieError('usage', 'The run is named by an empty word.', { hint: '`sortie ls` lists runs.' });
   const [, prefix, rest] = /^([^:]+):(.*)$/s.exec(text ?? '') ?? [];
   if (prefix && isKnownCluster(clusters.config, prefix)) return get(prefix, rest || undefined);
-  if (text === undefined || !LIKE_AN_ID.test(text)) return get(clusters.selected(), text);
+  if (text === undefined || !looksLikeRunId(text)) return get(clusters.selected(), text);
 
   const { on } = clusters.options;
   if (!on && (await sandboxRuns()).includes(text)) return get(SANDBOX, text);
@@ -44,7 +42,7 @@ export async function findRun(
   return (await search(clusters, names, text, signal)) ?? get(clusters.preferred ?? missing(text, names), text);
 }
 
-/** Resolves as soon as one cluster has that id. */
+/** Resolves as soon as one cluster has that id. It may be a name all the same, such as `train-resnet`. */
 async function search(clusters: ClusterSet, names: readonly string[], id: string, signal: AbortSignal | undefined) {
   const ask = async (cluster: Cluster, signal: AbortSignal) => ({
     cluster,

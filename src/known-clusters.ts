@@ -1,7 +1,8 @@
 // Which clusters this machine knows, and how each is reached.
 import { existsSync, readdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { SortieError } from './errors.js';
+import { hasSlurm } from './local-slurm.js';
 import { type Config, resolveCluster, unknownCluster } from './spec/config.js';
 import type { ClusterSpec } from './spec/resolved.js';
 import { dataFolder } from './xdg.js';
@@ -74,9 +75,6 @@ export async function sandboxRuns(): Promise<string[]> {
   const runs = root && join(root, SANDBOX, 'runs');
   return runs && existsSync(runs) ? readdirSync(runs) : [];
 }
-
-export const hasSlurm = (): boolean =>
-  (process.env.PATH ?? '').split(delimiter).some((folder) => folder && existsSync(join(folder, 'sbatch')));
 
 const sandboxIfMade = async () => (existsSync(dataFolder()) ? import('./sandbox/index.js') : undefined);
 

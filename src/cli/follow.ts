@@ -1,11 +1,13 @@
 import type { Run } from '../client/api.js';
-import type { RunStatus } from '../client/types.js';
 import type { Context } from './command.js';
 import { exitCodeOf, ifInterrupted } from './exit.js';
 import { rememberRuns } from './recent-runs.js';
 import { describeEnd } from './show/run-report.js';
 import { showChanges } from './show/waiting.js';
-import { errorColors, note, print, printJson, say, showLive, write } from './terminal.js';
+import { errorColors, note, print, printJson, say, showLive, withoutEscapes, write } from './terminal.js';
+
+/** About a screenful. */
+const RECENT_BYTES = 4000;
 
 /** What `run` and `retry` do once the job is queued. Resolves to the exit code. */
 export async function followOrDetach(context: Context<{ detach?: boolean }>, run: Run): Promise<number> {
@@ -20,12 +22,14 @@ export async function followOrDetach(context: Context<{ detach?: boolean }>, run
   const attempt = queued.attempt > 1 ? `, attempt ${queued.attempt}` : '';
   const slurm = queued.slurmIds.length === 1 ? ` (Slurm job ${queued.slurmIds[0]})` : '';
   note(`Following ${run.id} on ${queued.cluster}${slurm}${attempt}. Ctrl-C detaches.`);
-  const ended = await follow(run, flags.json ? process.stderr : process.stdout, signal).catch(explainDetached(run));
+  const output = flags.json ? process.stderr : process.stdout;
+  const { ended, onScreen } = await follow(run, output, signal).catch(explainDetached(run));
   // Only a detailed status has the hints and the last lines.
   const status = ended.state === 'completed' ? ended : await run.status({ signal });
   if (flags.json) await printJson(status);
-  const wasPlain = status.kind === 'job' && !status.groups && status.nodes.length < 2 && !status.failure?.rank;
-  for (const line of describeEnd(status, errorColors, { lastLines: !wasPlain })) say(line);
+  const lastLine = status.lastLines?.findLast((line) => line.trim());
+  const lastLines = !withoutEscapes(onScreen).includes(withoutEscapes(lastLine ?? ''));
+  for (const line of describeEnd(status, errorColors, { lastLines })) say(line);
   return exitCodeOf(status);
 }
 
@@ -35,10 +39,14 @@ export const explainDetached = ({ id }: Run) =>
     `Follow it with \`sortie logs -f ${id}\`, or stop it with \`sortie cancel ${id}\`.`,
   );
 
-async function follow(run: Run, output: NodeJS.WriteStream, signal: AbortSignal): Promise<RunStatus> {
+async function follow(run: Run, output: NodeJS.WriteStream, signal: AbortSignal) {
+  let recent = Buffer.alloc(0);
   const copyLogs = async () => {
-    for await (const chunk of run.logs({ follow: true, signal })) await write(chunk, output);
+    for await (const chunk of run.logs({ follow: true, signal })) {
+      recent = Buffer.concat([recent.subarray(-RECENT_BYTES), chunk.subarray(-RECENT_BYTES)]);
+      await write(chunk, output);
+    }
   };
-  const [status] = await Promise.all([showChanges(run, signal), copyLogs()]);
-  return status;
+  const [ended] = await Promise.all([showChanges(run, signal), copyLogs()]);
+  return { ended, onScreen: recent.subarray(-RECENT_BYTES).toString() };
 }

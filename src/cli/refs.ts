@@ -21,10 +21,14 @@ export async function find({ clusters, signal }: Context, ref: string | undefine
   }
 }
 
-/** Each run once, in the order given. */
 export async function findEach(context: Context, refs: readonly string[]): Promise<Run[]> {
-  const found = await Promise.all(refs.map((ref) => find(context, ref)));
-  return [...new Map(found.map(({ cluster, run }) => [`${cluster.name}:${run.id}`, run])).values()];
+  return distinct(await Promise.all(refs.map((ref) => find(context, ref))));
+}
+
+/** Each run once, in the order given. `12_3` and `12_4` are one run, but two of its tasks. */
+export function distinct(found: readonly Found[]): Run[] {
+  const keyOf = ({ cluster, run, ref }: Found) => `${cluster.name} ${run.id} ${/^\d+(_\d+)$/.exec(ref ?? '')?.[1]}`;
+  return [...new Map(found.map((each) => [keyOf(each), each.run])).values()];
 }
 
 /** Whether the run was asked for by a name, which others may share. */

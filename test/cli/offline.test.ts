@@ -6,7 +6,7 @@ import { cli } from '../support/repository.js';
 import { newUser } from '../support/user.js';
 
 test.each([
-  [['rn'], /Unknown command 'rn'/, /Did you mean run/],
+  [['stauts'], /Unknown command 'stauts'/, /Did you mean status/],
   [['run', '--nodez', '2'], /Unknown option/, /Did you mean --nodes/],
   [['run', 'python', 'train.py'], /Too many arguments/, /after --/],
   [['run', 'train.py'], /program/, /-- python train.py/],
@@ -22,7 +22,7 @@ test.each([
   [['cp', 'a', 'b'], /Neither side/, /CLUSTER:PATH/],
 ])('%j is bad usage', async (args, message, hint) => {
   const user = await newUser();
-  const { code, stdout, stderr } = await user.sortie(['--json', ...args]);
+  const { code, stdout, stderr } = await user.sortie(['--json', ...args], { env: { PATH: user.home } });
   expect({ code, stderr }).toEqual({ code: 2, stderr: '' });
   expect(JSON.parse(stdout).error).toMatchObject({
     message: expect.stringMatching(message),

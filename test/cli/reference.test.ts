@@ -8,7 +8,7 @@ const COMMON_FLAGS = /^ {2}(--on <cluster>|--json|-h, --help) .*\n( {6,}.*\n)*/g
 
 const INTRODUCTION = `# Commands
 
-<!-- Made from the commands' help. To update: npx vitest run -u test/cli/reference.test.ts -->
+<!-- Made from the commands' help. To update: npx vitest run test/cli/reference.test.ts -u -->
 
 ## What all commands share
 

@@ -87,12 +87,13 @@ describe('on a terminal', () => {
     const csv = (await user.sortie(['results', 'grid', '--csv', '--sort', '-square'])).stdout;
     expect(csv).toMatch(/^index,n,state,seconds,square\n2,3,completed,\d+,9\n1,2,failed,\d+,4\n0,1,completed,\d+,1\n$/);
 
-    expect((await user.sortie(['rm', '--older-than', '0'])).code).toBe(2);
+    await until(async () => (await user.json(['rm', '--older-than', '1s', '--dry-run'])).length, 'the run to age');
+    expect((await user.sortie(['rm', '--older-than', '1s'])).code).toBe(2);
     for (const [answer, left] of [
       ['n', 1],
       ['y', 0],
     ]) {
-      const rm = await onTerminal(user, ['rm', '--older-than', '0'], { NO_COLOR: '1' });
+      const rm = await onTerminal(user, ['rm', '--older-than', '1s'], { NO_COLOR: '1' });
       await until(() => rm.stdout.includes('[y/N]'), 'the question');
       rm.stdin.write(`${answer}\n`);
       expect((await rm.ended).stdout).not.toMatch(COLOUR);

@@ -1,8 +1,9 @@
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { onTerminal } from '../cli/terminal.js';
 import { type Lab, startCluster } from '../support/cluster.js';
+import { debianProgram } from '../support/programs.js';
 import { newUser, until } from '../support/user.js';
 
 let lab: Lab;
@@ -16,6 +17,11 @@ const checkNamed = (checks, name) => checks.find((check) => check.name === name)
 
 test('cluster add tests the site and offers its scratch space; ls, logout, login and rm follow', async () => {
   const user = await newUser();
+  // With Slurm on the PATH, a preset's site would be taken for this machine.
+  const bin = join(user.home, 'bin');
+  mkdirSync(bin);
+  for (const name of ['ssh', 'stty']) symlinkSync(await debianProgram('openssh-client', name), join(bin, name));
+  user.env.PATH = bin;
   user.write({ 'site.yaml': JSON.stringify(lab.config) });
   const adding = await onTerminal(user, ['cluster', 'add', 'uni', '--preset', './site.yaml']);
   await until(() => adding.stdout.includes('Keep runs in $SCRATCH/sortie? [y/N]'), 'the question');
@@ -62,9 +68,9 @@ test.each([
 
 test("cluster check passes on ssh's own words", async () => {
   const user = await newUser();
-  const ssh = { host: 'lab.invalid', proxyCommand: 'sh -c "echo the VPN is down >&2"' };
+  const ssh = { host: 'lab.invalid', configFile: join(user.home, 'lost') };
   writeFileSync(user.env.SORTIE_CONFIG, JSON.stringify({ clusters: { lab: { ssh } } }));
   const { code, stdout } = await user.sortie(['cluster', 'check']);
   expect(code).toBe(125);
-  expect(stdout).toMatch(/FAIL +ssh .*the VPN is down/);
+  expect(stdout).toMatch(/FAIL +ssh .*Can't open user config file/);
 });

@@ -1,17 +1,16 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { connectAll, submit } from '../../src/index.js';
-import { type Lab, sharedCluster, startCluster } from '../support/cluster.js';
+import { type Lab, startCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
 
 let full: Lab;
 let free: Lab;
 beforeAll(async () => {
-  [full, free] = await Promise.all([startCluster({ name: 'full' }), sharedCluster()]);
-  await full.sh(
-    'for node in $(sinfo -hN -o %N | sort -u); do sbatch -p "$(sinfo -hN -n $node -o %R | head -1)" -w $node --exclusive -t 60 -o /dev/null --wrap "sleep 3600"; done',
-  );
+  // Not the shared cluster: other tests' queued jobs would push its estimates back.
+  [full, free] = await Promise.all([startCluster({ name: 'full' }), startCluster({ name: 'free' })]);
+  await full.sh(`for _ in 1 2 3 4; do sbatch --exclusive -t 60 -o /dev/null --wrap 'sleep 3600'; done`);
   await until(async () => (await full.sh('squeue -h -t running | wc -l')).stdout === '4\n', 'the cluster to fill');
 });
 
@@ -51,7 +50,8 @@ test('the library chooses and lists in the same way', async () => {
 
 test('clusters that hang or need a login cost a note, never a failure', async () => {
   const user = await newUser({ full, free });
-  const locked = { ssh: { ...free.config.ssh, user: 'nobody' } };
+  user.write({ keyless: `PubkeyAuthentication no\n${readFileSync(free.sshConfigFile, 'utf8')}` });
+  const locked = { ssh: { ...free.config.ssh, configFile: join(user.project, 'keyless') } };
   writeFileSync(user.env.SORTIE_CONFIG, JSON.stringify({ default: 'full', clusters: { ...user.configs, locked } }));
   full.link.freeze();
   try {

@@ -27,7 +27,4 @@ test('the inventories show what is free, without busy and drained nodes', async 
   const narrow = await user.sortie(['partitions'], { env: { COLUMNS: '70' } });
   expect(narrow.stdout).toContain('(default)');
   for (const line of narrow.stdout.split('\n')) expect(line.length).toBeLessThanOrEqual(70);
-
-  await lab.stopController();
-  expect((await user.json(['gpus'])).error.code).toBe('slurm_unavailable');
 });

@@ -1,7 +1,7 @@
 import type { Run } from '../../client/api.js';
 import { parseSignal } from '../../spec/units.js';
 import { type Command, type Context, flag } from '../command.js';
-import { find, handleOf, listExperiment, liveNamesakes, needRefsOrExperiment } from '../refs.js';
+import { distinct, find, handleOf, listExperiment, liveNamesakes, needRefsOrExperiment } from '../refs.js';
 import { stateWord } from '../show/words.js';
 import { note, printJson } from '../terminal.js';
 import { parsed, wholeNumber } from '../values.js';
@@ -49,10 +49,9 @@ async function targets(context: Context<Flags>): Promise<Run[]> {
     const found = await find(context, ref);
     const others = (await liveNamesakes(context, found, all)).filter(({ id }) => id !== found.run.id);
     if (!all && others[0]) note(`The older run ${others[0].id} is still live; name it, or add --all.`);
-    if (!all || !others.length) return [found.run];
-    const handles = await Promise.all(others.map((status) => handleOf(context, status)));
-    return found.run.snapshot.done ? handles : [found.run, ...handles];
+    if (!all || !others.length) return [found];
+    const more = await Promise.all(others.map(async (status) => ({ ...found, run: await handleOf(context, status) })));
+    return found.run.snapshot.done ? more : [found, ...more];
   });
-  const runs = (await Promise.all(named)).flat();
-  return [...new Map(runs.map((run) => [`${run.snapshot.cluster}:${run.id}`, run])).values()];
+  return distinct((await Promise.all(named)).flat());
 }

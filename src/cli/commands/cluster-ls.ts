@@ -1,4 +1,4 @@
-import { defaultCluster, hasSlurm, LOCAL, SANDBOX } from '../../known-clusters.js';
+import { defaultCluster, LOCAL, SANDBOX } from '../../known-clusters.js';
 import { sandboxConfig, sandboxStatus } from '../../sandbox/index.js';
 import { resolveCluster } from '../../spec/config.js';
 import type { ClusterConfig } from '../../spec/types.js';
@@ -13,7 +13,7 @@ export default {
     const preferred = defaultCluster(config);
     const sandbox = config.clusters[SANDBOX] ? undefined : sandboxConfig();
     const entries: Record<string, ClusterConfig> = {
-      ...(preferred === LOCAL && hasSlurm() && { [LOCAL]: {} }),
+      ...(preferred === LOCAL && { [LOCAL]: {} }),
       ...config.clusters,
       ...(sandbox && { [SANDBOX]: sandbox }),
     };

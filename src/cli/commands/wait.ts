@@ -32,7 +32,9 @@ export default {
     const waitFor = async (run: Run) => {
       // The wait itself reports whatever goes wrong with the connection.
       if (runs.length === 1 && !run.snapshot.done) showChanges(run, stop).catch(() => {});
-      const status = await run.wait({ timeout, signal: stop });
+      const end = await run.wait({ timeout, signal: stop });
+      // Only a detailed status has the hints and the last lines.
+      const status = runs.length === 1 && end.state !== 'completed' ? await run.status({ signal }) : end;
       if (!flags.json) for (const line of describeEnd(status, errorColors, { lastLines: runs.length === 1 })) say(line);
       ended++;
       showCount();

@@ -1,6 +1,7 @@
-import type { Progress } from '../../client/types.js';
+import type { Progress, RunStatus } from '../../client/types.js';
 import { formatBytes } from '../../spec/units.js';
 import { showLive } from '../terminal.js';
+import { tally } from './words.js';
 
 const BAR_WIDTH = 20;
 
@@ -14,4 +15,9 @@ export function showTransfer({ action, bytes, totalBytes }: Progress): void {
   if (!totalBytes) showLive(bytes ? `${verb} ${formatBytes(bytes)}` : undefined);
   else if (bytes >= totalBytes) showLive(undefined);
   else showLive(`${verb} ${bar(bytes, totalBytes)} ${formatBytes(bytes)} of ${formatBytes(totalBytes)}`);
+}
+
+export function taskProgress(counts: NonNullable<RunStatus['counts']>): string {
+  const { done, total, text } = tally(counts);
+  return `${bar(done, total)} ${done}/${total}  ${text}`;
 }

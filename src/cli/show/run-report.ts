@@ -2,7 +2,7 @@
 import type { RunStatus, TaskStatus, Usage, Worker } from '../../client/types.js';
 import { formatBytes } from '../../spec/units.js';
 import { type Colors, oneLine, withoutEscapes } from '../terminal.js';
-import { bar } from './progress.js';
+import { taskProgress } from './progress.js';
 import {
   ago,
   clockTime,
@@ -28,7 +28,7 @@ export function describeRun(run: RunStatus, colors: Colors): string[] {
   const fields: Field[] = [
     ['Why', run.state === 'pending' ? waitingFor(run) : run.state !== 'completed' && run.reason],
     ['Failed', failedRank(run)],
-    ['Tasks', run.counts && taskCounts(run.counts)],
+    ['Tasks', run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
     ['Name', !run.id.startsWith(`${run.name}-`) && run.name],
     ['Cluster', run.cluster + slurm],
     ['Inside', run.allocation],
@@ -92,14 +92,10 @@ function sections(run: RunStatus, colors: Colors, withLastLines: boolean): strin
   ];
 }
 
-function failedRank({ failure, nodes }: RunStatus): string | undefined {
+function failedRank({ failure, nodes, reason }: RunStatus): string | undefined {
+  if (failure && reason?.includes(`on ${failure.node}`)) return undefined;
   if (!failure || (!failure.group && !failure.rank && nodes.length < 2)) return undefined;
   return `rank ${failure.rank}${failure.group ? ` of ${failure.group}` : ''} on ${failure.node}`;
-}
-
-function taskCounts(counts: NonNullable<RunStatus['counts']>): string {
-  const { done, total, text } = tally(counts);
-  return `${bar(done, total)} ${done}/${total}  ${text}`;
 }
 
 function usageFields(usage: Usage | undefined): Field[] {
@@ -115,7 +111,7 @@ function usageFields(usage: Usage | undefined): Field[] {
       !!timeLimitSeconds &&
         `${roughly(elapsedSeconds)} of ${roughly(timeLimitSeconds)} ${share(elapsedSeconds, timeLimitSeconds)}`,
     ],
-    ['CPU time', elapsedSeconds > 0 && roughly(cpuSeconds) + held],
+    ['CPU time', (cpuSeconds >= 1 || elapsedSeconds >= 10) && roughly(cpuSeconds) + held],
     ['Memory', peakMemoryBytes > 0 && peak(peakMemoryBytes, usage.memoryBytes)],
     ['GPU', gpuPercent !== undefined && `${Math.round(gpuPercent)}% busy`],
     ['GPU memory', peakGpuMemoryBytes !== undefined && peak(peakGpuMemoryBytes, usage.gpuMemoryBytes)],

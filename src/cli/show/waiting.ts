@@ -1,8 +1,8 @@
 import type { Run } from '../../client/api.js';
 import type { RunStatus } from '../../client/types.js';
 import { isAnimated, note, showLive } from '../terminal.js';
-import { bar } from './progress.js';
-import { stateWord, tally, waitingFor } from './words.js';
+import { taskProgress } from './progress.js';
+import { stateWord, waitingFor } from './words.js';
 
 /** Keeps the user told until the run is done. Resolves to its last status. */
 export async function showChanges(run: Run, signal: AbortSignal): Promise<RunStatus> {
@@ -39,7 +39,6 @@ function runningLine({ counts, jobs, ready, nodes }: RunStatus): string | undefi
       .map(([name, job]) => `${name} ${stateWord(job.state)}`)
       .join(', ');
   }
-  if (!counts) return ready === false ? `Setting up ${nodes.join(', ')}` : undefined;
-  const { done, total, text } = tally(counts);
-  return `${bar(done, total)} ${done}/${total}  ${text}`;
+  if (counts) return taskProgress(counts);
+  return ready === false ? `Setting up ${nodes.join(', ')}` : undefined;
 }
