@@ -3,14 +3,17 @@ import { reportError } from './exit.js';
 import { parseCommandLine } from './parse.js';
 import { flush } from './terminal.js';
 
-const argv = process.argv.slice(2);
-let code = 0;
-try {
-  const invocation = await parseCommandLine(argv);
-  if (invocation) code = await (await import('./context.js')).invoke(invocation);
-} catch (error) {
-  const end = argv.indexOf('--');
-  code = await reportError(error, argv.slice(0, end < 0 ? undefined : end).includes('--json'));
+void main(process.argv.slice(2)).then(async (code) => {
+  await flush();
+  process.exit(code);
+});
+
+async function main(argv: string[]): Promise<number> {
+  try {
+    const invocation = await parseCommandLine(argv);
+    return invocation ? await (await import('./context.js')).invoke(invocation) : 0;
+  } catch (error) {
+    const end = argv.indexOf('--');
+    return reportError(error, argv.slice(0, end < 0 ? undefined : end).includes('--json'));
+  }
 }
-await flush();
-process.exit(code);
