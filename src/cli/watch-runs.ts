@@ -1,6 +1,7 @@
 import { sleep } from '../abort.js';
 import type { RunStatus } from '../client/types.js';
 import type { ClusterSet } from '../cluster-set.js';
+import { SortieError } from '../errors.js';
 import { rememberRuns } from './recent-runs.js';
 import { runTable } from './show/run-table.js';
 import { colors, note, oneLine, print, write } from './terminal.js';
@@ -25,13 +26,18 @@ export async function watchRuns({ list, clusters, withCluster, json, signal }: W
     if (!onScreen && !notes.has(text)) note(text);
     notes.add(text);
   };
+  const keepLast = (error: unknown) => {
+    if (!(error instanceof SortieError && /^(connection_failed|slurm_unavailable)$/.test(error.code))) throw error;
+    clusters.onNote?.(`This is the last known list. ${error.message}`);
+    return runs;
+  };
   const leaveScreen = () => process.stdout.write('\x1b[?7h\x1b[?25h\x1b[?1049l');
   if (onScreen) {
     process.once('exit', leaveScreen).once('SIGTERM', () => process.exit(143));
     await write('\x1b[?1049h\x1b[?25l\x1b[?7l');
   }
   try {
-    for (let earlier = ''; ; runs = await list()) {
+    for (let earlier = ''; ; runs = await list().catch(keepLast)) {
       rememberRuns(runs);
       const now = JSON.stringify(runs);
       if (onScreen) {

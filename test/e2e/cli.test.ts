@@ -75,7 +75,7 @@ describe('in a pipe', () => {
 });
 
 describe('on a terminal', () => {
-  test('a sweep shows a bar, then its failed tasks; rm --older-than asks first', async () => {
+  test('a sweep shows a bar, then its failed tasks and results', async () => {
     const user = await newUser(lab);
     const script = 'sleep 1; echo "{\\"square\\": $((n * n))}" >"$SORTIE_RESULT"; [ $n != 2 ]';
     const sweep = await onTerminal(user, ['run', '-J', 'grid', '--sweep', 'n=1,2,3', '--', 'sh', '-c', script]);
@@ -87,17 +87,22 @@ describe('on a terminal', () => {
     const csv = (await user.sortie(['results', 'grid', '--csv', '--sort', '-square'])).stdout;
     expect(csv).toMatch(/^index,n,state,seconds,square\n2,3,completed,\d+,9\n1,2,failed,\d+,4\n0,1,completed,\d+,1\n$/);
 
-    await until(async () => (await user.json(['rm', '--older-than', '1s', '--dry-run'])).length, 'the run to age');
-    expect((await user.sortie(['rm', '--older-than', '1s'])).code).toBe(2);
+    expect(await user.json(['rm', '--older-than', '0', '--dry-run'])).toMatchObject([{ name: 'grid' }]);
+  });
+
+  test('rm --older-than asks first', async () => {
+    const user = await newUser(lab);
+    await user.sortie(['run', '-J', 'old', '--', 'true']);
+    expect((await user.sortie(['rm', '--older-than', '0'])).code).toBe(2);
     for (const [answer, left] of [
       ['n', 1],
       ['y', 0],
     ]) {
-      const rm = await onTerminal(user, ['rm', '--older-than', '1s'], { NO_COLOR: '1' });
+      const rm = await onTerminal(user, ['rm', '--older-than', '0'], { NO_COLOR: '1' });
       await until(() => rm.stdout.includes('[y/N]'), 'the question');
       rm.stdin.write(`${answer}\n`);
       expect((await rm.ended).stdout).not.toMatch(COLOUR);
-      expect(await user.json(['ls', '--name', 'grid'])).toHaveLength(left);
+      expect(await user.json(['ls', '--name', 'old'])).toHaveLength(left);
     }
   });
 
