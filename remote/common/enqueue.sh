@@ -69,6 +69,7 @@ call_sbatch() {
   plan_list sbatch
   answer=$(
     forget_own_job
+    for line in ${plan[sbatch_unset]}; do unset "$line"; done
     restore_user_locale
     cd "$run" && timeout -k 2 25 sbatch --parsable "--chdir=$run" "--output=slurm.$round.$chunk.$name.out" --open-mode=append \
       "${array[@]}" ${dependency:+"--dependency=$dependency" --kill-on-invalid-dep=yes} "$@" "${list[@]}" \

@@ -83,6 +83,7 @@ _sortie_launch() {
 # A batch script's own --output and --error files are written as well as the log.
 copy_output_to_files() {
   local out='' err=''
+  [[ -z ${plan[stdin]} ]] || { name_output "${plan[stdin]}" && exec <"$output_file"; } || exit
   [[ -z ${plan[stdout]} ]] || { name_output "${plan[stdout]}" && out=$output_file; }
   [[ -z ${plan[stderr]} ]] || { name_output "${plan[stderr]}" && err=$output_file; }
   [[ -z $err || $err == "$out" ]] || exec 2> >(tee_output "$err" >&2)
@@ -93,7 +94,7 @@ copy_output_to_files() {
 tee_output() {
   trap '' TERM
   mkdir -p "${1%/*}"
-  ((attempt > 1)) || : >"$1"
+  ((attempt > 1)) || [[ -n ${plan[append]} ]] || : >"$1"
   SORTIE_OWNER=$owner/output exec tee -a "$1"
 }
 

@@ -97,7 +97,7 @@ watch_program() {
   (run_program) </dev/null >>"$1" 2>&1 {orders}>&- &
   post 1 pid $!
   while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
-  ((status <= 128)) || { [[ ! -s $report ]] && ((status != 130 && status != 141 && status != 143)); } || how=signalled
+  ((status <= 128)) || [[ ! -s $report ]] || how=signalled
   read_process $BASHPID
   post 1 exited "$status" "$how" "$process_ticks"
 }

@@ -2,6 +2,7 @@
 import type { Request } from '../slurm/demand.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import { type ArrayLimits, chunkTasks } from './chunks.js';
+import { heterogeneousScript } from './heterogeneous.js';
 import { digest } from './ids.js';
 import { componentsOf, isHeterogeneous, type SiteQuirks, sbatchOptions } from './options.js';
 import { escapeText, type PlanLines, paramsText, planText } from './plan-text.js';
@@ -63,6 +64,7 @@ export function planRun(draft: Draft, job: JobSpec, setting: Setting): PlannedRu
   const options = isQueued ? sbatchOptions(job, place === 'allocation', setting.quirks) : (roles[0]?.srun ?? []);
   const arrays = draft.tasks && chunkTasks(draft.tasks, setting.limits);
   const chunks = arrays ?? (isQueued ? [{ offset: 0, indices: '' }] : []);
+  const parts = options.includes(':') ? heterogeneousScript(options) : undefined;
   const setup = setupOf(draft, setting.cluster);
   const round: Round = {
     firstAttempt: draft.firstAttempt,
@@ -84,7 +86,8 @@ export function planRun(draft: Draft, job: JobSpec, setting: Setting): PlannedRu
     ['program', setting.programId],
     ['first_attempt', draft.firstAttempt],
     ['chunk', draft.unmet ? [] : chunks.map(({ offset, indices }) => `${offset} ${indices}`)],
-    ['sbatch', isQueued ? options : []],
+    ['sbatch', isQueued && !parts ? options : []],
+    ['sbatch_unset', parts?.unset.join(' ')],
     // With several partitions, the reason that Slurm shows is true of only one.
     ['never_starts', !job.partition?.includes(',') && NEVER_STARTS],
     ['gate', draft.gated && !job.sbatch.hold],
@@ -111,6 +114,7 @@ export function planRun(draft: Draft, job: JobSpec, setting: Setting): PlannedRu
   };
   const files = {
     [`plan.${draft.round}`]: plan,
+    ...(parts && { 'batch.sh': parts.script }),
     [`job.${draft.round}.json`]: `${JSON.stringify(frozen)}\n`,
     ...Object.fromEntries(
       Object.entries(lists).flatMap(([name, ids]) => (ids.length > 0 ? [[name, `${ids.join('\n')}\n`]] : [])),
@@ -176,6 +180,8 @@ function contentLines(job: JobSpec, { code, links }: Frozen, cluster: ClusterSpe
     ['script', script?.text],
     ['stdout', script?.stdout],
     ['stderr', script?.stderr],
+    ['stdin', script?.stdin],
+    ['append', script?.append ? '1' : undefined],
     ['retry_attempts', retry?.attempts],
     ['retry_on', retry?.on.join(' ')],
     ['retry_signal', retry?.signal],

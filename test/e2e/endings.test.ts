@@ -1,13 +1,16 @@
 // Every way a job can end, on a site with no accounting and no cgroups that soon forgets its jobs.
 import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { startCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
 
 vi.setConfig({ maxConcurrency: 20, testTimeout: 240_000 });
 const site = ['JobAcctGatherParams=OverMemoryKill', 'JobAcctGatherFrequency=1', 'JobRequeue=0'];
-const [lab, forgetful] = await Promise.all([startCluster({ slurmConf: site }), startCluster({ slurmConf: ['MinJobAge=2', 'JobRequeue=1'] })]);
+const [lab, forgetful] = await Promise.all([
+  startCluster({ slurmConf: site }),
+  startCluster({ slurmConf: ['MinJobAge=2', 'JobRequeue=1'] }),
+]);
 
 async function started(on, flags, script = 'echo up $SORTIE_ATTEMPT; sleep 300') {
   const user = await newUser(on);
@@ -16,50 +19,91 @@ async function started(on, flags, script = 'echo up $SORTIE_ATTEMPT; sleep 300')
   const status = async () => (await user.json(['status']))[0];
   return { user, following, status, run: await status() };
 }
-const forgotten = (id) => until(async () => (await forgetful.sh(`scontrol show job ${id}`)).code !== 0, 'Slurm to forget the job', 120_000);
+const forgotten = (id) =>
+  until(async () => (await forgetful.sh(`scontrol show job ${id}`)).code !== 0, 'Slurm to forget the job', 120_000);
 
 describe.concurrent('a job that ends', () => {
   test.for([137, 143, 255])('by exiting %i has just failed', async (code) => {
     const user = await newUser(lab);
-    expect(await user.json(['run', '--', 'sh', '-c', `exit ${code}`])).toMatchObject({ state: 'failed', exitCode: code, reason: `It exited with code ${code}.` });
+    expect(await user.json(['run', '--', 'sh', '-c', `exit ${code}`])).toMatchObject({
+      state: 'failed',
+      exitCode: code,
+      reason: `It exited with code ${code}.`,
+    });
   });
 
   test('by SIGKILL says so', async () => {
     const user = await newUser(lab);
-    expect(await user.json(['run', '--', 'sh', '-c', 'kill -9 $$'])).toMatchObject({ state: 'failed', exitCode: 137, reason: 'It was killed by SIGKILL.' });
+    expect(await user.json(['run', '--', 'sh', '-c', 'kill -9 $$'])).toMatchObject({
+      state: 'failed',
+      exitCode: 137,
+      reason: 'It was killed by SIGKILL.',
+    });
   });
 
-  test.for([[], ['-N', '2']])('at its time limit is a timeout, even if it then exits 0: %j', async (flags) => {
-    const { following, status, run } = await started(lab, ['-t', '10', flags ?? []].flat(2), 'trap "exit 0" TERM; echo up; sleep 300 & wait');
+  test.for(['1', '2'])('at its time limit is a timeout, even if it then exits 0, on %s nodes', async (nodes) => {
+    const { following, status, run } = await started(
+      lab,
+      ['-t', '10', '-N', nodes],
+      'trap "exit 0" TERM; echo up; sleep 300 & wait',
+    );
     await lab.sh(`scontrol update job=${run.slurmIds[0]} EndTime=now+2`);
     expect((await following.ended).code).toBe(124);
     expect(await status()).toMatchObject({ state: 'timeout', hints: [expect.stringContaining('--time')] });
   });
 
-  test.for(['', '--signal=KILL --full'])('by scancel %s from outside is not taken for a failure of its own', async (how) => {
-    const { following, status, run } = await started(lab, []);
-    await lab.sh(`scancel ${how} ${run.slurmIds[0]}`);
-    expect((await following.ended).code).toBe(130);
-    expect(await status()).toMatchObject({ state: 'cancelled', reason: expect.stringContaining('outside sortie') });
-  });
+  test.for(['', '--signal=KILL --full'])(
+    'by scancel %s from outside is not taken for a failure of its own',
+    async (how) => {
+      const { following, status, run } = await started(lab, []);
+      await lab.sh(`scancel ${how} ${run.slurmIds[0]}`);
+      expect((await following.ended).code).toBe(130);
+      expect(await status()).toMatchObject({ state: 'cancelled', reason: expect.stringContaining('outside sortie') });
+    },
+  );
 
   test('in the queue is cancelled at once', async () => {
     const user = await newUser(lab);
     const { id } = await user.json(['run', '-d', '--sbatch', 'begin=now+1hour', '--', 'true']);
-    expect((await user.json(['cancel', id]))[0]).toMatchObject({ state: 'cancelled', done: true, exitCode: 130, startedAt: null });
+    expect((await user.json(['cancel', id]))[0]).toMatchObject({
+      state: 'cancelled',
+      done: true,
+      exitCode: 130,
+      startedAt: null,
+    });
   });
 
   test.for([[[]], [['--ranks', '2']]])('out of memory is known by its log lines: %j', async ([flags]) => {
     const user = await newUser(lab);
-    const { code } = await user.sortie(['run', '--memory', '100M', ...flags, '--', 'python3', '-c', 'import time; x = b"x" * 300_000_000; time.sleep(200)']);
-    expect([code, (await user.json(['status']))[0]]).toMatchObject([137, { state: 'out_of_memory', hints: [expect.stringContaining('--memory')] }]);
+    const { code } = await user.sortie([
+      'run',
+      '--memory',
+      '100M',
+      ...flags,
+      '--',
+      'python3',
+      '-c',
+      'import time; x = b"x" * 300_000_000; time.sleep(200)',
+    ]);
+    expect([code, (await user.json(['status']))[0]]).toMatchObject([
+      137,
+      { state: 'out_of_memory', hints: [expect.stringContaining('--memory')] },
+    ]);
   });
 
   test('because its log cannot be opened says so', async () => {
     const user = await newUser(lab);
-    const { id, directory, slurmIds: [job] } = await user.json(['run', '-d', '--sbatch', 'hold', '--', 'true']);
-    await lab.sh(`mkdir ${directory}/../slurm.1.0.${job}.out; scontrol release ${job}`);
-    expect((await user.json(['wait', id]))[0]).toMatchObject({ state: 'failed', exitCode: 1, reason: expect.stringContaining('log could not be opened') });
+    const {
+      id,
+      directory,
+      slurmIds: [job],
+    } = await user.json(['run', '-d', '--sbatch', 'hold', '--', 'true']);
+    await lab.sh(`mkdir ${dirname(directory)}/slurm.1.0.${job}.out; scontrol release ${job}`);
+    expect((await user.json(['wait', id]))[0]).toMatchObject({
+      state: 'failed',
+      exitCode: 1,
+      reason: expect.stringContaining('log could not be opened'),
+    });
   });
 
   test('and is forgotten by Slurm keeps its true state, and what depends on it gets the right answer', async () => {
@@ -72,15 +116,18 @@ describe.concurrent('a job that ends', () => {
       { state: 'failed', exitCode: 130, done: true },
       { state: 'unknown', exitCode: null, reason: expect.stringContaining('no longer knows') },
     ]);
-    expect(await user.json(['run', '--after', 'old', '--', 'true'])).toMatchObject({ state: 'cancelled', reason: expect.stringContaining(failed.id) });
+    expect(await user.json(['run', '--after', 'old', '--', 'true'])).toMatchObject({
+      state: 'cancelled',
+      reason: expect.stringContaining(failed.id),
+    });
     user.write({ 'job.yaml': 'after: {ref: old, on: failure}\nrun: "true"' });
     expect((await user.json(['run', 'job.yaml'])).state).toBe('completed');
   });
 
   test('with its node is node_failed', async () => {
-    const { following, status } = await started(forgetful, ['--sbatch', 'nodelist=gpu02', '--sbatch', 'no-requeue']);
-    await forgetful.killNode('gpu02');
-    await forgetful.sh('scontrol update nodename=gpu02 state=down reason=test');
+    const { following, status } = await started(lab, ['--sbatch', 'nodelist=gpu02', '--exclusive']);
+    await lab.killNode('gpu02');
+    await lab.sh('scontrol update nodename=gpu02 state=down reason=test');
     expect((await following.ended).code).toBe(1);
     expect(await status()).toMatchObject({ state: 'node_failed', nodes: ['gpu02'] });
   });
@@ -89,8 +136,14 @@ describe.concurrent('a job that ends', () => {
 describe.concurrent('another attempt', () => {
   test('follows a preemption, and the follower carries on', async () => {
     const place = ['--sbatch', 'nodelist=gpu01', '--exclusive'];
-    const { user, following, status } = await started(forgetful, ['-p', 'scavenge', ...place], 'echo up $SORTIE_ATTEMPT; [ $SORTIE_ATTEMPT = 2 ] || sleep 300');
-    const rival = (await forgetful.sh('sbatch --parsable -w gpu01 --exclusive -o /dev/null --wrap "sleep 200"')).stdout.trim();
+    const { user, following, status } = await started(
+      forgetful,
+      ['-p', 'scavenge', ...place],
+      'echo up $SORTIE_ATTEMPT; [ $SORTIE_ATTEMPT = 2 ] || sleep 300',
+    );
+    const rival = (
+      await forgetful.sh('sbatch --parsable -w gpu01 --exclusive -o /dev/null --wrap "sleep 200"')
+    ).stdout.trim();
     await until(async () => (await status()).state !== 'running', 'the preemption');
     expect(await status()).toMatchObject({ state: 'pending', attempt: 2, done: false });
     await forgetful.sh(`scancel ${rival}`);
@@ -101,7 +154,10 @@ describe.concurrent('another attempt', () => {
   test('follows a listed exit code, for one task of a sweep, and a dependent waits for it', async () => {
     const user = await newUser(lab);
     const run = 'echo $SORTIE_ATTEMPT $TOKEN >> tries; [ $n$SORTIE_ATTEMPT != b1 ] || exit 42';
-    const jobs = { flaky: { sweep: { n: ['a', 'b'] }, retry: { on: [42] }, secrets: ['TOKEN'], run }, next: { after: 'flaky', run: 'true' } };
+    const jobs = {
+      flaky: { sweep: { n: ['a', 'b'] }, retry: { on: [42] }, secrets: ['TOKEN'], run },
+      next: { after: 'flaky', run: 'true' },
+    };
     user.write({ 'sortie.yaml': JSON.stringify({ jobs }) });
     expect((await user.sortie(['run'], { env: { TOKEN: 't' } })).code).toBe(0);
     const [{ tasks, directory }] = await user.json(['status', 'flaky']);
@@ -112,12 +168,20 @@ describe.concurrent('another attempt', () => {
   test('does not follow the last one, another exit code, or a cancel', async () => {
     const user = await newUser(lab);
     user.write({ 'sortie.yaml': 'retry: {attempts: 2, on: [42, timeout]}' });
-    const [spent, other] = await Promise.all([42, 43].map((code) => user.json(['run', '--', 'sh', '-c', `exit ${code}`])));
-    expect([spent, other]).toMatchObject([{ attempt: 2, exitCode: 42 }, { attempt: 1, exitCode: 43 }]);
+    const [spent, other] = await Promise.all(
+      [42, 43].map((code) => user.json(['run', '--', 'sh', '-c', `exit ${code}`])),
+    );
+    expect([spent, other]).toMatchObject([
+      { attempt: 2, exitCode: 42 },
+      { attempt: 1, exitCode: 43 },
+    ]);
     const { user: second, following, run } = await started(lab, ['--retry', '3', '--retry-on', 'failed,timeout']);
     await second.sortie(['cancel', run.id]);
     await following.ended;
-    await until(async () => (await lab.sh(`squeue -ht all -j ${run.slurmIds[0]} -o %T`)).stdout === 'CANCELLED\n', 'Slurm to agree');
+    await until(
+      async () => (await lab.sh(`squeue -ht all -j ${run.slurmIds[0]} -o %T`)).stdout === 'CANCELLED\n',
+      'Slurm to agree',
+    );
   });
 
   test('resumes the checkpoint example to the same result as an unbroken run', async () => {
@@ -125,7 +189,10 @@ describe.concurrent('another attempt', () => {
     const example = join(import.meta.dirname, '../../examples/checkpoint');
     for (const name of ['sortie.yaml', 'train.py']) user.write({ [name]: readFileSync(join(example, name)) });
     const [broken, whole] = await Promise.all([user.json(['run']), user.json(['run', '-e', 'STEP_SECONDS=0'])]);
-    expect([broken, whole]).toMatchObject([{ state: 'completed', attempt: 2 }, { state: 'completed', attempt: 1 }]);
+    expect([broken, whole]).toMatchObject([
+      { state: 'completed', attempt: 2 },
+      { state: 'completed', attempt: 1 },
+    ]);
     const [[a], [b]] = await Promise.all([broken, whole].map(({ id }) => user.json(['results', id])));
     expect(a.result).toEqual({ ...b.result, weight: expect.closeTo(3, 1) });
     expect(a.result.weight).toBe(b.result.weight);
@@ -134,7 +201,10 @@ describe.concurrent('another attempt', () => {
 
   test('waits for the limit itself when nothing catches the warning', async () => {
     const user = await newUser(lab);
-    user.write({ 'sortie.yaml': 'time: 1m\nretry: {attempts: 2, on: [timeout], warn: 1m}\nrun: "[ $SORTIE_ATTEMPT = 2 ] || { sleep 35; echo outlived; sleep 300; }"' });
+    user.write({
+      'sortie.yaml':
+        'time: 1m\nretry: {attempts: 2, on: [timeout], warn: 1m}\nrun: "[ $SORTIE_ATTEMPT = 2 ] || { sleep 35; echo outlived; sleep 300; }"',
+    });
     expect(await user.sortie(['run'])).toMatchObject({ code: 0, stdout: expect.stringMatching(/^outlived\n/) });
     expect((await user.json(['status']))[0].attempts).toHaveLength(2);
   });
@@ -146,7 +216,11 @@ x = b"x" * 300_000_000
 signal.signal(signal.SIGUSR1, lambda *_: exit(print("caught")))
 while time.process_time() < 5: pass
 print("up"); time.sleep(300)`;
-  const { user, following, status, run } = await started(forgetful, ['--memory', '4G', '-c', '8', '-e', `P=${program}`], 'python3 -c "$P"; echo after');
+  const { user, following, status, run } = await started(
+    forgetful,
+    ['--memory', '4G', '-c', '8', '-e', `P=${program}`],
+    'python3 -c "$P"; echo after',
+  );
   await user.sortie(['cancel', run.id, '--signal', 'USR1']);
   expect(await following.ended).toMatchObject({ code: 0, stdout: 'up\ncaught\nafter\n' });
   const { usage, hints } = await status();

@@ -18,7 +18,11 @@ describe.concurrent('a pipeline', () => {
     const user = await userWith({
       jobs: {
         prepare: { run: 'echo data > out' },
-        train: { after: 'prepare', links: { in: { run: 'prepare', path: 'out' } }, run: 'cat in; [ $SORTIE_ATTEMPT = 2 ]' },
+        train: {
+          after: 'prepare',
+          links: { in: { run: 'prepare', path: 'out' } },
+          run: 'cat in; [ $SORTIE_ATTEMPT = 2 ]',
+        },
         evaluate: { after: 'train', run: 'echo evaluated' },
         alarm: { after: { ref: 'train', on: 'failure' }, run: 'echo alarm' },
         tidy: { after: { ref: 'train', on: 'end' }, run: 'true' },
@@ -26,13 +30,23 @@ describe.concurrent('a pipeline', () => {
     });
     const run = await user.json(['run']);
     expect(run).toMatchObject({ kind: 'pipeline', state: 'failed', exitCode: 1 });
-    expect(states(run)).toEqual({ prepare: 'completed', train: 'failed', evaluate: 'cancelled', alarm: 'completed', tidy: 'completed' });
+    expect(states(run)).toEqual({
+      prepare: 'completed',
+      train: 'failed',
+      evaluate: 'cancelled',
+      alarm: 'completed',
+      tidy: 'completed',
+    });
     expect(run.jobs.evaluate.reason).toContain(run.jobs.train.id);
     expect((await user.sortie(['logs', 'flow'])).stdout).toBe('[train] data\n[alarm] alarm\n');
 
     expect((await user.sortie(['retry', 'train'])).code).toBe(0);
     const [again] = await user.json(['wait', 'flow']);
-    expect(again).toMatchObject({ id: run.id, state: 'completed', jobs: { prepare: { attempt: 1 }, train: { attempt: 2 } } });
+    expect(again).toMatchObject({
+      id: run.id,
+      state: 'completed',
+      jobs: { prepare: { attempt: 1 }, train: { attempt: 2 } },
+    });
     expect((await user.sortie(['logs', 'evaluate'])).stdout).toBe('evaluated\n');
     expect((await user.json(['ls'])).filter(({ kind }) => kind !== 'foreign').map(({ id }) => id)).toEqual([run.id]);
     await user.sortie(['rm', 'flow']);
@@ -53,20 +67,31 @@ describe.concurrent('a pipeline', () => {
     expect((await user.sortie(['logs', 'use'])).stdout).toBe('[task 0] 5\n[task 2] 7\n');
   });
 
-  test.for([{ time: '9d' }, { sbatch: { reservation: 'nope' } }])('is submitted whole or not at all: %j', async (bad) => {
-    const user = await userWith({ jobs: { first: { run: 'touch $MARK' }, last: { after: 'first', run: 'true', ...bad } } });
-    expect(await user.json(['run', '-e', `MARK=${user.project}/ran`])).toMatchObject({ error: { code: 'refused' } });
-    expect((await user.json(['ls'])).filter(({ kind }) => kind !== 'foreign')).toEqual([]);
-    expect((await lab.sh('squeue -h -t pending,running -o %Z')).stdout).not.toContain(user.root);
-    expect(readdirSync(user.project)).toEqual(['sortie.yaml']);
-  });
+  test.for([{ time: '9d' }, { sbatch: { reservation: 'nope' } }])(
+    'is submitted whole or not at all: %j',
+    async (bad) => {
+      const user = await userWith({
+        jobs: { first: { run: 'touch $MARK' }, last: { after: 'first', run: 'true', ...bad } },
+      });
+      expect(await user.json(['run', '-e', `MARK=${user.project}/ran`])).toMatchObject({ error: { code: 'refused' } });
+      expect((await user.json(['ls'])).filter(({ kind }) => kind !== 'foreign')).toEqual([]);
+      expect((await lab.sh('squeue -h -t pending,running -o %Z')).stdout).not.toContain(user.root);
+      expect(readdirSync(user.project)).toEqual(['sortie.yaml']);
+    },
+  );
 
   test('is cancelled as a whole', async () => {
-    const user = await userWith({ jobs: { first: { run: 'sleep 100' }, alarm: { after: { ref: 'first', on: 'end' }, run: 'true' } } });
+    const user = await userWith({
+      jobs: { first: { run: 'sleep 100' }, alarm: { after: { ref: 'first', on: 'end' }, run: 'true' } },
+    });
     await user.sortie(['run', '-d']);
     await user.sortie(['cancel', 'flow']);
     const [run] = await user.json(['wait', 'flow']);
-    expect([run.state, run.exitCode, states(run)]).toEqual(['cancelled', 130, { first: 'cancelled', alarm: 'cancelled' }]);
+    expect([run.state, run.exitCode, states(run)]).toEqual([
+      'cancelled',
+      130,
+      { first: 'cancelled', alarm: 'cancelled' },
+    ]);
   });
 });
 
@@ -74,7 +99,9 @@ describe.concurrent('keys and experiments', () => {
   test('ten racing clients get one run, and a repeat says what differs', async () => {
     const user = await userWith({ key: 'v1', experiment: 'e', run: 'echo ran >> $LEDGER; exit 4' });
     const run = (...flags) => user.sortie(['run', '-d', '-e', `LEDGER=${user.home}/ledger`, ...flags]);
-    const ids = new Set((await Promise.all(Array.from({ length: 10 }, () => run()))).map(({ stdout }) => stdout));
+    const racers = await Promise.all(Array.from({ length: 10 }, () => run()));
+    expect(racers.filter(({ code }) => code !== 0)).toEqual([]);
+    const ids = new Set(racers.map(({ stdout }) => stdout));
     expect(ids.size).toBe(1);
     expect((await user.sortie(['wait', '--experiment', 'e'])).code).toBe(4);
     expect((await lab.sh(`cat ${user.home}/ledger`)).stdout).toBe('ran\n');

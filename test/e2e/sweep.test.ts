@@ -12,42 +12,89 @@ describe.concurrent('a sweep', () => {
     const user = await newUser(lab);
     user.write({
       'outputs/keep': 'shipped',
-      'task.sh': 'echo "$1 $flag $(cat made)"; echo $SORTIE_TASK > outputs/keep; echo "{\\"loss\\": $((9 - SORTIE_TASK)), \\"x\\": NaN}" > $SORTIE_RESULT',
-      'sortie.yaml': "name: grid\nsweep: {lr: [1e-3, 007], flag: [no, '{lr}']}\nsetup: echo once >> $SORTIE_RUN_FOLDER/setups; echo made > made\nrun: [bash, task.sh, 'lr={lr}/{flag}']",
+      'task.sh':
+        'echo "$1 $flag $(cat made)"; echo $SORTIE_TASK > outputs/keep; echo "{\\"loss\\": $((9 - SORTIE_TASK)), \\"x\\": NaN}" > $SORTIE_RESULT',
+      'sortie.yaml':
+        "name: grid\nsweep: {lr: [1e-3, 007], flag: [no, '{lr}']}\nsetup: echo once >> $SORTIE_RUN_FOLDER/setups; echo made > made\nrun: [bash, task.sh, 'lr={lr}/{flag}']",
     });
     const { code, stdout } = await user.sortie(['run']);
     expect(code).toBe(0);
-    expect(stdout.split('\n').sort()).toEqual(['', '[task 0] lr=1e-3/no no made', '[task 1] lr=1e-3/{lr} {lr} made', '[task 2] lr=007/no no made', '[task 3] lr=007/{lr} {lr} made']);
+    expect(stdout.split('\n').sort()).toEqual([
+      '',
+      '[task 0] lr=1e-3/no no made',
+      '[task 1] lr=1e-3/{lr} {lr} made',
+      '[task 2] lr=007/no no made',
+      '[task 3] lr=007/{lr} {lr} made',
+    ]);
     const [run] = await user.json(['status']);
-    expect(run).toMatchObject({ kind: 'sweep', state: 'completed', counts: { completed: 4 }, slurmIds: [expect.any(String)] });
+    expect(run).toMatchObject({
+      kind: 'sweep',
+      state: 'completed',
+      counts: { completed: 4 },
+      slurmIds: [expect.any(String)],
+    });
     expect(run.tasks[2]).toMatchObject({ index: 2, params: { lr: '007', flag: 'no' }, exitCode: 0, attempt: 1 });
     expect(readdirSync(run.tasks[2].directory, { recursive: true })).toEqual(['outputs', 'outputs/keep']);
-    expect(run.tasks.map(({ directory }) => readFileSync(join(directory, 'outputs/keep'), 'utf8'))).toEqual(['0\n', '1\n', '2\n', '3\n']);
+    expect(run.tasks.map(({ directory }) => readFileSync(join(directory, 'outputs/keep'), 'utf8'))).toEqual([
+      '0\n',
+      '1\n',
+      '2\n',
+      '3\n',
+    ]);
     expect(readFileSync(join(run.directory, '../setups'), 'utf8')).toBe('once\n');
     expect((await user.sortie(['logs', `${run.slurmIds[0]}_2`])).stdout).toBe('lr=007/no no made\n');
     const rows = await user.json(['results', 'grid', '--sort', 'loss']);
-    expect(rows[0]).toMatchObject({ index: 3, params: { lr: '007' }, state: 'completed', result: { loss: 6, x: 'NaN' } });
-    expect((await user.json(['ls'])).find(({ id }) => id === run.id)).toMatchObject({ state: 'completed', counts: { completed: 4 } });
+    expect(rows[0]).toMatchObject({
+      index: 3,
+      params: { lr: '007' },
+      state: 'completed',
+      result: { loss: 6, x: 'NaN' },
+    });
+    expect((await user.json(['ls'])).find(({ id }) => id === run.id)).toMatchObject({
+      state: 'completed',
+      counts: { completed: 4 },
+    });
   });
 
   test('cancels one task, and a retry reruns only what did not complete', async () => {
     const user = await newUser(lab);
-    user.write({ 'task.sh': 'echo $SORTIE_ATTEMPT >> tries; [ $SORTIE_ATTEMPT = 2 ] || case $n in 1) exit 3;; 2) echo waiting; sleep 100;; esac' });
+    user.write({
+      'task.sh':
+        'echo $SORTIE_ATTEMPT >> tries; [ $SORTIE_ATTEMPT = 2 ] || case $n in 1) exit 3;; 2) echo waiting; sleep 100;; esac',
+    });
     const { id } = await user.json(['run', '-d', '--sweep', 'n=0,1,2', '--', 'bash', 'task.sh']);
     await until(async () => (await user.sortie(['logs', id, '--task', '2'])).stdout, 'task 2');
     await user.sortie(['cancel', id, '--task', '2']);
-    expect((await user.json(['wait', id]))[0]).toMatchObject({ state: 'failed', exitCode: 3, counts: { completed: 1, failed: 1, cancelled: 1 } });
+    expect((await user.json(['wait', id]))[0]).toMatchObject({
+      state: 'failed',
+      exitCode: 3,
+      counts: { completed: 1, failed: 1, cancelled: 1 },
+    });
     expect(await user.json(['retry', id])).toMatchObject({ id, state: 'completed', attempt: 2 });
     const [{ tasks }] = await user.json(['status', id]);
-    expect(tasks.map(({ directory, attempt }) => [attempt, readFileSync(join(directory, 'tries'), 'utf8')])).toEqual([[1, '1\n'], [2, '1\n2\n'], [2, '1\n2\n']]);
+    expect(tasks.map(({ directory, attempt }) => [attempt, readFileSync(join(directory, 'tries'), 'utf8')])).toEqual([
+      [1, '1\n'],
+      [2, '1\n2\n'],
+      [2, '1\n2\n'],
+    ]);
   });
 });
 
 describe.concurrent('past the limits of the site', () => {
-  const work = 'mkdir $LEDGER/running.$n; ls $LEDGER | grep -c running >> $LEDGER/widths; echo $n >> $LEDGER/ran; sleep 0.2; rmdir $LEDGER/running.$n';
+  const work =
+    'mkdir $LEDGER/running.$n; ls $LEDGER | grep -c running >> $LEDGER/widths; echo $n >> $LEDGER/ran; sleep 0.2; rmdir $LEDGER/running.$n';
   const lines = (user, name) => readFileSync(join(user.project, name), 'utf8').trim().split('\n').map(Number);
   const submit = (user, count, more = {}) => {
-    user.write({ 'sortie.yaml': JSON.stringify({ name: 'big', workdir: false, env: { LEDGER: user.project }, sweep: { n: numbers(count) }, run: work, ...more }) });
+    user.write({
+      'sortie.yaml': JSON.stringify({
+        name: 'big',
+        workdir: false,
+        env: { LEDGER: user.project },
+        sweep: { n: numbers(count) },
+        run: work,
+        ...more,
+      }),
+    });
     return user.json(['run', '-d']);
   };
 
@@ -63,9 +110,14 @@ describe.concurrent('past the limits of the site', () => {
   test('more than MaxSubmitJobs are fed from the nodes, a dependent waits for all, and a broken chain is mended', async () => {
     const limited = await startCluster({ accounting: true });
     await limited.sh('sacctmgr -i modify user $USER set MaxSubmitJobs=8');
-    await until(async () => (await limited.sh('scontrol show assoc_mgr flags=assoc')).stdout.includes('MaxSubmitJobs=8'), 'the limit');
+    await until(
+      async () => (await limited.sh('scontrol show assoc_mgr flags=assoc')).stdout.includes('MaxSubmitJobs=8'),
+      'the limit',
+    );
     const user = await newUser(limited);
-    user.write({ 'after.yaml': JSON.stringify({ name: 'after', after: 'big', run: 'wc -l < $LEDGER/ran > $LEDGER/counted' }) });
+    user.write({
+      'after.yaml': JSON.stringify({ name: 'after', after: 'big', run: 'wc -l < $LEDGER/ran > $LEDGER/counted' }),
+    });
     await submit(user, 20);
     await user.json(['run', '-d', 'after.yaml']);
     // No sortie command runs meanwhile.
@@ -73,7 +125,10 @@ describe.concurrent('past the limits of the site', () => {
     expect(lines(user, 'counted')).toEqual([20]);
     expect(lines(user, 'ran').sort((a, b) => a - b)).toEqual(numbers(20));
 
-    limited.wrap('sbatch', '[[ $HOSTNAME == login ]] || { echo "sbatch: error: Access/permission denied" >&2; exit 1; }; exec "$REAL" "$@"');
+    limited.wrap(
+      'sbatch',
+      '[[ $HOSTNAME == login ]] || { echo "sbatch: error: Access/permission denied" >&2; exit 1; }; exec "$REAL" "$@"',
+    );
     const second = await newUser(limited);
     await until(async () => (await limited.sh('squeue -h')).stdout === '', 'an empty queue');
     const { id } = await submit(second, 12);

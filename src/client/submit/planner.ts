@@ -73,7 +73,7 @@ export class Planner {
 
   /** When Slurm expects to start each list of options, in seconds since 1970; or its refusal. */
   async estimate(alternatives: readonly string[][]): Promise<(number | string)[]> {
-    const commands = alternatives.map((options) => ['sbatch', '--test-only', ...options, '@SCRIPT@']);
+    const commands = alternatives.map(trialOf);
     return (await askSlurm(this.site, commands, this.signal)).map(
       ({ text }) => Number(/to start at (\d+)/.exec(text)?.[1]) || text,
     );
@@ -116,12 +116,23 @@ export class Planner {
     return choices[times.findIndex((time) => time <= Math.min(...times) + 2)] as T;
   }
 
-  async #checkPossible({ job, round }: PlannedRun): Promise<void> {
+  async #checkPossible({ job, round, options }: PlannedRun): Promise<void> {
     const { whyImpossible } = await import('../../slurm/refusal.js');
+    const facts = this.#facts as Facts;
     for (const part of componentsOf(job)) {
-      const request = { ...round.request, ...part, timeSeconds: job.timeSeconds };
-      const error = whyImpossible({ cluster: this.site.spec.name, request, facts: this.#facts as Facts });
+      const why = (partition: string | undefined) => {
+        const request = { ...round.request, ...part, partition, timeSeconds: job.timeSeconds };
+        return whyImpossible({ cluster: this.site.spec.name, request, facts });
+      };
+      let error = why(part.partition);
+      // A site may send a job that names no partition elsewhere, so Slurm is asked where this one would go.
+      if (!error && !part.partition && why(facts.partitions.find((each) => each.default)?.name)) {
+        const [trial] = await askSlurm(this.site, [trialOf(options)], this.signal);
+        error = why(/ in partition (\S+)/.exec(trial?.text ?? '')?.[1]);
+      }
       if (error) throw error;
     }
   }
 }
+
+const trialOf = (options: readonly string[]) => ['sbatch', '--test-only', ...options, '@SCRIPT@'];

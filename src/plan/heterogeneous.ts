@@ -1,0 +1,29 @@
+// The parts of a heterogeneous job go to sbatch as #SBATCH lines: on the command line, Slurm 22.05 lets one
+// part's --mem leak into the others.
+import { SortieError } from '../errors.js';
+
+/** These beat #SBATCH lines, and sites set them as defaults. */
+const VARIABLES: Record<string, string> = {
+  '--account': 'SBATCH_ACCOUNT',
+  '--constraint': 'SBATCH_CONSTRAINT',
+  '--partition': 'SBATCH_PARTITION',
+  '--qos': 'SBATCH_QOS',
+  '--time': 'SBATCH_TIMELIMIT',
+};
+
+/** `options` has `:` between the parts. Also gives the variables that must not override the script. */
+export function heterogeneousScript(options: readonly string[]): { script: string; unset: string[] } {
+  const lines = options.map((option) => `#SBATCH ${option === ':' ? 'hetjob' : quoteDirective(option)}\n`);
+  return {
+    script: `#!/usr/bin/env bash\n${lines.join('')}exec bash "$@"\n`,
+    unset: [...new Set(options.flatMap((option) => VARIABLES[option.split('=')[0] ?? ''] ?? []))],
+  };
+}
+
+/** sbatch reads these lines itself; to bash they are comments, as long as they stay one line. */
+function quoteDirective(option: string): string {
+  if (!/[\r\n]/.test(option)) return `"${option.replace(/["\\]/g, '\\$&')}"`;
+  throw new SortieError('invalid_job', `The option ${option.split('=')[0]} holds a line break.`, {
+    hint: 'Write its value on one line.',
+  });
+}
