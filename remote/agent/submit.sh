@@ -28,7 +28,7 @@ commit_submit() {
   done
   if [[ -n $missing ]]; then echo "missing$missing"; return; fi
   if ((${#builds[@]})); then set_aside_for_build; return; fi
-  publish_runs && queue_runs
+  ! publish_runs || queue_runs
 }
 
 # op_lacking PACK...
