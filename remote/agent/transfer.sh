@@ -88,3 +88,40 @@ op_hash_start() {
   printf -v path %b "$1"
   head -c "$2" "$path" 2>/dev/null | sha256sum
 }
+
+# op_make FOLDERS LINKS: both are NAMES; the links are pairs of what each says and where it goes.
+op_make() {
+  printf %b "$1" | xargs -0r mkdir -p -- && printf %b "$2" | xargs -0r -n 2 ln -sfT --
+}
+
+# stream_unpack NAME: a tar archive from the client, into that folder.
+stream_unpack() {
+  local path
+  printf -v path %b "$1"
+  cd "$path" && pipe_through tar -x --warning=no-timestamp --no-same-owner --no-same-permissions
+}
+
+# op_partial NAME: how much of an upload is there. Its other versions, named alike up to the last dot, are dropped.
+op_partial() {
+  local path other
+  printf -v path %b "$1"
+  for other in "${path%.*}".*; do [[ $other == "$path" && ! -L $other ]] || rm -f "$other"; done
+  (umask 077 && : >>"$path") && stat -c %s "$path"
+}
+
+# stream_write_at NAME OFFSET: a session that was given up for lost can only write the same bytes to the same place.
+stream_write_at() {
+  local path
+  printf -v path %b "$1"
+  pipe_through dd of="$path" bs=256k conv=notrunc,nocreat oflag=seek_bytes,nofollow seek="$2" status=none
+}
+
+# op_place PARTIAL NAME SIZE MODE MTIME
+op_place() {
+  local partial path
+  printf -v partial %b "$1"
+  printf -v path %b "$2"
+  [[ -e $partial ]] || { check_written "$path" "$3"; return; }
+  check_written "$partial" "$3"
+  chmod "$(printf %o $(($4 & ~$(umask))))" "$partial" && touch -d "@$5" "$partial" && mv -fT "$partial" "$path"
+}

@@ -103,7 +103,7 @@ async function findDiffering(
     const target = `${folders.root}/${file.path}`;
     const obstacle = folders.obstacleTo(file.type === 'd' ? file.path : posix.dirname(file.path));
     const here = obstacle || file.type === 'd' ? undefined : look(target);
-    if (obstacle || here?.isDirectory()) result.obstacles.push(obstacle ?? file.path);
+    if (obstacle || (here && !here.isFile() && !here.isSymbolicLink())) result.obstacles.push(obstacle ?? file.path);
     else if (file.type === 'l' && here?.isSymbolicLink() && readlinkSync(onDisk(target), 'latin1') === file.link)
       alike(file, here);
     else if (file.type !== 'f' || !here?.isFile() || Number(here.size) !== file.size) differing.push([file, here]);
