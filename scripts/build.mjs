@@ -1,4 +1,4 @@
-// Bundles the CLI and the library into dist/. `--no-types` skips the declarations.
+// Bundles the CLI, the library and the dashboard's page into dist/. `--no-types` skips the declarations.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
@@ -14,7 +14,7 @@ const shellAsText = {
     bundler.onLoad({ filter: /\.sh$/ }, ({ path }) => ({ contents: readShell(path), loader: 'text' })),
 };
 
-await build({
+const program = build({
   entryPoints: Object.fromEntries(
     Object.entries({ cli: 'src/cli/main.ts', index: 'src/index.ts' }).filter(([, path]) => existsSync(path)),
   ),
@@ -33,6 +33,17 @@ await build({
   plugins: [shellAsText],
   logLevel: 'warning',
 });
+const page = build({
+  entryPoints: { app: 'src/dashboard/page/main.tsx', index: 'src/dashboard/page/index.html' },
+  outdir: 'dist/dashboard',
+  bundle: true,
+  format: 'esm',
+  target: ['chrome123', 'firefox120', 'safari17.5'],
+  minify: true,
+  loader: { '.html': 'copy' },
+  logLevel: 'warning',
+});
+await Promise.all([program, page]);
 if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);
 
 if (!process.argv.includes('--no-types')) execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });

@@ -66,6 +66,7 @@ export const COMMANDS: Record<string, Entry> = {
       status: sub('show whether it is running, and its nodes', () => import('./commands/sandbox-status.js')),
     },
   },
+  dashboard: entry(OTHER, 'show runs, logs and free GPUs on a local web page', () => import('./commands/dashboard.js')),
   completion: entry(OTHER, 'print a completion script for bash, zsh or fish', () => import('./commands/completion.js')),
   complete: entry(
     undefined,

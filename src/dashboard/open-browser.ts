@@ -1,0 +1,24 @@
+import { spawn } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const READ_WITHIN_MS = 60_000;
+
+/** Other users can read argument lists, so the browser is given a private file that leads to the URL. */
+export function openBrowser(url: string): void {
+  const { DISPLAY, WAYLAND_DISPLAY } = process.env;
+  const isMac = process.platform === 'darwin';
+  if (!isMac && !DISPLAY && !WAYLAND_DISPLAY) return;
+  const folder = mkdtempSync(join(tmpdir(), 'sortie-dashboard-'));
+  const remove = () => rmSync(folder, { recursive: true, force: true });
+  process.once('exit', remove);
+  setTimeout(remove, READ_WITHIN_MS).unref();
+  const file = join(folder, 'open.html');
+  writeFileSync(file, `<!doctype html><meta http-equiv="refresh" content="0;url=${url}"><title>sortie</title>\n`, {
+    mode: 0o600,
+  });
+  spawn(isMac ? 'open' : 'xdg-open', [file], { stdio: 'ignore', detached: true })
+    .on('error', remove)
+    .unref();
+}

@@ -1,0 +1,11 @@
+import { render } from 'preact';
+import { App } from './app.js';
+import '@xterm/xterm/css/xterm.css';
+import './styles/base.css';
+import './styles/parts.css';
+import './styles/runs.css';
+import './styles/run.css';
+import './styles/sweep.css';
+import './styles/clusters.css';
+
+render(<App />, document.body);

@@ -1,0 +1,83 @@
+import { Terminal } from '@xterm/xterm';
+
+const ROWS = { least: 8, most: 26 };
+const FONT = { family: 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace', size: 12 };
+const SCROLLBAR_WIDTH = 16;
+const FULL_RESET = '\x1bc';
+const THEME = {
+  ...{ background: '#12151c', foreground: '#d7dce6', selectionBackground: '#3a4670' },
+  ...{ red: '#ff8080', green: '#6fd69a', yellow: '#eec66a', blue: '#82aaff', magenta: '#d49cf5', cyan: '#67d4e0' },
+};
+
+/** A terminal that only shows, so that colours and progress bars look as their programs meant. It grows with the log. */
+export class LogScreen {
+  readonly #terminal = new Terminal({
+    convertEol: true,
+    disableStdin: true,
+    cursorInactiveStyle: 'none',
+    fontFamily: FONT.family,
+    fontSize: FONT.size,
+    lineHeight: 1.3,
+    minimumContrastRatio: 4.5,
+    reflowCursorLine: true,
+    rows: ROWS.least,
+    scrollback: 10_000,
+    theme: { ...THEME, cursor: THEME.background },
+    // A log is text: its hyperlinks lead nowhere.
+    linkHandler: { activate() {} },
+  });
+  readonly #observer = new ResizeObserver(() => this.#fit());
+  #isDisposed = false;
+
+  constructor(
+    readonly box: HTMLElement,
+    onMove: (view: { isAtEnd: boolean; lines: number }) => void,
+  ) {
+    const terminal = this.#terminal;
+    terminal.open(box);
+    terminal.textarea?.setAttribute('aria-label', 'Log output');
+    terminal.attachCustomKeyEventHandler((event) => this.#scrollByKey(event));
+    terminal.onRender(() => {
+      const { viewportY, baseY, length } = terminal.buffer.active;
+      onMove({ isAtEnd: viewportY >= baseY, lines: length });
+    });
+    this.#observer.observe(box);
+    this.#fit();
+  }
+
+  async write(text: string, afresh: boolean): Promise<void> {
+    await new Promise<void>((resolve) => this.#terminal.write(afresh ? FULL_RESET + text : text, resolve));
+    this.#fit();
+  }
+
+  toEnd(): void {
+    this.#terminal.scrollToBottom();
+  }
+
+  dispose(): void {
+    this.#isDisposed = true;
+    this.#observer.disconnect();
+    this.#terminal.dispose();
+  }
+
+  #fit(): void {
+    const terminal = this.#terminal;
+    const screenWidth = this.box.querySelector('.xterm-screen')?.clientWidth;
+    if (this.#isDisposed || !screenWidth) return;
+    const columns = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / (screenWidth / terminal.cols));
+    const rows = Math.min(ROWS.most, Math.max(terminal.rows, terminal.buffer.active.length));
+    terminal.resize(Math.max(20, columns), rows);
+  }
+
+  /** Always false: the terminal takes no key, so Tab, copying and the page's shortcuts keep working. */
+  #scrollByKey(event: KeyboardEvent): false {
+    const { rows, buffer } = this.#terminal;
+    const all = buffer.active.length;
+    const lines = { ArrowUp: -1, ArrowDown: 1, PageUp: -rows, PageDown: rows, Home: -all, End: all }[event.key];
+    if (lines && event.type === 'keydown') {
+      event.preventDefault();
+      this.#terminal.scrollLines(lines);
+    }
+    return false;
+  }
+}

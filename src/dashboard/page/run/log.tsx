@@ -1,0 +1,125 @@
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { RunStatus, TaskStatus } from '../../../client/types.js';
+import { type LogPiece, type Problem, TAIL_LINES } from '../../protocol.js';
+import { type Address, amend } from '../data/address.js';
+import { request, runPath } from '../data/api.js';
+import { poll } from '../data/poll.js';
+import { Card } from '../parts/card.js';
+import { Choice } from '../parts/choice.js';
+import { Sentence } from '../parts/notice.js';
+import { LogScreen } from './log-screen.js';
+
+interface Progress {
+  hasText?: boolean;
+  ended?: boolean;
+  problem?: Problem;
+}
+
+export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus; address: Address }) {
+  const { attempt, group, rank } = address;
+  const which = { task: task?.index, attempt, group, rank };
+  const box = useRef<HTMLDivElement>(null);
+  const screen = useRef<LogScreen | undefined>(undefined);
+  const [{ hasText, ended, problem }, setProgress] = useState<Progress>({});
+  const [view, setView] = useState({ isAtEnd: true, lines: 0 });
+  useEffect(() => {
+    const shown = new LogScreen(box.current as HTMLElement, setView);
+    screen.current = shown;
+    setProgress({});
+    let after: string | undefined;
+    let [hasText, isStale] = [false, false];
+    const stop = poll(
+      async (signal) => {
+        const piece: LogPiece = JSON.parse(await request(runPath(run, 'log', { ...which, after }), { signal }));
+        after = piece.cursor;
+        // The old text stays until there is new text to take its place.
+        isStale ||= piece.reset;
+        if (piece.text || (isStale && piece.ended)) {
+          await shown.write(piece.text, isStale);
+          hasText = piece.text !== '';
+          isStale = false;
+        }
+        if (!signal.aborted) setProgress({ hasText, ended: piece.ended });
+        return piece.ended ? 2000 : 400;
+      },
+      (problem) => setProgress({ hasText, problem }),
+    );
+    return () => {
+      stop();
+      shown.dispose();
+    };
+  }, [runPath(run, 'log', which)]);
+
+  const { state, attempt: attempts } = task ?? run;
+  const ranks = countRanks(run, group);
+  const numbers = (length: number, from: number) => Array.from({ length }, (_, at) => `${from + at}`);
+  const tools = (
+    <>
+      {!view.isAtEnd && (
+        <button type="button" onClick={() => screen.current?.toEnd()}>
+          Jump to the end
+        </button>
+      )}
+      {state === 'running' && !ended && !problem && (
+        <span class="live" data-tone="running">
+          <span class="dot" /> live
+        </span>
+      )}
+      {run.groups && (
+        <Choice
+          label="Group"
+          none="All groups"
+          value={group}
+          options={Object.keys(run.groups)}
+          onChange={(group) => amend({ group, rank: '' })}
+        />
+      )}
+      {(ranks > 1 || rank) && (
+        <Choice
+          label="Rank"
+          none="All ranks"
+          prefix="Rank "
+          value={rank}
+          options={numbers(ranks, 0)}
+          onChange={(rank) => amend({ rank })}
+        />
+      )}
+      {((attempts > 1 && !run.jobs) || attempt) && (
+        <Choice
+          label="Attempt"
+          none="Latest attempt"
+          prefix="Attempt "
+          value={attempt}
+          options={numbers(attempts, 1)}
+          onChange={(attempt) => amend({ attempt })}
+        />
+      )}
+    </>
+  );
+  const silence = ended
+    ? 'It wrote nothing.'
+    : state === 'pending'
+      ? 'Output appears here when it starts.'
+      : 'Waiting for output…';
+  const whole = `sortie logs ${run.id}${task ? ` --task ${task.index}` : ''}`;
+  return (
+    <Card title={task ? `Log of task ${task.index}` : 'Log'} tools={tools}>
+      <div class="log">
+        <div ref={box} />
+        {!hasText && !problem && <p class="log-silence">{silence}</p>}
+        {(problem || view.lines >= TAIL_LINES) && (
+          <p class="log-note">
+            <Sentence text={problem?.message ?? `This is the end of the log. \`${whole}\` prints all of it.`} />
+          </p>
+        )}
+      </div>
+    </Card>
+  );
+}
+
+function countRanks({ kind, groups, job }: RunStatus, group: string | undefined): number {
+  if (groups) return groups[group ?? '']?.length ?? 0;
+  if (kind === 'pipeline' || kind === 'allocation') return 0;
+  const gpus = Number(/(?:^|:)(\d+)$/.exec(`${[job?.gpus].flat()[0]}`)?.[1] ?? 1);
+  return Number(job?.nodes ?? 1) * (job?.ranks === 'gpus' ? gpus : Number(job?.ranks ?? 1));
+}

@@ -1,0 +1,83 @@
+import { useMemo } from 'preact/hooks';
+import { stringify } from 'yaml';
+import type { RunStatus } from '../../../client/types.js';
+import { type Address, linkTo } from '../data/address.js';
+import { type RunKey, runPath } from '../data/api.js';
+import { usePolled } from '../data/poll.js';
+import { Card } from '../parts/card.js';
+import { Empty, Loading, Notice } from '../parts/notice.js';
+import { State } from '../parts/state.js';
+import { Results } from '../sweep/results.js';
+import { Sweep } from '../sweep/sweep.js';
+import { Actions } from './actions.js';
+import { Attempts, Facts, Groups } from './facts.js';
+import { Log } from './log.js';
+import { Pipeline } from './pipeline.js';
+import { Usage } from './usage.js';
+import { Why } from './why.js';
+
+export function RunPage({ runKey, address }: { runKey: RunKey; address: Address }) {
+  const { value: run, problem } = usePolled<RunStatus>(runPath(runKey), 1000);
+  if (problem?.code === 'not_found' || (problem && !run)) {
+    return (
+      <div class="card">
+        <Empty title={problem.message}>
+          <a href={linkTo({})}>See all runs</a>
+        </Empty>
+      </div>
+    );
+  }
+  if (!run) {
+    return (
+      <div class="card">
+        <Loading what={runKey.id} lines={6} />
+      </div>
+    );
+  }
+  const isOwn = run.kind !== 'foreign';
+  return (
+    <>
+      {problem && problem.code !== 'closed' && <Notice title="This is the last known state" problem={problem} />}
+      <div class="run-head">
+        <div>
+          <h1>{run.name}</h1>
+          <State state={run.state} />
+          <p>
+            <span class="mono">{run.id}</span> · {isOwn ? run.kind : 'submitted without sortie'} on {run.cluster}
+          </p>
+        </div>
+        <Actions run={run} />
+      </div>
+      <Why run={run} />
+      <div class="run-body">
+        <div>
+          {run.jobs && <Pipeline run={run} />}
+          {run.tasks ? (
+            <Sweep run={run} tasks={run.tasks} address={address} />
+          ) : (
+            <>
+              {run.usage && <Usage run={run} usage={run.usage} />}
+              <Log run={run} address={address} />
+              {isOwn && run.done && <Results run={run} address={address} />}
+            </>
+          )}
+        </div>
+        <aside>
+          <Facts run={run} />
+          <Groups run={run} />
+          <Attempts run={run} />
+          {run.job && <Submitted job={run.job} />}
+        </aside>
+      </div>
+    </>
+  );
+}
+
+function Submitted({ job }: { job: object }) {
+  const text = useMemo(() => stringify(job, { lineWidth: 0 }), [job]);
+  return (
+    <Card title="Job as submitted">
+      <pre class="job">{text}</pre>
+    </Card>
+  );
+}

@@ -1,0 +1,68 @@
+import { useState } from 'preact/hooks';
+import { useWidth } from '../parts/width.js';
+import { duration } from '../words.js';
+
+const HEIGHT = 124;
+const [TOP, BOTTOM] = [20, 104];
+
+type Point = [seconds: number, value: number];
+
+interface Props {
+  name: string;
+  points: Point[];
+  /** What the run held: the gap below this line is what it wasted. */
+  limit: number | undefined;
+  format(value: number): string;
+  /** Shown when there is no line to draw. */
+  instead: string;
+}
+
+export function TimePlot({ name, points, limit, format, instead }: Props) {
+  const [box, width] = useWidth();
+  const [pointer, setPointer] = useState<number>();
+  const [start = 0, end = 0] = [points[0]?.[0], points.at(-1)?.[0]];
+  const peak = Math.max(0, ...points.map(([, value]) => value));
+  const most = Math.max(limit ?? 0, peak) || 1;
+  const x = (seconds: number) => (width * (seconds - start)) / (end - start);
+  const y = (value: number) => BOTTOM - ((BOTTOM - TOP) * value) / most;
+  const line = points.map(([seconds, value]) => `${x(seconds)},${y(value)}`).join(' ');
+  const near =
+    pointer === undefined
+      ? undefined
+      : points.toSorted((a, b) => Math.abs(x(a[0]) - pointer) - Math.abs(x(b[0]) - pointer))[0];
+  return (
+    <div ref={box} class="plot" style={{ height: `${HEIGHT}px` }}>
+      {end <= start ? (
+        <p class="plot-gap">{instead}</p>
+      ) : (
+        <svg
+          width={width}
+          height={HEIGHT}
+          role="img"
+          aria-label={`${name} over time, at most ${format(peak)}`}
+          onPointerMove={(event) => setPointer(event.clientX - event.currentTarget.getBoundingClientRect().left)}
+          onPointerLeave={() => setPointer(undefined)}
+        >
+          <line class="grid" x2={width} y1={BOTTOM} y2={BOTTOM} />
+          <line class="limit" x2={width} y1={y(limit || most)} y2={y(limit || most)} />
+          <polygon class="area" points={`0,${BOTTOM} ${line} ${width},${BOTTOM}`} />
+          <polyline class="line" points={line} />
+          <text y={TOP - 7}>{limit ? `${format(limit)} held` : format(most)}</text>
+          {(['start', 'middle', 'end'] as const).map((anchor, at) => (
+            <text key={anchor} x={(width * at) / 2} y={HEIGHT - 3} text-anchor={anchor}>
+              {duration(start + ((end - start) * at) / 2)}
+            </text>
+          ))}
+          {near && (
+            <>
+              <circle class="point" cx={x(near[0])} cy={y(near[1])} r="4" />
+              <text class="reading" x={width} y={TOP - 7} text-anchor="end">
+                {format(near[1])} at {duration(near[0])}
+              </text>
+            </>
+          )}
+        </svg>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import type { RunStatus, UsageSample, Usage as Used } from '../../../client/types.js';
+import { runPath } from '../data/api.js';
+import { usePolled } from '../data/poll.js';
+import { Card } from '../parts/card.js';
+import { Meter } from '../parts/state.js';
+import { count, duration, formatBytes } from '../words.js';
+import { TimePlot } from './time-plot.js';
+
+interface Measure {
+  name: string;
+  used: number;
+  held: number | undefined;
+  words: string;
+  key: keyof UsageSample;
+  format(value: number): string;
+}
+
+export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?: number }) {
+  const { value: samples, problem } = usePolled<UsageSample[]>(runPath(run, 'samples', { task }), 2000);
+  const { elapsedSeconds, timeLimitSeconds } = usage;
+  const time = (
+    <>
+      {duration(elapsedSeconds)}
+      {timeLimitSeconds ? ` of ${duration(timeLimitSeconds)}` : ', no time limit'}
+      {timeLimitSeconds && <Meter part={elapsedSeconds} whole={timeLimitSeconds} />}
+    </>
+  );
+  return (
+    <Card title={task === undefined ? 'Usage' : `Usage of task ${task}`} tools={time}>
+      <div class="measures">
+        {measuresOf(usage).map(({ name, used, held, words, key, format }) => (
+          <figure key={name} aria-label={name} data-series={key}>
+            <figcaption>
+              <span>{name}</span>
+              <strong>{format(used)}</strong> {words}
+              {held ? <b>{Math.round((100 * used) / held)}%</b> : null}
+            </figcaption>
+            <TimePlot
+              name={name}
+              points={(samples ?? []).map((sample) => [sample.seconds, sample[key] ?? 0])}
+              limit={held}
+              format={format}
+              instead={problem?.message ?? (samples ? 'Too few samples to plot' : 'Loading…')}
+            />
+          </figure>
+        ))}
+      </div>
+    </Card>
+  );
+}
+
+function measuresOf(usage: Used): Measure[] {
+  const { cpus, memoryBytes, gpuPercent, gpuMemoryBytes } = usage;
+  const memory = (name: string, key: Measure['key'], used: number, held: number | undefined): Measure => ({
+    ...{ name, key, used, held, format: formatBytes },
+    words: held ? `of ${formatBytes(held)} at the peak` : 'at the peak',
+  });
+  const measures: Measure[] = [
+    {
+      ...{ name: 'CPU', key: 'cpus', used: usage.cpuSeconds / Math.max(1, usage.elapsedSeconds), held: cpus },
+      words: `${cpus ? `of ${count(cpus, 'CPU')}` : 'CPUs'} on average`,
+      format: (value) => `${Number(value.toFixed(2))}`,
+    },
+    memory('Memory', 'memoryBytes', usage.peakMemoryBytes, memoryBytes),
+  ];
+  if (gpuPercent === undefined) return measures;
+  const format = (value: number) => `${Math.round(value)}%`;
+  return [
+    ...measures,
+    { name: 'GPU', key: 'gpuPercent', used: gpuPercent, held: 100, words: 'busy on average', format },
+    memory('GPU memory', 'gpuMemoryBytes', usage.peakGpuMemoryBytes ?? 0, gpuMemoryBytes),
+  ];
+}

@@ -1,0 +1,158 @@
+import { useMemo, useRef } from 'preact/hooks';
+import type { RunStatus } from '../../../client/types.js';
+import { type Address, amend, linkTo } from '../data/address.js';
+import type { Board } from '../data/board.js';
+import { Choice } from '../parts/choice.js';
+import { Icon } from '../parts/icon.js';
+import { useKeys } from '../parts/keys.js';
+import { Empty, Loading } from '../parts/notice.js';
+import { count, stateWord, type Tone, toneOf } from '../words.js';
+import { focusFirstRow, RunRows } from './run-rows.js';
+
+const TONES: Tone[] = ['running', 'pending', 'failed', 'completed', 'cancelled'];
+
+export function RunList({ board: { runs, clusters, problem }, address }: { board: Board; address: Address }) {
+  const { q = '', state, cluster, experiment, kind } = address;
+  const search = useRef<HTMLInputElement>(null);
+  useKeys({ '/': () => search.current?.select() });
+  const found = useMemo(() => {
+    const words = q.toLowerCase().split(/\s+/).filter(Boolean);
+    return runs.filter(
+      (run) =>
+        (!cluster || run.cluster === cluster) &&
+        (!experiment || run.experiment === experiment) &&
+        (!kind || run.kind === kind) &&
+        words.every((word) => searchText(run).includes(word)),
+    );
+  }, [runs, q, cluster, experiment, kind]);
+  const byTone = useMemo(
+    () => new Map(TONES.map((tone) => [tone as string, found.filter((run) => toneOf(run.state) === tone)])),
+    [found],
+  );
+  const [experiments, kinds] = useMemo(() => [valuesOf(runs, 'experiment'), valuesOf(runs, 'kind')], [runs]);
+  const shown = state ? (byTone.get(state) ?? found.filter((run) => run.state === state)) : found;
+  const isLoading =
+    !problem && (clusters.length === 0 || clusters.some((each) => each.loaded !== 'all' && !each.problem));
+  const isUnknown = runs.length === 0 && clusters.every(({ loaded }) => loaded === 'nothing');
+
+  return (
+    <>
+      <h1 class="unseen">Runs</h1>
+      <fieldset class="tiles" aria-label="State">
+        {[['', found] as const, ...byTone].map(([tone, { length }]) => (
+          <button
+            type="button"
+            key={tone}
+            data-tone={tone}
+            aria-pressed={(state ?? '') === tone}
+            onClick={() => amend({ state: tone === state ? '' : tone })}
+          >
+            <span class="tile-name">
+              {tone && <span class="dot" />}
+              {tone || 'all'}
+            </span>
+            <span class="tile-count">{isUnknown ? '–' : length.toLocaleString('en')}</span>
+          </button>
+        ))}
+      </fieldset>
+      <section class="card list" aria-label="Runs">
+        <div class="filters">
+          <label class="search">
+            <Icon name="search" />
+            <input
+              ref={search}
+              type="search"
+              aria-label="Search runs"
+              placeholder="Search by name, id, node or reason"
+              value={q}
+              onInput={(event) => amend({ q: event.currentTarget.value })}
+              onKeyDown={(event) => {
+                if (event.key !== 'ArrowDown' && event.key !== 'Enter') return;
+                event.preventDefault();
+                focusFirstRow();
+              }}
+            />
+            <kbd>/</kbd>
+          </label>
+          {(clusters.length > 1 || cluster) && (
+            <Choice
+              label="Cluster"
+              none="All clusters"
+              value={cluster}
+              options={clusters.map(({ name }) => name)}
+              onChange={(cluster) => amend({ cluster })}
+            />
+          )}
+          {(experiments.length > 0 || experiment) && (
+            <Choice
+              label="Experiment"
+              none="All experiments"
+              value={experiment}
+              options={experiments}
+              onChange={(experiment) => amend({ experiment })}
+            />
+          )}
+          <Choice label="Kind" none="All kinds" value={kind} options={kinds} onChange={(kind) => amend({ kind })} />
+        </div>
+        {shown.length > 0 ? (
+          <RunRows runs={shown} />
+        ) : isLoading ? (
+          <Loading what="runs" lines={6} />
+        ) : (
+          <NoRuns isUnknown={isUnknown} isFiltered={runs.length > 0} />
+        )}
+      </section>
+      {shown.length > 0 && (
+        <footer>
+          <span role="status">
+            {count(shown.length, 'run')}
+            {isLoading && ', loading more…'}
+          </span>
+          <span class="shortcuts">
+            <kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>Esc</kbd> back <kbd>c</kbd> clusters
+          </span>
+        </footer>
+      )}
+    </>
+  );
+}
+
+function NoRuns({ isUnknown, isFiltered }: { isUnknown: boolean; isFiltered: boolean }) {
+  if (isUnknown) return <Empty title="No cluster has answered yet" />;
+  return isFiltered ? (
+    <Empty title="No run matches">
+      <a href={linkTo({})}>Clear the filters</a>
+    </Empty>
+  ) : (
+    <Empty title="No runs yet">
+      <p>Start one from your project's folder, and it shows up here.</p>
+      <code>sortie run -- python train.py</code>
+    </Empty>
+  );
+}
+
+const valuesOf = (runs: RunStatus[], key: 'experiment' | 'kind') =>
+  [...new Set(runs.flatMap((run) => run[key] ?? []))].sort();
+
+const searchTexts = new WeakMap<RunStatus, string>();
+
+function searchText(run: RunStatus): string {
+  const { name, id, cluster, experiment, state, reason, slurmIds, nodes, jobs = {} } = run;
+  const text =
+    searchTexts.get(run) ??
+    [
+      name,
+      id,
+      cluster,
+      experiment,
+      stateWord(state),
+      reason,
+      ...slurmIds,
+      ...nodes,
+      ...Object.values(jobs).map(searchText),
+    ]
+      .join(' ')
+      .toLowerCase();
+  searchTexts.set(run, text);
+  return text;
+}

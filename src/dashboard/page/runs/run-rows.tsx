@@ -1,0 +1,112 @@
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { RunStatus } from '../../../client/types.js';
+import { linkToRun } from '../data/address.js';
+import { keyOf } from '../data/board.js';
+import { useKeys } from '../parts/keys.js';
+import { inStateOrder, State, StateBar } from '../parts/state.js';
+import { ago, clockTime, duration, elapsed, secondsUntil, stateWord } from '../words.js';
+
+const ROW_HEIGHT = 56;
+const SPARE_ROWS = 12;
+
+export const focusFirstRow = (): void => document.querySelector<HTMLElement>('.rows a')?.focus();
+
+/** Only the rows in sight, and a few around them, are in the document. */
+export function RunRows({ runs }: { runs: RunStatus[] }) {
+  const list = useRef<HTMLOListElement>(null);
+  const [topRow, setTopRow] = useState(0);
+  useLayoutEffect(() => {
+    const measure = () => setTopRow(Math.floor(-(list.current?.getBoundingClientRect().top ?? 0) / ROW_HEIGHT));
+    const stop = new AbortController();
+    for (const event of ['scroll', 'resize']) addEventListener(event, measure, { signal: stop.signal });
+    measure();
+    return () => stop.abort();
+  }, []);
+  const move = (side: 'nextElementSibling' | 'previousElementSibling') => () => {
+    const links = [...(list.current?.querySelectorAll('a') ?? [])];
+    const row = document.activeElement?.closest('.rows li');
+    const link = row
+      ? row[side]?.querySelector('a')
+      : links.find((each) => each.getBoundingClientRect().top > ROW_HEIGHT);
+    link?.focus({ preventScroll: true });
+    link?.scrollIntoView({ block: 'nearest' });
+  };
+  const [down, up] = [move('nextElementSibling'), move('previousElementSibling')];
+  useKeys({ j: down, ArrowDown: down, k: up, ArrowUp: up });
+  const length = Math.ceil(innerHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
+  const first = Math.max(0, Math.min(topRow - SPARE_ROWS, runs.length - length));
+
+  return (
+    <>
+      <div class="row row-heads" aria-hidden="true">
+        <span>State</span>
+        <span>Run</span>
+        <span>Details</span>
+        <span>Cluster</span>
+        <span>Elapsed</span>
+        <span>Submitted</span>
+      </div>
+      <ol
+        class="rows"
+        ref={list}
+        style={{ height: `${runs.length * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` }}
+      >
+        {runs.slice(first, first + length).map((run, at) => (
+          <li
+            key={keyOf(run)}
+            aria-posinset={first + at + 1}
+            aria-setsize={runs.length}
+            style={{ height: `${ROW_HEIGHT}px` }}
+          >
+            <Row run={run} />
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}
+
+function Row({ run }: { run: RunStatus }) {
+  return (
+    <a class="row" href={linkToRun(run)}>
+      <State state={run.state} />
+      <span class="row-name">
+        <span>
+          <strong>{run.name}</strong>
+          {run.kind !== 'job' && <span class="tag">{run.kind === 'foreign' ? 'Slurm job' : run.kind}</span>}
+          {run.attempt > 1 && <span class="tag">attempt {run.attempt}</span>}
+        </span>
+        <small>
+          {run.id}
+          {run.experiment && ` · ${run.experiment}`}
+        </small>
+      </span>
+      <Details run={run} />
+      <span class="row-cluster">{run.cluster}</span>
+      <span class="row-elapsed">{elapsed(run)}</span>
+      <span class="row-age" title={run.submittedAt ? clockTime(run.submittedAt) : undefined}>
+        {run.submittedAt && ago(run.submittedAt)}
+      </span>
+    </a>
+  );
+}
+
+function Details({ run }: { run: RunStatus }) {
+  const counts = { ...run.counts };
+  for (const { state } of Object.values(run.jobs ?? {})) counts[state] = (counts[state] ?? 0) + 1;
+  const tally = inStateOrder(counts).map(([state, amount]) => `${amount} ${stateWord(state)}`);
+  const left = run.expiresAt && `${duration(secondsUntil(run.expiresAt))} left`;
+  const start =
+    run.estimatedStartAt &&
+    secondsUntil(run.estimatedStartAt) > 1 &&
+    `Expected to start in ${duration(secondsUntil(run.estimatedStartAt))}.`;
+  const text =
+    [run.reason, start].filter(Boolean).join(' ') || [run.nodes.join(', '), left].filter(Boolean).join(' · ');
+  const hasBar = tally.length > 0 && run.state !== 'pending';
+  return (
+    <span class="row-details" title={text}>
+      {hasBar && <StateBar counts={counts} />}
+      <span>{hasBar ? tally.join(', ') : text}</span>
+    </span>
+  );
+}

@@ -1,0 +1,127 @@
+import { useMemo } from 'preact/hooks';
+import type { ResultRow } from '../../../client/types.js';
+import { type Address, amend } from '../data/address.js';
+import { Choice } from '../parts/choice.js';
+import { scaleFor } from '../parts/scale.js';
+import { useWidth } from '../parts/width.js';
+import { figure, parameters } from '../words.js';
+import { type Column, compare, numberOf, textOf } from './columns.js';
+
+const HEIGHT = 220;
+const MARGIN = { left: 52, right: 12, top: 10, bottom: 26, inset: 24 };
+const COLOURS = 6;
+
+interface Props {
+  rows: ResultRow[];
+  params: Column[];
+  results: Column[];
+  address: Address;
+  chosen: number | undefined;
+}
+
+/** A result against a parameter, coloured by another parameter if that has few values. */
+export function ResultPlot({ rows, params, results, address, chosen }: Props) {
+  const [box, width] = useWidth();
+  const numeric = results.filter(({ read }) => rows.some((row) => numberOf(read(row)) !== undefined));
+  const y = numeric.find(({ name }) => name === address.y) ?? numeric[0];
+  const x = params.find(({ name }) => name === address.x) ?? params[0];
+  const plot = useMemo(
+    () => x && y && <Points {...{ rows, x, y, chosen, width }} others={params.filter((each) => each !== x)} />,
+    [rows, x, y, chosen, width],
+  );
+  const names = (columns: Column[]) => columns.map(({ name }) => name);
+  return (
+    <div ref={box} class="result-plot">
+      {x && y && (
+        <div class="tools">
+          <Choice label="Result to plot" value={y.name} options={names(numeric)} onChange={(y) => amend({ y })} />
+          against
+          <Choice
+            label="Parameter to plot against"
+            value={x.name}
+            options={names(params)}
+            onChange={(x) => amend({ x })}
+          />
+        </div>
+      )}
+      {plot}
+    </div>
+  );
+}
+
+function Points({
+  rows,
+  x,
+  y,
+  others,
+  chosen,
+  width,
+}: Pick<Props, 'rows' | 'chosen'> & { x: Column; y: Column; others: Column[]; width: number }) {
+  const plotted = rows.filter((row) => numberOf(y.read(row)) !== undefined);
+  const vertical = scaleFor(plotted.map((row) => Number(y.read(row))));
+  const horizontal = axisOf(valuesOf(rows, x), width);
+  const colour = others
+    .map((column) => ({ column, values: valuesOf(rows, column) }))
+    .find(({ values }) => values.length > 1 && values.length <= COLOURS);
+  const left = MARGIN.left + MARGIN.inset;
+  const across = (fraction: number) => left + fraction * (width - left - MARGIN.right - MARGIN.inset);
+  const up = (value: number) => MARGIN.top + (1 - vertical.place(value)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
+  return (
+    <>
+      <div class="tools colours">
+        {colour?.values.map((value, at) => (
+          <span key={value} class="legend" data-series={at}>
+            <span class="dot" />
+            {colour.column.name}={value}
+          </span>
+        ))}
+      </div>
+      <svg class="plot" width={width} height={HEIGHT} role="img" aria-label={`${y.name} against ${x.name}`}>
+        {vertical.ticks.map((tick) => (
+          <g key={tick} transform={`translate(0 ${up(tick)})`}>
+            <line class="grid" x1={MARGIN.left} x2={width} />
+            <text x={MARGIN.left - 8} y="4" text-anchor="end">
+              {figure(tick)}
+            </text>
+          </g>
+        ))}
+        {horizontal.ticks.map((tick) => (
+          <text key={tick} x={across(horizontal.place(tick))} y={HEIGHT - 6} text-anchor="middle">
+            {tick.length > 14 ? `…${tick.slice(-13)}` : tick}
+          </text>
+        ))}
+        {plotted.map((row) => (
+          <circle
+            key={row.index}
+            class={row.index === chosen ? 'point chosen' : 'point'}
+            data-series={colour?.values.indexOf(textOf(colour.column.read(row))) ?? 0}
+            cx={across(horizontal.place(textOf(x.read(row))))}
+            cy={up(Number(y.read(row)))}
+            r={plotted.length > 200 ? 2.5 : 5}
+            onPointerUp={() => amend({ task: row.index, attempt: '' })}
+          >
+            <title>{`Task ${row.index}: ${y.name}=${textOf(y.read(row))}\n${parameters(row.params)}`}</title>
+          </circle>
+        ))}
+      </svg>
+    </>
+  );
+}
+
+const valuesOf = (rows: ResultRow[], { read }: Column) =>
+  [...new Set(rows.map((row) => textOf(read(row))))].sort(compare);
+
+/** Numbers go on a scale, and anything else side by side. */
+function axisOf(values: string[], width: number): { ticks: string[]; place(value: string): number } {
+  if (values.length > 1 && values.every((value) => numberOf(value) !== undefined)) {
+    const scale = scaleFor(values.map(Number));
+    const areWhole = values.every((value) => Number.isInteger(Number(value)));
+    return {
+      ticks: scale.ticks.filter((tick) => !areWhole || Number.isInteger(tick)).map(figure),
+      place: (value) => scale.place(Number(value)),
+    };
+  }
+  const places = new Map(values.map((value, at) => [value, (at + 0.5) / values.length]));
+  const every = Math.ceil(values.length / Math.max(1, Math.floor(width / 100)));
+  return { ticks: values.filter((_, at) => at % every === 0), place: (value) => places.get(value) ?? 0 };
+}

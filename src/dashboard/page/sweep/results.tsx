@@ -1,0 +1,129 @@
+import { useMemo, useState } from 'preact/hooks';
+import type { ResultRow, RunStatus } from '../../../client/types.js';
+import { type Address, amend } from '../data/address.js';
+import { runPath } from '../data/api.js';
+import { usePolled } from '../data/poll.js';
+import { Card } from '../parts/card.js';
+import { Empty, Loading } from '../parts/notice.js';
+import { State } from '../parts/state.js';
+import { count, duration } from '../words.js';
+import { type Column, columnsOf, compare, textOf } from './columns.js';
+import { ResultPlot } from './result-plot.js';
+
+const PAGE = 200;
+const STATE: Column = { key: 'state', name: 'State', read: (row) => row.state };
+const ELAPSED: Column = { key: 'elapsed', name: 'Elapsed', read: (row) => row.elapsedSeconds };
+const TASK: Column = { key: 'task', name: 'Task', read: (row) => row.index };
+const RUN: Column = { key: 'run', name: 'Run', read: (row) => row.run };
+
+interface Props {
+  run: RunStatus;
+  address: Address;
+  chosen?: number;
+}
+
+export function Results({ run, address, chosen }: Props) {
+  const { value: rows, problem } = usePolled<ResultRow[]>(runPath(run, 'results'), 2000);
+  const [params, results] = useMemo(() => [columnsOf(rows ?? [], 'params'), columnsOf(rows ?? [], 'result')], [rows]);
+  const isSweep = run.kind === 'sweep';
+  if (!isSweep && results.length === 0 && !rows?.some((row) => row.problem)) return null;
+  const columns = [
+    ...(run.jobs ? [RUN] : []),
+    ...(params.length > 0 ? [TASK] : []),
+    STATE,
+    ...params,
+    ...results,
+    ELAPSED,
+  ];
+  const hint = rows && results.length === 0 && (
+    <span>
+      None yet: a task reports by writing a JSON object to <code>$SORTIE_RESULT</code>
+    </span>
+  );
+  return (
+    <Card title="Results" tools={hint}>
+      {!rows && (problem ? <Empty title={problem.message} /> : <Loading what="results" />)}
+      {rows && isSweep && <ResultPlot {...{ rows, params, results, address, chosen }} />}
+      {rows && <Table {...{ rows, columns, chosen }} sort={address.sort ?? ''} />}
+    </Card>
+  );
+}
+
+function Table({
+  rows,
+  columns,
+  sort,
+  chosen,
+}: {
+  rows: ResultRow[];
+  columns: Column[];
+  sort: string;
+  chosen?: number;
+}) {
+  const [shown, setShown] = useState(PAGE);
+  const direction = sort.startsWith('-') ? -1 : 1;
+  const by = columns.find(({ key }) => key === sort.replace(/^-/, ''));
+  const sorted = useMemo(
+    () => (by ? rows.toSorted((a, b) => compare(by.read(a), by.read(b), direction)) : rows),
+    [rows, sort],
+  );
+  const hasProblems = rows.some((row) => row.problem);
+  const cell = (column: Column, row: ResultRow) => {
+    if (column === STATE) return <State state={row.state} />;
+    if (column === ELAPSED) return row.elapsedSeconds === null ? '' : duration(row.elapsedSeconds);
+    if (column !== TASK || chosen === undefined) return textOf(column.read(row));
+    return (
+      <button
+        type="button"
+        class="link"
+        aria-label={`Show task ${row.index}`}
+        onClick={() => amend({ task: row.index, attempt: '' })}
+      >
+        {row.index}
+      </button>
+    );
+  };
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column.key} aria-sort={column === by ? (direction > 0 ? 'ascending' : 'descending') : undefined}>
+                <button
+                  type="button"
+                  class="link"
+                  onClick={() => amend({ sort: sort === column.key ? `-${column.key}` : column.key })}
+                >
+                  {column.name}
+                </button>
+              </th>
+            ))}
+            {hasProblems && <th>Problem</th>}
+          </tr>
+        </thead>
+        <tbody>
+          {sorted.slice(0, shown).map((row) => (
+            <tr key={`${row.run}/${row.index}`} class={row.index === chosen ? 'chosen' : undefined}>
+              {columns.map((column) => (
+                <td
+                  key={column.key}
+                  class={column.key.startsWith('result.') ? 'result' : undefined}
+                  title={JSON.stringify(column.read(row))}
+                >
+                  {cell(column, row)}
+                </td>
+              ))}
+              {hasProblems && <td title={row.problem}>{row.problem}</td>}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {rows.length > shown && (
+        <button type="button" class="more" onClick={() => setShown(shown + PAGE)}>
+          Show more of {count(rows.length, 'row')}
+        </button>
+      )}
+    </div>
+  );
+}

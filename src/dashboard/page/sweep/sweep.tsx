@@ -1,0 +1,88 @@
+import { useMemo, useRef } from 'preact/hooks';
+import type { RunStatus, TaskStatus } from '../../../client/types.js';
+import { type Address, amend } from '../data/address.js';
+import { Card } from '../parts/card.js';
+import { inStateOrder, State } from '../parts/state.js';
+import { Actions } from '../run/actions.js';
+import { Log } from '../run/log.js';
+import { Usage } from '../run/usage.js';
+import { elapsed, parameters, stateWord, toneOf } from '../words.js';
+import { Results } from './results.js';
+
+/** Above this many, tasks are small squares without numbers. */
+const NUMBERED = 200;
+
+export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStatus[]; address: Address }) {
+  // Chosen once, so that the log does not change under the reader.
+  const notable = useRef(
+    tasks.find(({ state }) => toneOf(state) === 'failed') ?? tasks.find(({ state }) => state === 'running'),
+  );
+  const wanted = address.task ?? `${notable.current?.index}`;
+  const task = tasks.find(({ index }) => `${index}` === wanted) ?? tasks[0];
+  const grid = useMemo(() => <Grid tasks={tasks} chosen={task?.index} />, [tasks, task]);
+  const legend = inStateOrder(run.counts ?? {}).map(([state, amount]) => (
+    <span key={state} class="legend" data-tone={toneOf(state)}>
+      <span class="dot" />
+      {amount} {stateWord(state)}
+    </span>
+  ));
+  return (
+    <>
+      <Card title="Tasks" tools={legend}>
+        {grid}
+        {task && (
+          <div class="task">
+            <div>
+              <strong>Task {task.index}</strong>
+              <State state={task.state} />
+              <span class="mono">{parameters(task.params)}</span>
+              <span>{elapsed(task)}</span>
+              {task.reason && <p>{task.reason}</p>}
+            </div>
+            <Actions run={run} task={task} />
+          </div>
+        )}
+      </Card>
+      {run.kind !== 'foreign' && <Results run={run} address={address} chosen={task?.index} />}
+      {task && <Log run={run} task={task} address={address} />}
+      {task?.usage && <Usage run={run} usage={task.usage} task={task.index} />}
+    </>
+  );
+}
+
+/** One stop for Tab; the arrow keys move within it. */
+function Grid({ tasks, chosen }: { tasks: TaskStatus[]; chosen: number | undefined }) {
+  const move = (event: KeyboardEvent) => {
+    const grid = event.currentTarget as HTMLElement;
+    const columns = getComputedStyle(grid).gridTemplateColumns.split(' ').length;
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const next = grid.children[[...grid.children].indexOf(event.target as Element) + step] as HTMLElement | undefined;
+    next?.focus();
+    next?.click();
+  };
+  return (
+    <div
+      class={tasks.length > NUMBERED ? 'task-grid dense' : 'task-grid'}
+      role="toolbar"
+      aria-label="Tasks by state"
+      onKeyDown={move}
+    >
+      {tasks.map(({ index, state, params }) => (
+        <button
+          type="button"
+          key={index}
+          data-tone={toneOf(state)}
+          title={`Task ${index}: ${stateWord(state)}\n${parameters(params)}`}
+          aria-label={`Task ${index}: ${stateWord(state)}`}
+          aria-pressed={index === chosen}
+          tabIndex={index === chosen ? 0 : -1}
+          onClick={() => amend({ task: index, attempt: '' })}
+        >
+          {tasks.length <= NUMBERED && index}
+        </button>
+      ))}
+    </div>
+  );
+}

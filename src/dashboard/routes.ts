@@ -1,0 +1,73 @@
+import { readFile } from 'node:fs/promises';
+import { type Context, Hono } from 'hono';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { type ErrorCode, SortieError } from '../errors.js';
+import type { ClusterView } from './cluster-view.js';
+import { guard } from './guard.js';
+import { problemOf } from './problem.js';
+import type { Action, RunChanges } from './protocol.js';
+import type { RunBoard } from './run-board.js';
+
+const RUN = '/api/runs/:cluster/:id';
+const STATUS_CODES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
+  usage: 400,
+  invalid_job: 400,
+  not_found: 404,
+  unknown_cluster: 404,
+  refused: 409,
+  conflict: 409,
+  ended: 409,
+  internal: 500,
+};
+
+/** No answer is a stream: a browser has six connections to a host, for all its tabs together. */
+export async function makeRoutes({ token, views, board }: { token: string; views: ClusterView[]; board: RunBoard }) {
+  const [html, script, style] = await Promise.all([pageFile('index.html'), pageFile('app.js'), pageFile('app.css')]);
+  const viewOf = (context: Context) => {
+    const name = context.req.param('cluster');
+    const view = views.find((each) => each.name === name);
+    if (view) return view;
+    throw new SortieError('unknown_cluster', `This dashboard shows no cluster named ${name}.`, {
+      hint: `It shows ${views.map((each) => each.name).join(', ')}.`,
+    });
+  };
+
+  return new Hono()
+    .use(guard(token))
+    .get('/', (c) => c.html(html.replaceAll('TOKEN', token)))
+    .get('/app.js', (c) => c.body(script, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }))
+    .get('/app.css', (c) => c.body(style, 200, { 'Content-Type': 'text/css; charset=utf-8' }))
+    .get('/api/runs', (c) => {
+      for (const view of views) view.lister.refresh();
+      const clusters = views.map((view) => view.lister.health);
+      return c.json({ ...board.changesAfter(c.req.query('after')), clusters } satisfies RunChanges);
+    })
+    .get(RUN, async (c) => c.json(await viewOf(c).status(c.req.param('id'))))
+    .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), numberIn(c, 'task'))))
+    .get(`${RUN}/results`, async (c) => c.json(await viewOf(c).results(c.req.param('id'))))
+    .get(`${RUN}/log`, async (c) => {
+      const [task, rank, attempt] = ['task', 'rank', 'attempt'].map((name) => numberIn(c, name));
+      const which = { task, rank, attempt, group: c.req.query('group') };
+      return c.json(await viewOf(c).log(c.req.param('id'), which, c.req.query('after')));
+    })
+    .post(`${RUN}/:action{(?:cancel|retry|release)}`, async (c) =>
+      c.json(await viewOf(c).act(c.req.param('id'), c.req.param('action') as Action, numberIn(c, 'task'))),
+    )
+    .get('/api/inventory/:cluster', async (c) => c.json(await viewOf(c).inventory()))
+    .onError((thrown, c) => {
+      const error = problemOf(thrown);
+      return c.json({ error }, STATUS_CODES[error.code] ?? 502);
+    });
+}
+
+/** The build puts the page beside the bundle. */
+const pageFile = (name: string) => readFile(new URL(`dashboard/${name}`, import.meta.url), 'utf8');
+
+function numberIn(context: Context, name: string): number | undefined {
+  const text = context.req.query(name);
+  if (text === undefined) return undefined;
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new SortieError('usage', `${name}: ${JSON.stringify(text)} is not a whole number.`, {
+    hint: `Write it like ${name}=3.`,
+  });
+}
