@@ -6,6 +6,23 @@ op_read() {
   send out dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
 }
 
+# op_refresh RUN...: makes this host look again at the records and logs that nodes write.
+op_refresh() {
+  local id
+  for id; do
+    refresh runs/"$id"{,/tasks}
+    refresh runs/"$id"/tasks/*
+    refresh runs/"$id"/{,tasks/*/}@(events|attempt.*|slurm.*.out)
+    refresh runs/"$id"/{,tasks/*/}attempt.*/log*
+  done
+}
+
+# A caching file system must pass a change of the access time to its server, whose answer renews size and contents.
+refresh() {
+  on_files 3 touch -a -c "$@" 2>/dev/null
+  return 0
+}
+
 # op_hello: an answer, for a client that only needs the greeting.
 op_hello() {
   :

@@ -8,37 +8,40 @@ QUEUE_FIELDS='JobArrayID:0|,State:0|,RestartCnt:0|,exit_code:0|,SubmitTime:0|,St
 queue_is_fresh() {
   local time=0
   queue_serial=0 queue_good=0
-  [[ ! -e queue ]] || read -r queue_serial time _ queue_good <queue
+  [[ ! -s queue ]] || read -r queue_serial time _ queue_good <queue
   clock
   # Another login node may have written it, with a clock that is ahead.
   ((now - time <= QUEUE_SECONDS && time - now <= QUEUE_SECONDS))
 }
 
-# Starts a new listing unless another session has. Fails if the store cannot be written.
+# Starts a new listing unless another session has, and sets $asked_for to its age. Fails if the store cannot be
+# written. The file asking.SERIAL holds `TIME NEXT_SERIAL`.
 renew_queue() {
-  local turn=asking.$((queue_serial + 1)) since=
+  local turn=asking.$queue_serial since=''
+  # Starting from the time keeps serials rising after a purge.
+  local next=$((queue_serial ? queue_serial + 1 : now))
+  asked_for=0
   if [[ -e $turn ]]; then
-    read -r since <"$turn"
-    [[ -n $since ]] || since=$(stat -c %Y "$turn" 2>/dev/null)
-    ((now - ${since:-now} > 30 || ${since:-now} - now > 30)) || return 0
+    read -r since _ 2>/dev/null <"$turn" || since=$(stat -c %Y "$turn" 2>/dev/null)
+    asked_for=$((now - ${since:-now}))
+    ((asked_for > 30 || asked_for < -30)) || return 0
+    # Its asker has died.
     rm -f "$turn"
+    asked_for=0
   fi
-  if create_once "$turn" "$now" 2>/dev/null; then
-    # In a process group of its own, so that it outlives an operation that stops waiting for it.
-    (set -m; list_queue "$turn" </dev/null >/dev/null 2>&1 {wire}>&- &)
-  else
-    [[ -e $turn ]] || queue_is_fresh
-  fi
+  create_once "$turn" "$now $next" 2>/dev/null || { (($? == 1)); return; }
+  # In a process group of its own, so that it outlives an operation that stops waiting for it.
+  (set -m; list_queue "$turn" "$next" </dev/null >/dev/null 2>&1 {wire}>&- &)
 }
 
 list_queue() {
   local rows serial=$queue_serial
   if ! queue_is_fresh && ((serial == queue_serial)); then
     if rows=$(ask_squeue 20); then
-      printf '%s\n' "$((serial + 1)) $now ok $((serial + 1))" "$rows"
+      printf '%s\n' "$2 $now ok $2" "$rows"
     else
       clock
-      echo "$((serial + 1)) $now failed $queue_good"
+      echo "$2 $now failed $queue_good"
       tail -n +2 queue || true
     fi >"$1.new" && mv -f "$1.new" queue
   fi
@@ -51,13 +54,14 @@ ask_squeue() {
 
 # Prints a listing that is fresh, or marked as failed if none comes within 4 s.
 print_queue() {
-  local rows pause
+  local rows pause asked_for
   if ! queue_is_fresh; then
     if ! (make_store) 2>/dev/null || ! cd "$store" || ! renew_queue; then
       if rows=$(ask_squeue 4 2>/dev/null); then printf '#queue %s %s ok %s\n%s\n#end\n' "$now" "$now" "$now" "$rows"; else print_stored_queue late; fi
       return
     fi
     for pause in 0.01 0.01 0.01 0.02 0.02 0.03 0.05 0.05 0.1 0.1 0.1 0.25 0.25 0.5 0.5 0.5 0.5 0.5 0.5; do
+      ((asked_for < 5)) || break
       sleep $pause
       ! queue_is_fresh || break
     done

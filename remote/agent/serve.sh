@@ -19,7 +19,7 @@ main_serve() {
     arguments=()
     for length in $lengths; do
       value=
-      ((length == 0)) || IFS= read -r -t $CLIENT_SILENCE_SECONDS -N "$length" value || exit
+      ((length == 0)) || LC_ALL=C IFS= read -r -t $CLIENT_SILENCE_SECONDS -N "$length" value || exit
       arguments+=("$value")
     done
     case $operation in
@@ -74,11 +74,27 @@ forget_operation() {
 }
 
 end_session() {
+  local stopped=("${groups[@]/#/-}")
+  trap '' HUP TERM
   for call in "${!groups[@]}"; do forget_operation "$call"; done
-  # A commit that was only just started must be able to open its output first.
-  exec >/dev/null 2>&1 {wire}>&-
-  sleep 1
-  rm -rf "$tmp"
+  exec </dev/null >/dev/null 2>&1 {wire}>&-
+  # In the background, so that sshd has its session back at once. A commit that was only just started must be
+  # able to open its output first, and an operation may be stuck writing to a dead link.
+  (
+    sleep 2
+    kill -KILL -- "${stopped[@]}"
+    rm -rf "$tmp" ${store:+"$store/staging/build.$boundary"}
+  ) &
+}
+
+# stream_session SCRIPT: a session within this one, for a process on the laptop that sshd has no session left for.
+stream_session() {
+  pipe_through start_inner_session "$1"
+}
+
+start_inner_session() {
+  restore_user_locale
+  cd && SORTIE_CONNECTION=$connection exec bash --norc -c "$1"
 }
 
 # receive SIZE PATH anew|append: takes SIZE bytes off the wire even when they cannot be stored.
@@ -101,7 +117,6 @@ receive() {
 check_written() {
   [[ $(stat -c %s -- "$1" 2>/dev/null) == "$2" ]] && return
   cat "$tmp/write-errors" >&2
-  : >"$tmp/write-errors"
   echo "$1 was not written whole." >&2
   exit 1
 }

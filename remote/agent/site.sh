@@ -27,7 +27,8 @@ open_site() {
 # Makes the store, also after a purge, and enters it.
 make_store() {
   if [[ ! -d $store/runs || ! -d $store/live || ! -d $store/packs || ! -d $store/attention || ! -d $store/staging ]]; then
-    if ! (umask 077 && mkdir -p "$store"/{runs,live,packs,attention,staging}); then
+    # A default ACL, as project folders often have, overrides the umask.
+    if ! (umask 077 && mkdir -p "$store"/{runs,live,packs,attention,staging} && { chmod go= "$store" || true; }); then
       fail cluster_error "Cannot create $store on the cluster." "Set the cluster's root to a folder that you may write to."
     fi
   fi
@@ -38,9 +39,11 @@ make_store() {
 # folder, less anything named like a credential: jobs run the profile themselves.
 load_login_environment() {
   local cache file session_path=$PATH parent=()
+  connection=${SORTIE_CONNECTION:-$PPID}
+  unset SORTIE_CONNECTION
   if [[ -n ${SSH_CONNECTION-} ]]; then
-    read -ra parent 2>/dev/null <"/proc/$PPID/stat"
-    cache="$SSH_CONNECTION $PPID ${parent[21]-}"
+    read -ra parent 2>/dev/null <"/proc/$connection/stat"
+    cache="$SSH_CONNECTION $connection ${parent[21]-}"
   else
     printf -v cache '%(%j%H)T %s' -1 "${SLURM_CONF-}"
   fi
@@ -54,7 +57,6 @@ load_login_environment() {
   [[ ! -s $cache ]] || source "$cache" 2>/dev/null
   if [[ -z $site_name ]]; then
     capture_login_environment "$tmp/login" >/dev/null 2>&1
-    append_to_path "$session_path"
     find_site_name 2>/dev/null
     printf 'site_name=%q\n' "$site_name" >>"$tmp/login"
     mv -f "$tmp/login" "$cache"
@@ -76,6 +78,7 @@ capture_login_environment() {
     esac {wire}>&-
     # shellcheck source=/dev/null
     source "$1"
+    append_to_path "$session_path"
     ! hash sbatch || return 0
   done
 }

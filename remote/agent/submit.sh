@@ -38,23 +38,24 @@ op_lacking() {
 }
 
 adopt_pack() {
-  check_written "packs/$1" "$2"
+  # Half a pack must not keep a full disk full.
+  (check_written "packs/$1" "$2") || { rm -f "packs/$1"; exit 1; }
   mv -f "packs/$1" "packs/${1%%.*}.tgz" || exit
 }
 
 # link_packs FOLDER IDS: a hard link keeps a pack alive whatever `rm` does meanwhile. Adds to $missing.
 link_packs() {
-  local pack files=()
+  local pack files=() answer
   for pack in $2; do
     if [[ -s packs/$pack.tgz ]]; then [[ -e $1/$pack.tgz ]] || files+=("packs/$pack.tgz"); else missing+=" $pack"; fi
   done
-  if [[ ! -s packs/$program_id.sh ]]; then cp "$program" "packs/$program_id.$boundary" && mv -f "packs/$program_id.$boundary" "packs/$program_id.sh" || exit; fi
+  if [[ ! -s packs/$program_id.sh ]]; then cp "$program" "$1/program" && mv -f "$1/program" "packs/$program_id.sh" || exit; fi
   [[ -e $1/$program_id.sh ]] || files+=("packs/$program_id.sh")
   ((${#files[@]} == 0)) || ln -f "${files[@]}" "$1" 2>/dev/null && return
   # Some file systems have no hard links between folders.
   for pack in "${files[@]}"; do
-    [[ -e $1/${pack##*/} ]] || cp "$pack" "$1" && continue
-    [[ ! -e $pack ]] || exit
+    [[ -e $1/${pack##*/} ]] || answer=$(cp "$pack" "$1" 2>&1) && continue
+    [[ $answer == *@(No such file|Stale file|was replaced)* ]] || { echo "$answer" >&2; exit 1; }
     pack=${pack##*/}
     if [[ $pack == *.sh ]]; then cp "$program" "$1/$pack" || exit; else missing+=" ${pack%.tgz}"; fi
   done
@@ -68,7 +69,7 @@ check_link() {
 
 stage_run() {
   order+=("$1") rounds+=("$2") folder=$staging/$1
-  mkdir -p "$folder/packs" || exit
+  (umask 077 && exec mkdir -p "$folder/packs") || exit
   printf '#!/usr/bin/env bash\nexec bash "$@"\n' >"$folder/batch.sh" && printf %s "$PATH" >"$folder/path" || exit
 }
 
@@ -133,20 +134,21 @@ queue_runs() {
     # The first jobs of a pipeline are held until Slurm has accepted them all.
     queue_patiently ${plan[gate]:+--hold}
     status=$?
-    if [[ -e $run/queued.$round.0 ]]; then
-      read -r job _ <"$run/queued.$round.0"
-      [[ $job != none ]] || { echo again; return; }
-      [[ -z ${plan[gate]} ]] || for job in "$run/queued.$round".*; do read -r job _ <"$job" && held+=("$job"); done
-    elif ((status == REFUSED || status == UNREACHED)); then
+    if ((status == REFUSED || status == UNREACHED)) && fence_round; then
       withdraw_runs
       printf '%s %s\n%s\n' "$( ((status == REFUSED)) && echo refused || echo unreached)" "${order[at]}" "$refusal"
       return
     fi
+    # The same order, from before the link was lost, may be taking the run back.
+    job=
+    read -r job _ 2>/dev/null <"$run/queued.$round.0"
+    if [[ ! -e $run/plan.$round ]] || { [[ $job == none ]] && ! is_cancelled; }; then echo again; return; fi
+    [[ -z ${plan[gate]} || $job == none ]] || for job in "$run/queued.$round".*; do read -r job _ <"$job" && held+=("$job"); done
     ((status == QUEUED)) || : >"attention/${order[at]}"
   done
   for at in 1 2 3 4 5; do
     ((${#held[@]})) && ! slurm 10 scontrol release "${held[@]}" || break
-    sleep $at
+    sleep "$at"
   done
   echo queued
   with_related "${order[@]}"
@@ -154,20 +156,22 @@ queue_runs() {
 }
 
 queue_patiently() {
-  local status pause=1 deadline=$((SECONDS + SBATCH_PATIENCE_SECONDS)) chunk=0
+  local status pause=1 deadline=$((SECONDS + SBATCH_PATIENCE_SECONDS))
   while :; do
     queue_chunks "$@"
     status=$?
-    ((status == UNREACHED)) || return $status
+    ((status == UNREACHED)) || return "$status"
     [[ -d $tmp ]] && ((SECONDS < deadline)) || break
     (say note "Slurm's controller did not answer (${refusal##*error: }). Trying again for up to $((deadline - SECONDS)) s.")
     sleep $((pause + ${in_doubt:-0}))
     ((pause >= 8)) || ((pause *= 2))
   done
-  # A job that arrives after this finds the place taken, unless it got there first.
-  create_once "$run/queued.$round.0" 'none 0 None ;' || return $DEFERRED
-  mv "$run/plan.$round" "$run/withdrawn" && rm -f "$run/queued.$round.0"
-  return $UNREACHED
+  return "$UNREACHED"
+}
+
+# A job that arrives after this finds its place taken. Fails if one got there first, or the run is gone.
+fence_round() {
+  create_once "$run/queued.$round.0" 'none 0 None ;' 2>/dev/null || { (($? == 2)) && [[ -e $run/plan.$round && ! -e $run/queued.$round.0 ]]; }
 }
 
 queue_in_allocation() {
@@ -180,12 +184,12 @@ withdraw_runs() {
   local at name file job
   for at in "${!order[@]}"; do
     name=${order[at]} round=${rounds[at]}
-    for file in "runs/$name/queued.$round".*; do read -r job _ <"$file" && slurm 10 scancel "$job" 2>/dev/null; done
+    for file in "runs/$name/queued.$round".*; do read -r job _ <"$file" && [[ $job != none ]] && slurm 10 scancel "$job" 2>/dev/null; done
     if ((round == 1)); then
       rm -f "live/$name" "attention/$name"
       mkdir -p "$staging" && mv "runs/$name" "$staging/withdrawn.$name" || remove_tree "runs/$name"
     else
-      rm -f "runs/$name"/{plan."$round",round."$round",job."$round".json,secrets,withdrawn} "runs/$name/queued.$round".*
+      rm -f "runs/$name"/{plan."$round",round."$round",job."$round".json,secrets} "runs/$name/queued.$round".*
     fi
   done
 }

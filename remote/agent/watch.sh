@@ -28,7 +28,7 @@ update_wanted() {
 }
 
 watch_queue() {
-  local id live='' late=''
+  local id live='' late='' asked_for
   for id in "${runs[@]}"; do [[ ! -e live/$id && $id != - ]] || { live=1 && break; }; done
   [[ -n $live ]] || return 0
   if queue_is_fresh; then
@@ -41,8 +41,7 @@ watch_queue() {
     shown_serial=$queue_serial
     return
   else
-    ((overdue)) || overdue=$now
-    ((now - overdue < 5)) || late=late
+    ((asked_for < 5)) || late=late
   fi
   [[ $queue_serial != "$shown_serial" || $late != "$shown_late" ]] || return 0
   # The files are read again after each listing, and so are never older than it.
@@ -59,6 +58,7 @@ watch_files() {
     [[ ! -d runs/$id/tasks ]] || files+=(runs/"$id"/tasks/*/events)
     [[ ${wanted[$id]} != logs ]] || files+=(runs/"$id"/attempt.*/log* runs/"$id"/tasks/*/attempt.*/log*)
   done
+  [[ -z ${1-} ]] || ((${#files[@]} > 200)) || refresh "${files[@]}"
   if ((${#files[@]} > 2000 || ${#files[@]} == 0)); then sizes=$(on_files 2 wc -c "${files[@]}"); else sizes=$(exec wc -c "${files[@]}"); fi 2>/dev/null
   if [[ $sizes != "$previous" ]]; then
     previous=$sizes quiet=0

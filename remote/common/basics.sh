@@ -33,6 +33,7 @@ append_to_path() {
 # evaluated. If a variable is not set, it fails and $expanded is the variable's name.
 expand_path() {
   local _rest=$1 _name _value
+  # shellcheck disable=SC2016 # A pattern for the dollar sign.
   local _pattern='^([^$]*)\$(([A-Za-z_][A-Za-z0-9_]*)|\{([A-Za-z_][A-Za-z0-9_]*)(:([0-9]+)(:([0-9]+))?|:-([^}]*))?\})?(.*)$'
   expanded=
   if [[ $_rest == \~ || $_rest == \~/* ]]; then expanded=$HOME _rest=${_rest:1}; fi
@@ -52,13 +53,17 @@ expand_path() {
 }
 
 # create_once PATH TEXT: the file appears whole or not at all, and only for the first who tries. A hard link is
-# atomic on NFS too.
+# atomic on NFS too. Gives 1 if the file was there, and 2 if it cannot be written.
 create_once() {
-  local draft=${1%/*}/.draft.$HOSTNAME.$BASHPID status
-  printf '%s\n' "$2" >"$draft" && ln "$draft" "$1" 2>/dev/null
-  status=$?
+  local draft=${1%"${1##*/}"}.draft.$HOSTNAME.$BASHPID status=2 answer
+  if printf '%s\n' "$2" >"$draft"; then
+    answer=$(LC_ALL=C exec ln -T "$draft" "$1" 2>&1) && status=0
+    # Some file systems have no hard links.
+    [[ $answer != *'not '@(permitted|supported|implemented)* ]] || { (set -C && printf '%s\n' "$2" >"$1") 2>/dev/null && status=0; }
+    ((status == 0)) || [[ $answer != *'File exists'* && ! -e $1 ]] || status=1
+  fi
   rm -f "$draft"
-  return $status
+  return "$status"
 }
 
 # record FILE WORD...: appends one line. The closing mark tells a whole line from one that is being written.

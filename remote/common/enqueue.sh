@@ -3,6 +3,8 @@
 # queued twice finds another's id there and leaves.
 
 QUEUED=0 REFUSED=1 UNREACHED=2 DEFERRED=3
+# Why a claim fails. UNSEEN: another host has made one, which this host cannot read yet.
+TAKEN=1 UNWRITABLE=2 UNSEEN=3
 
 # feed_run RUN: queues what is left of the run's latest round, then the runs that waited for that.
 feed_run() (
@@ -20,6 +22,7 @@ is_cancelled() {
 }
 
 # queue_chunks [SBATCH OPTION...]: stops at the first chunk that is not queued, with Slurm's words in $refusal.
+# shellcheck disable=SC2120 # The options come from another file.
 queue_chunks() {
   local chunk
   for ((chunk = 0; chunk < ${plan[chunk#]:-0}; chunk++)); do
@@ -38,8 +41,8 @@ queue_chunk() {
   fi
   if [[ -z $job ]]; then
     case $refusal in
+      *'timed out'* | *'Zero Bytes'* | *'('@(send|receive|shutdown)' failure)'* | *'missing socket'* | *'no job id'*) in_doubt=1 ;;
       *'connect failure'* | *'standby mode'* | *'temporarily unavailable'* | *'try again'* | *MaxJobCount* | *'Rate limit'*) ;;
-      *'timed out'* | *'Zero Bytes'* | *' failure)'* | *'missing socket'* | *'no job id'*) in_doubt=1 ;;
       *) return $REFUSED ;;
     esac
     return $UNREACHED
@@ -53,11 +56,15 @@ queue_chunk() {
     slurm 10 scancel "$job"
     return $REFUSED
   fi
-  if ! claim_chunk "$job" "$reason" again; then
-    slurm 10 scancel "$job"
-    refusal='Cannot record the job: No space left on device, or the run was removed'
-    [[ -s $run/queued.$round.$chunk ]] || return $REFUSED
-  fi
+  claim_chunk "$job" "$reason" again
+  case $? in
+    "$TAKEN") slurm 10 scancel "$job" ;;
+    "$UNWRITABLE")
+      slurm 10 scancel "$job"
+      refusal='Cannot record the job: No space left on device, or the run was removed'
+      return $REFUSED
+      ;;
+  esac
   return $QUEUED
 }
 
@@ -81,6 +88,7 @@ call_sbatch() {
       [[ ! $line =~ ^(Submitted\ batch\ job\ )?([0-9]+)(\;[^ ]+|\ on\ cluster\ .*)?$ ]] || job=${BASH_REMATCH[2]}
     done <<<"$answer"
   fi
+  # Whatever a wrapper says, an sbatch that succeeded or was cut short may have queued the job.
   ((status != 0 && status != 124 && status < 128)) || refusal="sbatch gave no job id. $answer"
 }
 
@@ -104,16 +112,27 @@ look_for_chunk() {
 # claim_chunk JOB REASON [again]: whether JOB is the one. The serial says which listings of the queue must show it.
 claim_chunk() {
   local file=$run/queued.$round.$chunk owner='' serial=0 line
-  [[ ! -e $store/queue ]] || read -r serial _ <"$store/queue"
-  [[ ! -e $store/asking.$((serial + 1)) ]] || ((++serial))
+  {
+    read -r serial _ <"$store/queue"
+    read -r _ serial <"$store/asking.${serial:-0}"
+  } 2>/dev/null
   line="$1 ${serial:-0} $2 ;"
-  if [[ ! -e $file ]] && create_once "$file" "$line"; then
-    record "$store/index" "${run##*/}" "$1"
-    return 0
+  if [[ ! -e $file ]]; then
+    create_once "$file" "$line"
+    case $? in
+      0)
+        # A round that is taken back loses its plan first, and only then the file that fences it.
+        [[ -e $run/plan.$round ]] || { rm -f "$file"; return $UNWRITABLE; }
+        record "$store/index" "${run##*/}" "$1"
+        return 0
+        ;;
+      2) return $UNWRITABLE ;;
+    esac
+    # Listing the folder makes NFS forget that the file was not there.
+    : "$run"/*
   fi
-  # Listing the folder makes NFS forget that the file was not there.
-  [[ -e $file ]] || : "$run"/*
-  read -r owner _ <"$file"
-  [[ $owner == "$1" ]] || return
+  read -r owner _ 2>/dev/null <"$file" || return $UNSEEN
+  [[ $owner == "$1" ]] || return $TAKEN
   [[ -z ${3-} ]] || echo "$line" >>"$file"
+  return 0
 }

@@ -18,7 +18,12 @@ export interface RemoteCommand {
 }
 
 /** Starts a `stream_` operation that ends in `pipe_through`. */
-export function startCommand(session: Session, operation: string, args: readonly string[]): RemoteCommand {
+export function startCommand(
+  session: Session,
+  operation: string,
+  args: readonly string[],
+  { background = false } = {},
+): RemoteCommand {
   const outputs = { stdout: new PassThrough(), stderr: new PassThrough() };
   let code = 143;
   let unacknowledged = 0;
@@ -35,6 +40,7 @@ export function startCommand(session: Session, operation: string, args: readonly
       resume?.();
     }
   });
+  if (background) call.unref();
 
   const stdin = new Writable({
     highWaterMark: PIECE_BYTES,

@@ -1,5 +1,6 @@
 // The wire format. Requests state their lengths; replies are fenced by the session's random boundary, because
 // bash cannot cheaply know a length in advance, and because that makes banners and rc-file noise harmless.
+import { SortieError } from '../errors.js';
 
 export interface Frame {
   id: number;
@@ -9,8 +10,13 @@ export interface Frame {
 }
 
 /** `ID OPERATION LENGTH...\n`, then the arguments' bytes. */
-export function encodeRequest(id: number, operation: string, args: readonly string[]): string {
-  return `${[id, operation, ...args.map((arg) => Buffer.byteLength(arg))].join(' ')}\n${args.join('')}`;
+export function encodeRequest(id: number, operation: string, args: readonly string[]): Buffer {
+  // bash would skip it, and take the start of the next request in its place.
+  if (args.some((arg) => arg.includes('\0'))) {
+    throw new SortieError('usage', 'A name or path holds a NUL character.', { hint: 'Remove it.' });
+  }
+  const bytes = args.map((arg) => Buffer.from(arg));
+  return Buffer.concat([Buffer.from(`${[id, operation, ...bytes.map(({ length }) => length)].join(' ')}\n`), ...bytes]);
 }
 
 /** Reads `BOUNDARY ID KIND\n` PAYLOAD `BOUNDARY\n` from chunks split at any byte. */

@@ -1,17 +1,24 @@
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { abortError, sleep, throwIfAborted } from '../abort.js';
+import { spawn } from 'node:child_process';
+import { abortError, sleep, throwIfAborted, unlessAborted } from '../abort.js';
 import { SortieError } from '../errors.js';
 import type { ClusterSpec } from '../spec/resolved.js';
+import { type Carrier, processCarrier } from './carrier.js';
 import { loginEnvironment } from './local.js';
 import { BOOT_COMMAND, BOOT_SCRIPT } from './program.js';
 import { type Call, type FrameListener, type Greeting, LinkLost, Session, text } from './session.js';
 import { Ssh } from './ssh.js';
 
 const RECONNECT_SECONDS = 120;
-const NEEDS_TERMINAL = /Permission denied|Host key verification failed|Too many authentication failures/;
-/** sshd is turning away a burst of logins or sessions, or the link broke while the session opened. */
-const PASSING =
-  /kex_exchange_identification|Connection (closed|reset) by|Session open refused|mux_client|Broken pipe|^$/;
+/** Only a process that stays for a while is of use to its neighbours. */
+const WELCOME_MS = 1000;
+const NEEDS_TERMINAL = /Permission denied( \(|, please)|Host key verification failed|Too many authentication failures/;
+const CHANGED_KEY = /IDENTIFICATION HAS CHANGED|has changed and you have requested strict/;
+const CROWDED = /Session open refused/;
+/** sshd is turning away a burst of logins, or the link broke while the session opened. */
+const PASSING = /_exchange_identification|Connection (closed|reset) by|closed by remote host|Broken pipe|^$/;
+
+/** `login` lets ssh log in if it must; `shared` keeps it to the open connection. */
+type Route = 'login' | 'shared' | 'neighbour';
 
 export interface RequestOptions {
   signal?: AbortSignal;
@@ -29,9 +36,17 @@ export class Link {
   #session: Promise<Session> | undefined;
   #current: Session | undefined;
   #greeting: Greeting | undefined;
-  #login: Promise<boolean> | undefined;
+  #route: Route = 'login';
+  /** The route that the next session should try first. */
+  #detour: Route | undefined;
   #sendProgram = false;
-  #lastNoted: LinkLost | undefined;
+  #hasPrompted = false;
+  #wasRefused = false;
+  /** Sessions in a row that did not open. */
+  #failures = 0;
+  /** All calls that lose a session share one answer to it, so that fifty followers cost sshd no more than one. */
+  readonly #recoveries = new WeakMap<LinkLost, Promise<void>>();
+  #recovering: Promise<unknown> | undefined;
 
   constructor(cluster: ClusterSpec, options: { interactive?: boolean; onNote?: (text: string) => void } = {}) {
     this.#cluster = cluster;
@@ -71,73 +86,122 @@ export class Link {
 
   /** Does `work` in the live session, and again in a new one each time the link is lost. */
   async persist<T>(work: (session: Session) => Promise<T>, options: RequestOptions = {}): Promise<T> {
-    let lostAt = 0;
-    for (let failures = 0; ; failures++) {
-      throwIfAborted(options.signal);
+    const { signal, patient } = options;
+    // A session that was opened ahead may have been refused already, and that must not cost a second login.
+    const early = this.#current?.lost;
+    if (early instanceof LinkLost && !early.wasOpen && !this.#recoveries.has(early)) {
+      await unlessAborted(this.#recoverOnce(early), signal);
+    }
+    for (let lostAt = 0; ; ) {
+      throwIfAborted(signal);
       try {
-        return await work(await this.session());
+        return await work(await unlessAborted(this.session(), signal));
       } catch (error) {
         if (!(error instanceof LinkLost)) throw error;
-        if (error.wasOpen || failures === 0) [lostAt, failures] = [Date.now(), 0];
-        const overdue = !options.patient && Date.now() - lostAt > RECONNECT_SECONDS * 1000;
-        if (overdue) throw this.#unreachable(error);
-        await this.#recover(error, failures, options.signal);
+        if (error.wasOpen || lostAt === 0) lostAt = Date.now();
+        if (!patient && Date.now() - lostAt > RECONNECT_SECONDS * 1000) throw this.#unreachable(error);
+        await unlessAborted(this.#recoverOnce(error), signal);
       }
     }
   }
 
   async close(): Promise<void> {
     this.#closing.abort();
-    await (await this.#session?.catch(() => undefined))?.close();
+    await this.#current?.close();
   }
 
   async #open(): Promise<Session> {
-    await this.#login;
+    await this.#recovering;
     const withProgram = this.#sendProgram || !this.ssh?.hasSocket;
     this.#sendProgram = false;
-    await this.ssh?.chooseConnection();
-    // Detached, so that Ctrl-C reaches sortie alone and never the shared connection or its proxy command.
-    const child = this.ssh
-      ? this.ssh.spawn(['-T'], [BOOT_COMMAND], { detached: true })
-      : spawn('bash', ['--norc', '-c', BOOT_SCRIPT], { detached: true, env: loginEnvironment() });
-    this.#current = new Session(child as ChildProcessWithoutNullStreams, this.#cluster.root, withProgram);
-    return this.#current;
+    const carrier = await this.#carry();
+    if (this.#closing.signal.aborted) {
+      carrier.kill();
+      throw this.#closed();
+    }
+    const session = new Session(carrier, this.#cluster.root, withProgram);
+    if (this.ssh && this.#route !== 'neighbour') this.#welcomeLater(session, this.ssh);
+    this.#current = session;
+    return session;
+  }
+
+  /** Processes are detached, so that Ctrl-C reaches sortie alone and never the shared connection or its proxy. */
+  async #carry(): Promise<Carrier> {
+    const { ssh } = this;
+    if (!ssh)
+      return processCarrier(spawn('bash', ['--norc', '-c', BOOT_SCRIPT], { detached: true, env: loginEnvironment() }));
+    const detour = this.#detour;
+    this.#detour = undefined;
+    const neighbour =
+      detour === 'neighbour' && (await (await import('./neighbours.js')).reachNeighbour(ssh.neighbourhood));
+    if (neighbour) {
+      this.#route = 'neighbour';
+      return neighbour;
+    }
+    await ssh.chooseConnection();
+    if (!ssh.isShared) ssh.needsUser = false;
+    this.#route = ssh.needsUser && detour !== 'login' ? 'shared' : 'login';
+    const noLogin = this.#route === 'shared' ? ['-o', 'ProxyCommand=false'] : [];
+    return processCarrier(ssh.spawn(['-T', ...noLogin], [BOOT_COMMAND], { detached: true }));
+  }
+
+  #welcomeLater(session: Session, { neighbourhood }: Ssh): void {
+    const welcome = async () => {
+      if (session.lost || !session.greeting) return;
+      clearInterval(timer);
+      (await import('./neighbours.js')).welcomeNeighbours(session, neighbourhood);
+    };
+    const timer = setInterval(() => welcome().catch(() => {}), WELCOME_MS).unref();
+    session.ended.then(() => clearInterval(timer));
+  }
+
+  #recoverOnce(error: LinkLost): Promise<void> {
+    const recovery = this.#recoveries.get(error) ?? this.#recover(error);
+    this.#recoveries.set(error, recovery);
+    this.#recovering = recovery.catch(() => {});
+    return recovery;
   }
 
   /** Returns when another try makes sense, and throws when none does. */
-  async #recover(error: LinkLost, failures: number, signal: AbortSignal | undefined): Promise<void> {
+  async #recover(error: LinkLost): Promise<void> {
+    const { stderr, wasOpen } = error;
+    const { name } = this.#cluster;
     if (error.lackedProgram) {
-      this.#sendProgram = true;
+      [this.#sendProgram, this.#detour] = [true, this.#route];
       return;
     }
-    if (error.wasOpen) this.#login = undefined;
-    const crowded = error.stderr.includes('Session open refused');
-    if (!error.wasOpen && !crowded && NEEDS_TERMINAL.test(error.stderr)) return this.#logIn(error);
-    const wasReached = error.wasOpen || this.greeting !== undefined;
-    if (!wasReached && !crowded && (failures >= 6 || !PASSING.test(error.stderr))) throw this.#unreachable(error);
-    if ((error.wasOpen || (crowded && failures === 2)) && error !== this.#lastNoted) {
-      this.#lastNoted = error;
-      const { name } = this.#cluster;
-      this.#options.onNote?.(
-        error.wasOpen
-          ? `Lost the connection to ${name}; reconnecting.`
-          : `${name} allows no more sessions on this connection; waiting for one.`,
-      );
+    if (wasOpen) {
+      [this.#failures, this.#hasPrompted] = [0, false];
+      if (this.#route !== 'neighbour') this.#options.onNote?.(`Lost the connection to ${name}; reconnecting.`);
+    } else if (CROWDED.test(stderr)) {
+      this.#findRoom(stderr);
+    } else if (NEEDS_TERMINAL.test(stderr)) {
+      return this.#logIn(error);
+    } else if (this.#route === 'shared') {
+      this.#detour = 'login';
+    } else if (!this.greeting && (this.#failures >= 6 || !PASSING.test(stderr))) {
+      this.#failures = 0;
+      throw this.#unreachable(error);
     }
-    const pause = Math.min(100 * 2 ** failures, 10_000) * (0.5 + Math.random());
-    await sleep(pause, signal ? AbortSignal.any([signal, this.#closing.signal]) : this.#closing.signal).catch(() => {});
+    const pause = Math.min(100 * 2 ** this.#failures++, CROWDED.test(stderr) ? 2000 : 10_000) * (0.5 + Math.random());
+    await sleep(pause, this.#closing.signal).catch(() => {});
   }
 
-  /** One prompt at most, shared by all waiting calls: a refused login is never tried again. */
+  /** The shared connection has no session left. A login of its own is worth one try, and never a second. */
+  #findRoom(stderr: string): void {
+    if (this.ssh && NEEDS_TERMINAL.test(stderr)) this.ssh.needsUser = this.#wasRefused = true;
+    this.#detour = this.#failures % 8 === 7 && !this.#wasRefused ? 'login' : 'neighbour';
+    if (this.#failures !== 6) return;
+    this.#options.onNote?.(`${this.#cluster.name} allows no more sessions on this connection; waiting for one.`);
+  }
+
+  /** One prompt at most: a refused login is never tried again. */
   async #logIn(error: LinkLost): Promise<void> {
     const { name } = this.#cluster;
-    const changedKey = /IDENTIFICATION HAS CHANGED|strict checking/.test(error.stderr) && /changed/i.test(error.stderr);
-    if (changedKey) throw this.#unreachable(error);
-    if (this.#options.interactive && this.ssh && (!this.#login || error === this.#lastNoted)) {
-      this.#lastNoted = error;
-      this.#sendProgram = true;
-      this.#login ??= this.ssh.login();
-      if (await this.#login) return;
+    if (CHANGED_KEY.test(error.stderr)) throw this.#unreachable(error);
+    if (this.#options.interactive && !this.#hasPrompted) {
+      this.#hasPrompted = this.#sendProgram = true;
+      if (await this.ssh?.login()) return;
     }
     throw new SortieError('login_required', `${name} did not let sortie in. ssh says: ${error.stderr}`, {
       hint: `Run \`sortie cluster login ${name}\` on a terminal to answer its questions once.`,

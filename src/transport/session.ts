@@ -1,7 +1,6 @@
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import type { Socket } from 'node:net';
 import { SortieError } from '../errors.js';
+import type { Carrier } from './carrier.js';
 import { encodeRequest, type Frame, FrameReader } from './frames.js';
 import { opening } from './program.js';
 import { remoteError } from './remote-error.js';
@@ -38,6 +37,8 @@ export interface Call {
   feed(bytes: Uint8Array | null): void;
   /** Lets `pipe_through` send one more frame. */
   credit(): void;
+  /** Lets the process exit while it runs. */
+  unref(): void;
   stop(error?: Error): void;
 }
 
@@ -64,41 +65,41 @@ interface Pending {
 export class Session {
   greeting: Greeting | undefined;
   lost: Error | undefined;
-  readonly #child: ChildProcessWithoutNullStreams;
+  readonly ended: Promise<void>;
+  readonly #carrier: Carrier;
+  /** The calls that keep this process alive. An idle session must not. */
+  readonly #awaited = new Set<number>();
   readonly #pending = new Map<number, Pending>();
   readonly #pulse: NodeJS.Timeout;
   #nextId = 1;
   #silentPulses = 0;
   #heard = false;
-  #stderr = '';
+  #onEnd = () => {};
 
-  constructor(child: ChildProcessWithoutNullStreams, root: string, withProgram: boolean) {
-    this.#child = child;
+  constructor(carrier: Carrier, root: string, withProgram: boolean) {
+    this.#carrier = carrier;
+    this.ended = new Promise((resolve) => {
+      this.#onEnd = resolve;
+    });
     const boundary = `~${randomBytes(16).toString('hex')}`;
     const reader = new FrameReader(boundary);
-    child.stdout.on('data', (chunk: Buffer) => {
+    carrier.output.on('data', (chunk: Buffer) => {
       this.#silentPulses = 0;
       for (const frame of reader.read(chunk)) this.#receive(frame);
     });
-    child.stderr.on('data', (chunk: Buffer) => {
-      this.#stderr = (this.#stderr + chunk).slice(-4000);
-    });
-    child.stdin.on('error', () => {});
-    child.on('error', (error) => this.#lose(new LinkLost(error.message, false)));
-    // A shared connection can hold the pipes open after this ssh has ended, so 'close' may never come.
-    child.on('exit', () => setTimeout(() => this.#lose(new LinkLost(this.#stderr.trim(), this.#heard)), 50));
-    child.stdin.write(opening(boundary, withProgram) + encodeRequest(0, 'open', [root]));
+    carrier.ended.then((lastWords) => this.#lose(new LinkLost(lastWords, this.#heard)));
+    carrier.hold(false);
+    carrier.input.write(Buffer.concat([Buffer.from(opening(boundary, withProgram)), encodeRequest(0, 'open', [root])]));
     this.#pulse = setInterval(() => this.#checkPulse(), PULSE_MS).unref();
-    this.#holdProcess(false);
   }
 
   call(operation: string, args: readonly string[], listener?: FrameListener): Call {
     const id = this.#nextId++;
     const result = new Promise<Buffer[]>((resolve, reject) => {
       if (this.lost) return reject(this.lost);
-      this.#pending.set(id, { output: [], listener, resolve, reject });
-      this.#holdProcess(true);
       this.#send(id, operation, args);
+      this.#pending.set(id, { output: [], listener, resolve, reject });
+      this.#await(id, true);
     });
     const whileRunning = (act: () => void) => this.#pending.has(id) && act();
     return {
@@ -109,8 +110,9 @@ export class Session {
         whileRunning(() => {
           if (bytes === null) return this.#send(id, 'tell', ['end']);
           this.#send(id, 'feed', [String(bytes.length)]);
-          this.#child.stdin.write(bytes);
+          this.#carrier.input.write(bytes);
         }),
+      unref: () => this.#await(id, false),
       stop: (error) => {
         const pending = this.#finish(id);
         if (error) pending?.reject(error);
@@ -133,11 +135,11 @@ export class Session {
       this.#send(0, 'write', [String(piece.length), path, anew && at === 0 ? 'anew' : 'append']);
       await new Promise<unknown>((resolve, reject) => {
         this.#pending.set(id, { output: [], resolve, reject });
-        this.#holdProcess(true);
-        this.#child.stdin.write(piece, resolve);
+        this.#await(id, true);
+        this.#carrier.input.write(piece, resolve);
       });
       this.#pending.delete(id);
-      this.#holdProcess(this.#pending.size > 0);
+      this.#await(id, false);
     }
   }
 
@@ -150,12 +152,12 @@ export class Session {
     if (this.lost) return;
     this.#stopServing(new SortieError('closed', 'The connection to the cluster was closed.'));
     // ssh ends by itself once it has delivered what was posted.
-    this.#child.stdin.end();
-    setTimeout(() => this.#child.kill(), 5000).unref();
+    this.#carrier.input.end();
+    setTimeout(() => this.#carrier.kill(), 5000).unref();
   }
 
   #send(id: number, operation: string, args: readonly string[]): void {
-    if (!this.lost) this.#child.stdin.write(encodeRequest(id, operation, args));
+    if (!this.lost) this.#carrier.input.write(encodeRequest(id, operation, args));
   }
 
   #receive({ id, kind, parts }: Frame): void {
@@ -184,7 +186,7 @@ export class Session {
     const pending = this.#pending.get(id);
     if (!this.#pending.delete(id)) return undefined;
     this.#send(id, 'stop', []);
-    this.#holdProcess(this.#pending.size > 0);
+    this.#await(id, false);
     return pending;
   }
 
@@ -197,8 +199,7 @@ export class Session {
   #lose(error: Error): void {
     if (this.lost) return;
     this.#stopServing(error);
-    this.#child.stdin.destroy();
-    this.#child.kill();
+    this.#carrier.kill();
   }
 
   #stopServing(error: Error): void {
@@ -206,16 +207,15 @@ export class Session {
     clearInterval(this.#pulse);
     for (const pending of this.#pending.values()) pending.reject(error);
     this.#pending.clear();
-    this.#holdProcess(false);
+    this.#awaited.clear();
+    this.#carrier.hold(false);
+    this.#onEnd();
   }
 
-  /** An idle session must not keep the user's program alive. */
-  #holdProcess(hold: boolean): void {
-    const { stdin, stdout, stderr } = this.#child;
-    for (const handle of [this.#child, stdin as Socket, stdout as Socket, stderr as Socket]) {
-      if (hold) handle.ref();
-      else handle.unref();
-    }
+  #await(id: number, isAwaited: boolean): void {
+    if (isAwaited) this.#awaited.add(id);
+    else this.#awaited.delete(id);
+    this.#carrier.hold(this.#awaited.size > 0);
   }
 }
 

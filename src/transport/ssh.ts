@@ -1,6 +1,6 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from '../errors.js';
 import type { SshConfig } from '../spec/types.js';
@@ -21,6 +21,26 @@ export class Ssh {
   /** Whether sortie's own shared connection looks alive. Costs no process. */
   get hasSocket(): boolean {
     return existsSync(this.#socket);
+  }
+
+  /** Whether a session would go through a connection that is already open, sortie's or the user's. */
+  get isShared(): boolean {
+    return this.#borrowed || this.hasSocket;
+  }
+
+  /** A new login is known to need the user. All processes share this, so that sshd need not refuse each of them. */
+  get needsUser(): boolean {
+    return existsSync(`${this.#socket}.asks`);
+  }
+
+  set needsUser(needs: boolean) {
+    if (needs) writeFileSync(`${this.#socket}.asks`, '');
+    else rmSync(`${this.#socket}.asks`, { force: true });
+  }
+
+  /** The start of the paths at which processes offer their sessions to each other. */
+  get neighbourhood(): string {
+    return `${this.#socket}.via.`;
   }
 
   /** Decides between the user's shared connection and sortie's own. */
@@ -52,8 +72,11 @@ export class Ssh {
   /** Opens the shared connection, letting ssh ask its questions on the terminal. */
   async login(): Promise<boolean> {
     this.#borrowed = false;
-    const child = this.spawn(['-T', '-o', 'BatchMode=no'], ['true'], { stdio: ['ignore', 'ignore', 'inherit'] });
-    return (await exitCode(child)) === 0;
+    // A connection that cost a password is given a minute to come back from silence.
+    const options = ['-T', '-o', 'BatchMode=no', '-o', 'ServerAliveCountMax=15'];
+    const isIn = (await exitCode(this.spawn(options, ['true'], { stdio: ['ignore', 'ignore', 'inherit'] }))) === 0;
+    this.needsUser = isIn;
+    return isIn;
   }
 
   async isConnected(): Promise<boolean> {
@@ -75,7 +98,7 @@ export class Ssh {
       ...flag('-l', user),
       ...flag('-p', port),
       ...flag('-i', identityFile),
-      ...flag('-J', proxyJump),
+      ...flag('-o', proxyJump && `ProxyJump=${proxyJump}`),
       ...flag('-o', proxyCommand && `ProxyCommand=${proxyCommand}`),
       ...(hostKey ? this.#pin(hostKey) : []),
       '--',
@@ -85,7 +108,10 @@ export class Ssh {
 
   #pin(hostKey: string): string[] {
     const file = `${this.#socket}.key`;
-    if (!existsSync(file)) writeFileSync(file, `sortie-pinned ${hostKey}\n`);
+    if (!existsSync(file)) {
+      writeFileSync(`${file}.${process.pid}`, `sortie-pinned ${hostKey}\n`);
+      renameSync(`${file}.${process.pid}`, file);
+    }
     return [
       'HostKeyAlias=sortie-pinned',
       `UserKnownHostsFile="${file}"`,

@@ -108,12 +108,14 @@ class LogReader {
   /** The exit record states each log's size. Without one, the sizes as they are now must do. */
   async *readToEnd(): AsyncGenerator<Buffer> {
     const began = Date.now();
-    for (let pause = 50; ; pause = Math.min(pause * 2, 2000)) {
+    for (let pause = 0; ; pause = Math.min(pause * 2 + 50, 2000)) {
       const awaitedMs = this.#takeFinalSizes();
       yield* this.read();
       const isShort = this.#unread().length > 0 && this.isOver;
-      if (Date.now() - began >= (isShort ? LATE_WRITES_MS : awaitedMs)) break;
+      const patience = isShort ? LATE_WRITES_MS : awaitedMs;
+      if (patience === 0 || (pause > 0 && Date.now() - began >= patience)) break;
       await sleep(pause, this.options.signal);
+      await this.site.link.request('op_refresh', this.ids, { signal: this.options.signal, patient: true });
       await Promise.all([inspect(this.site, [this.id], 'full', this.options.signal), this.measure(this.ids)]);
     }
     if (this.#unread().length > 0) this.site.note(`The log of ${this.id} is shorter than the job left it.`);
@@ -172,9 +174,10 @@ const runOf = (path: string) => path.slice(0, path.indexOf('/'));
 function recordPatience({ evidence }: RunView, unit: RunView['units'][number]): number {
   if (!unit.done || unit.record?.exit || !unit.startedAt) return 0;
   const { row } = unit.sighting;
-  const isSure =
-    unit.state === 'completed' || (unit.record !== undefined && unit.state === 'failed' && row?.signal === 0);
+  // Exit code 1 is also Slurm's for a job that it could not launch.
+  const hasRun = unit.record !== undefined || row?.exitCode !== 1;
+  const isSure = unit.state === 'completed' || (hasRun && unit.state === 'failed' && row?.signal === 0);
   const age = (evidence.now - (unit.endedAt ?? 0)) * 1000;
   if (age > 2 * LATE_WRITES_MS) return evidence.live ? 1 : 0;
-  return isSure ? LATE_WRITES_MS : evidence.live ? LATE_RECORD_MS : 0;
+  return isSure ? LATE_WRITES_MS : evidence.live ? LATE_RECORD_MS : 1;
 }

@@ -30,6 +30,8 @@ export class Knowledge implements World {
   learn({ queue, runs, logSizes }: Report): void {
     const now = Date.now();
     if (queue && (queue.serial >= (this.queue?.serial ?? 0) || now - this.#queueHeardAt > REORDERING_MS)) {
+      // Serials go back when listings can be stored again after a full disk. No answer is newer than this one.
+      for (const lookup of this.#lookups.values()) if (lookup.serial > queue.serial) lookup.serial = -1;
       [this.queue, this.#queueHeardAt] = [queue, now];
     }
     for (const [id, run] of runs) {

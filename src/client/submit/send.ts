@@ -1,7 +1,7 @@
 // Sends an order to remote/agent/submit.sh, and again until the cluster has all that it needs.
 import { finished } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
-import { abortError, throwIfAborted } from '../../abort.js';
+import { abortError, sleep, throwIfAborted } from '../../abort.js';
 import { SortieError } from '../../errors.js';
 import type { PlannedRun } from '../../plan/plan-run.js';
 import type { Snapshot } from '../../snapshot/index.js';
@@ -62,6 +62,7 @@ export async function sendDrafts(
     if (outcome === 'existing') return words[0];
     if (outcome === 'unreached') throw unreached(site, rest.join(' ').trim());
     if (outcome === 'refused') planned = await planner.replan(planned, concerned, rest.join('\n'));
+    if (outcome === 'again') await sleep(100 * trips, options.signal);
     if (outcome === 'build') {
       await planner.plan(drafts, true);
       await buildOnLogin(site, concerned, words.slice(1).join(' '), options.signal);
