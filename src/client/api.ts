@@ -95,6 +95,8 @@ export interface ExecOptions extends TransferOptions {
   /** Takes the output as it comes, in place of the result's `stdout`. With several nodes, lines get a prefix. */
   stdout?: Writable;
   stderr?: Writable;
+  /** Sends the command SIGINT, as Ctrl-C does, and waits for its end. `signal` kills it and rejects. */
+  interrupt?: AbortSignal;
 }
 
 export interface ExecResult {
@@ -179,7 +181,7 @@ export interface Cluster extends AsyncDisposable {
   /** Runs a command on the login node, in the user's home. */
   exec(
     words: readonly string[],
-    options?: Pick<ExecOptions, 'signal' | 'stdin' | 'stdout' | 'stderr'>,
+    options?: Pick<ExecOptions, 'signal' | 'interrupt' | 'stdin' | 'stdout' | 'stderr'>,
   ): Promise<ExecResult>;
   upload(source: string | Readable, target: string, options?: TransferOptions): Promise<Transfer>;
   download(source: string, target: string | Writable, options?: TransferOptions): Promise<Transfer>;

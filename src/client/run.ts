@@ -136,11 +136,11 @@ export class RunHandle implements api.Run {
   }
 
   async exec(words: readonly string[], options: api.ExecOptions = {}): Promise<api.ExecResult[]> {
-    return (await import('./inside/exec.js')).execInside(this.#site, this.id, words, options);
+    return (await import('./inside/exec.js')).execInside(this.#site, this.id, words, { ...options, task: this.#task });
   }
 
   async shell(options: Parameters<api.Run['shell']>[0] = {}): Promise<number> {
-    return (await import('./inside/shell.js')).openShell(this.#site, this.id, options);
+    return (await import('./inside/shell.js')).openShell(this.#site, this.id, { ...options, task: this.#task });
   }
 
   async sshConfig(options: api.CallOptions = {}): Promise<string> {
@@ -148,15 +148,15 @@ export class RunHandle implements api.Run {
   }
 
   async dial(endpoint: api.Endpoint, options: api.CallOptions = {}): Promise<Duplex> {
-    return (await import('./inside/ports.js')).dial(this.#site, this.id, endpoint, options);
+    return (await import('./inside/ports.js')).dial(this.#site, this.id, endpoint, { ...options, task: this.#task });
   }
 
   async forward(endpoint: api.Endpoint, options: api.CallOptions & { localPort?: number } = {}): Promise<api.Tunnel> {
-    return (await import('./inside/ports.js')).forward(this.#site, this.id, endpoint, options);
+    return (await import('./inside/ports.js')).forward(this.#site, this.id, endpoint, { ...options, task: this.#task });
   }
 
   async expose(localPort: number, options: api.CallOptions = {}): Promise<api.Tunnel> {
-    return (await import('./inside/ports.js')).expose(this.#site, this.id, localPort, options);
+    return (await import('./inside/ports.js')).expose(this.#site, this.id, localPort, { ...options, task: this.#task });
   }
 }
 

@@ -34,7 +34,7 @@ export default {
     const outputs = flags.json ? {} : { stdout: process.stdout, stderr: process.stderr };
     let results: ExecResult[];
     if (login) {
-      results = [await (await clusters.open()).exec(words, { stdin: process.stdin, ...outputs, signal })];
+      results = [await (await clusters.open()).exec(words, { stdin: process.stdin, ...outputs, interrupt: signal })];
     } else {
       const { run } = await find(context, args[0]);
       const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.stderr.isTTY;
@@ -46,7 +46,7 @@ export default {
         stdin: process.stdin,
         ...outputs,
         onProgress: showTransfer,
-        signal,
+        interrupt: signal,
       });
     }
     if (flags.json) await printJson(results);

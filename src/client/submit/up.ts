@@ -1,4 +1,5 @@
 // Holding nodes. An allocation's name is claimed like a key, so the same `up` from anywhere finds the same one.
+import { resolve } from 'node:path';
 import { SortieError } from '../../errors.js';
 import { digest } from '../../plan/ids.js';
 import type { JobSpec, ResourceSpec } from '../../spec/resolved.js';
@@ -7,6 +8,7 @@ import { formatBytes, formatDuration, parseDuration } from '../../spec/units.js'
 import type { UpOptions } from '../api.js';
 import { untilDone } from '../cancel.js';
 import { detailedStatuses } from '../details.js';
+import { makeOrigins } from '../inside/order.js';
 import { projectIdentity } from '../inside/project.js';
 import { inspect, knownView } from '../observe.js';
 import type { Site } from '../site.js';
@@ -25,10 +27,12 @@ export async function holdNodes(site: Site, given: Job, options: UpOptions): Pro
   const id = await againIfEdited(async () => {
     const [context, whole] = await readContext(site, given, options, 'up');
     const job = { ...whole, key: undefined, retry: undefined, script: undefined };
-    const project = job.workdir.kind === 'ship' ? await projectIdentity(job.workdir.root) : undefined;
+    const ships = job.workdir.kind === 'ship' || Object.keys(job.files).length > 0;
+    const project = ships ? await projectIdentity(context.source.root) : undefined;
     const [draft] = (await draftRuns(context, job, { kind: 'allocation', idleSeconds, project })) as [Prepared];
     return claim(site, { ...draft, shape: shapeOf(job) }, options);
   });
+  site.service(makeOrigins).set(id, resolve(options.cwd ?? '.'));
   if (!options.detach) await untilReady(site, id, options);
   return id;
 }
