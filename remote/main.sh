@@ -37,4 +37,7 @@ source ./job/ports.sh
 source ./job/usage.sh
 source ./job/inside.sh
 source ./job/container.sh
+source ./job/apptainer.sh
+source ./job/podman.sh
+source ./job/proxy.sh
 "main_$1" "${@:2}"

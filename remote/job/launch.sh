@@ -56,6 +56,8 @@ launch_program() {
     while IFS= read -r path; do editable+=$work/$path:; done <"$environment.build/editable"
   fi
   for fd in ${inbox-} ${role_pipes[@]+"${role_pipes[@]}"}; do exec {fd}>&-; done
+  [[ -z ${plan[proxy]} ]] || open_proxy || exit
+  [[ -z ${plan[${role-}.image]:-${plan[image]}} ]] || launch_container
   exec {feed}< <(printf '%s\0' "$folder/shell" "$work${plan[start]:+/${plan[start]}}" "${editable%:}" "$launch_activate" "$launch_text" \
     "${#variables[@]}" "${variables[@]}" "${launch_words[@]}")
   restore_user_locale

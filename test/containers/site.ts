@@ -1,0 +1,93 @@
+// A cluster with both runtimes, a builder and two registries that only its own hosts reach.
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Lab, startCluster, until } from '../support/cluster.js';
+import { condaEnvironment } from '../support/programs.js';
+import { newUser } from '../support/user.js';
+
+export const PASSWORD = 'pa55 "word"$x';
+const packages = ['podman', 'buildah', 'runc', 'docker-registry', 'busybox-static', 'bash-static', 'apache2-utils', 'curl'];
+
+const DOCKERFILE = `FROM scratch AS bare
+COPY busybox /bin/busybox
+
+FROM bare AS small
+RUN ["/bin/busybox", "sh", "-c", "/bin/busybox --install -s /bin && mkdir /app && echo small >/flavour"]
+ENV FROM_IMAGE=image
+WORKDIR /app
+ENTRYPOINT ["/bin/sh", "-c", "echo entry $0 in $PWD"]
+CMD ["word"]
+
+FROM small AS full
+COPY bash-static /bin/bash
+RUN echo full >/flavour
+`;
+
+const SCRIPT = `set -e
+serve() {
+  printf 'version: 0.1\\nstorage: {filesystem: {rootdirectory: %s}}\\nhttp: {addr: ":%s"}\\n%s\\n' "$HOME/registry" "$1" "$2" >"registry.$1.yaml"
+  docker-registry serve "registry.$1.yaml" </dev/null >"registry.$1.log" 2>&1 &
+}
+htpasswd -Bin ada >htpasswd
+serve 5000
+serve 5001 "auth: {htpasswd: {realm: lab, path: $HOME/htpasswd}}"
+cd base
+cp /usr/bin/busybox /usr/bin/bash-static .
+for name in bare small full; do buildah bud -q --layers --isolation chroot --target $name -t $name . >/dev/null; done
+for name in bare small full; do buildah push -q --tls-verify=false $name login:5000/$name:1; done
+buildah push -q small oci-archive:small-oci.tar
+buildah push -q small docker-archive:small-docker.tar:small:1
+gzip -1k small-docker.tar`;
+
+export async function startSite() {
+  const apptainer = join(await condaEnvironment('apptainer', ['apptainer']), 'bin');
+  const lab = await startCluster({ packages });
+  const base = join(lab.home, 'base');
+  mkdirSync(base);
+  writeFileSync(join(base, 'Dockerfile'), DOCKERFILE);
+  const must = async (script: string, options?: Parameters<Lab['sh']>[1]) => {
+    const { code, stdout, stderr } = await lab.sh(script, options);
+    if (code !== 0) throw new Error(`${script} failed: ${stderr}`);
+    return stdout.trim();
+  };
+  await must(SCRIPT, { input: PASSWORD });
+  await must(`PATH=$PATH:${apptainer} apptainer -s build base/small.sif oci-archive:base/small-oci.tar`);
+
+  return {
+    lab,
+    base,
+    must,
+    /** Apptainer comes from the prolog, as a module would. Without it, Podman is what is found. */
+    async user(runtime: string, cluster = {}) {
+      const prolog = runtime === 'podman' ? '' : `export PATH=$PATH:${apptainer}`;
+      const container = runtime === 'singularity' ? { runtime } : {};
+      const user = await newUser(lab, { cluster: { prolog, container, ...cluster } as object });
+      // The builder needs the cluster's /etc/containers, so the laptop's command leads there.
+      const [program, words] = lab.commandOn('login', ['BUILDAH_ISOLATION=chroot', 'buildah']);
+      mkdirSync(join(user.home, 'bin'));
+      const script = `#!/bin/sh\necho "$1" >>"$HOME/builder.log"\nexec ${program} ${words.map((word) => `'${word}'`).join(' ')} "$@"\n`;
+      writeFileSync(join(user.home, 'bin/buildah'), script, { mode: 0o755 });
+      Object.assign(user.env, { PATH: `${user.home}/bin:${process.env.PATH}`, TMPDIR: user.home, SORTIE_BUILDER: 'buildah' });
+      const file = (job: object) => {
+        const name = `job-${crypto.randomUUID().slice(0, 4)}.json`;
+        user.write({ [name]: JSON.stringify(job) });
+        return name;
+      };
+      const log = async (id: string) => (await user.sortie(['logs', id])).stdout;
+      return {
+        ...user,
+        file,
+        log,
+        run: (job: object, more?: object) => user.sortie(['run', file(job)], more),
+        submit: async (job: object) => {
+          const run = await user.json(['run', '-d', file(job)]);
+          if (run.error) throw new Error(run.error.message);
+          return run;
+        },
+        logged: (id: string, text: string) => until(async () => (await log(id)).includes(text), `"${text}" from ${id}`, 40_000),
+        take: (name: string) => copyFileSync(join(base, name), join(user.project, name)),
+        images: async () => (await must(`ls ${user.root}/lab/images`)).split('\n').filter(Boolean),
+      };
+    },
+  };
+}
