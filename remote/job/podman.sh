@@ -42,9 +42,10 @@ podman_run() {
   ((${#launch_words[@]})) || podman_entry || exit
   open_podman && load_podman_image || exit
   options=(--name "$name" --pidfile "$podman_home/$name.pid" --env-file "$podman_home/$name.env" --workdir "$start_in" --pull=never
-    --network=host --pid=host --ipc=host --uts=host --cgroups=no-conmon --user=0:0 --security-opt=label=disable
+    --network=host --pid=host --uts=host --cgroups=no-conmon --user=0:0 --security-opt=label=disable
     --image-volume=ignore --http-proxy=false --no-healthcheck --sig-proxy=false --entrypoint= --interactive)
   if [[ -t 0 && -t 1 ]]; then options+=(--tty --detach-keys= --log-driver=none); elif [[ -t 0 || -t 1 || -t 2 ]]; then options+=(--log-driver=none); else options+=(--log-driver=passthrough); fi
+  if [[ -d /dev/mqueue ]]; then options+=(--ipc=host); else binds+=(/dev/shm /dev/shm); fi
   if has_gpus && [[ -e /dev/nvidiactl ]]; then options+=(--device nvidia.com/gpu=all); fi
   if has_gpus && [[ -e /dev/kfd ]]; then options+=(--device /dev/kfd --device /dev/dri); fi
   add_bind_options --volume

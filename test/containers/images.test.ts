@@ -7,18 +7,17 @@ import { PASSWORD, startSite } from './site.js';
 const site = await startSite();
 const run = ['cat', '/flavour'];
 const PREPARING = 'Preparing the image';
-const push = (name: string, tag: string) => site.must(`buildah push -q --tls-verify=false ${name} login:5000/${tag}`);
 
 describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
   test('an image is made once, a moved tag changes no queued run, and rm frees what is unused', async () => {
     const user = await site.user(runtime);
     const image = `docker://login:5000/moving:${runtime}`;
-    await push('small', `moving:${runtime}`);
+    await site.push('small', `moving:${runtime}`);
     const held = await user.submit({ image, run, sbatch: { hold: true } });
     const sweep = await user.run({ image: 'login:5000/small:1', run, sweep: { n: [1, 2, 3, 4] } });
     expect(sweep.stdout.match(/small/g), sweep.stdout + sweep.stderr).toHaveLength(4);
     expect(sweep.stderr).not.toContain(PREPARING);
-    await push('full', `moving:${runtime}`);
+    await site.push('full', `moving:${runtime}`);
     const moved = await user.json(['run', user.file({ image, run })]);
     expect(await user.log(moved.id)).toBe('full\n');
     expect(await user.images()).toHaveLength(2);
@@ -38,7 +37,9 @@ describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
     user.write({ [join(user.home, '.docker/config.json')]: JSON.stringify({ auths: { 'login:5001': { auth } } }) });
     const { stdout, stderr } = await user.run(job);
     expect(stdout, stderr).toBe('small\n');
-    const found = await site.lab.sh(`grep -rlsF -f - ${user.root} /tmp ${user.env.XDG_CACHE_HOME}`, { input: `${PASSWORD}\n${auth}\n` });
+    const found = await site.lab.sh(`grep -rlsF -f - ${user.root} /tmp ${user.env.XDG_CACHE_HOME}`, {
+      input: `${PASSWORD}\n${auth}\n`,
+    });
     expect(found.stdout).toBe('');
     expect(stderr).not.toContain(PASSWORD);
   });
@@ -56,12 +57,15 @@ describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
     const user = await site.user(runtime);
     const Dockerfile = `FROM localhost/small AS chosen\nARG WORD\nCOPY needs.txt /\nRUN echo "$WORD" >/word\nFROM chosen\nRUN false\n`;
     user.write({ Dockerfile, 'needs.txt': `${runtime}\n`, code: 'one\n' });
-    const job = { image: { dockerfile: 'Dockerfile', target: 'chosen', args: { WORD: 'a b' } }, run: 'cat /word /needs.txt code' };
+    const job = {
+      image: { dockerfile: 'Dockerfile', target: 'chosen', args: { WORD: 'a b' } },
+      run: 'cat /word /needs.txt code',
+    };
     const first = await user.run(job);
     expect(first.stdout, first.stderr).toBe(`a b\n${runtime}\none\n`);
     user.write({ code: 'two\n' });
     expect((await user.run(job)).stdout).toBe(`a b\n${runtime}\ntwo\n`);
-    expect(readFileSync(join(user.home, 'builder.log'), 'utf8').match(/bud|push/g)).toEqual(['bud', 'push']);
+    expect(readFileSync(join(user.home, 'builder.log'), 'utf8').match(/bud|build|push/g)).toHaveLength(2);
     user.write({ 'needs.txt': 'more\n' });
     expect((await user.run(job)).stdout).toBe('a b\nmore\ntwo\n');
     const broken = await user.json(['run', user.file({ image: { dockerfile: 'Dockerfile' } })]);

@@ -1,6 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { startProcess } from '../support/process.js';
+import { cli } from '../support/repository.js';
 import { until } from '../support/until.js';
 import { startSite } from './site.js';
 
@@ -64,7 +66,8 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
 
   test('each group has its image, its ranks and its port', async () => {
     const user = await site.user(runtime);
-    const serve = 'echo "$(cat /flavour) $RANK/$WORLD_SIZE" >$SORTIE_SCRATCH/index.html; exec httpd -f -p $SORTIE_PORT -h $SORTIE_SCRATCH';
+    const serve =
+      'echo "$(cat /flavour) $RANK/$WORLD_SIZE" >$SORTIE_SCRATCH/index.html; exec httpd -f -p $SORTIE_PORT -h $SORTIE_SCRATCH';
     const { stdout, stderr, code } = await user.run({
       image: small,
       groups: { servers: { nodes: 2, image: full, port: 'auto', run: serve } },
@@ -72,6 +75,25 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     });
     expect(stdout, stderr).toMatch(/small hears full 0\/2\n.*small hears full 1\/2\n/);
     expect(code).toBe(0);
+  });
+
+  test('exec and shell run in the image, on the latest code', async () => {
+    const user = await site.user(runtime);
+    expect((await user.sortie(['up', 'dev', '--image', small])).code).toBe(0);
+    user.write({ edited: 'edit\n' });
+    const exec = await user.sortie(['exec', 'dev', '--', 'sh', '-c', 'cat /flavour edited -; echo err >&2; exit 3'], {
+      input: 'in\n',
+    });
+    expect(exec).toMatchObject({ stdout: 'small\nedit\nin\n', stderr: 'err\n', code: 3 });
+    const command = `${process.execPath} ${cli} shell dev`;
+    const shell = startProcess('script', ['-qec', command, '/dev/null'], { env: user.env, cwd: user.project });
+    await until(() => /[#$] /.test(shell.stdout), 'a prompt');
+    shell.stdin.write('test -t 0 && cat /flavour; exit 4\n');
+    expect(await shell.ended).toMatchObject({ stdout: expect.stringContaining('small'), code: 4 });
+    const waiting = user.start(['exec', 'dev', '--', 'sh', '-c', 'trap "exit 5" INT; echo ready; sleep 600']);
+    await until(() => waiting.stdout);
+    waiting.kill('SIGINT');
+    expect((await waiting.ended).code).toBe(5);
   });
 
   test('a signal arrives once, and a cancelled program can still use its image', async () => {
@@ -93,7 +115,10 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     const { id, slurmIds } = await user.submit({ image: small, run: 'sleep 987 & echo started; sleep 987' });
     await user.logged(id, 'started');
     const [{ nodes }] = await user.json(['status', id]);
-    const left = async () => (await site.must('ps -eo args', { node: nodes[0] })).match(/^.*(sleep 987|conmon|squashfuse|runtime parent).*$/gm);
+    const left = async () =>
+      (await site.must('ps -eo args', { node: nodes[0] })).match(
+        /^.*(sleep 987|conmon|squashfuse|runtime parent).*$/gm,
+      );
     expect(await left()).toContain('sleep 987');
     await site.must(`${command} ${slurmIds[0]}`);
     await until(async () => !(await left()), 'the container to end', 30_000).catch(() => {});
@@ -107,7 +132,7 @@ test('singularity runs a .sif, with exact values also where it lacks --no-eval',
   writeFileSync(older, '#!/bin/bash\n[[ $1 == help ]] || PATH=${PATH#*:} exec singularity "$@"\n', { mode: 0o755 });
   const prolog = `${user.config.prolog}; PATH=${user.home}/bin:$PATH`;
   for (const each of [user, await site.user('singularity', { prolog })]) {
-    const { stdout, stderr } = await each.run({ image: 'cluster:~/base/small.sif', env: { ODD }, run: ['printenv', 'ODD'] });
+    const { stdout, stderr } = await each.run({ image: 'cluster:~/base/small.sif', env: { ODD }, run: 'echo "$ODD"' });
     expect(stdout, stderr).toBe(`${ODD}\n`);
   }
 });

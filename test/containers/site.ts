@@ -6,7 +6,16 @@ import { condaEnvironment } from '../support/programs.js';
 import { newUser } from '../support/user.js';
 
 export const PASSWORD = 'pa55 "word"$x';
-const packages = ['podman', 'buildah', 'runc', 'docker-registry', 'busybox-static', 'bash-static', 'apache2-utils', 'curl'];
+const packages = [
+  'podman',
+  'buildah',
+  'runc',
+  'docker-registry',
+  'busybox-static',
+  'bash-static',
+  'apache2-utils',
+  'curl',
+];
 
 const DOCKERFILE = `FROM scratch AS bare
 COPY busybox /bin/busybox
@@ -32,11 +41,12 @@ htpasswd -Bin ada >htpasswd
 serve 5000
 serve 5001 "auth: {htpasswd: {realm: lab, path: $HOME/htpasswd}}"
 cd base
+export CONTAINERS_CONF=$PWD/builder.conf
 cp /usr/bin/busybox /usr/bin/bash-static .
-for name in bare small full; do buildah bud -q --layers --isolation chroot --target $name -t $name . >/dev/null; done
-for name in bare small full; do buildah push -q --tls-verify=false $name login:5000/$name:1; done
-buildah push -q small oci-archive:small-oci.tar
-buildah push -q small docker-archive:small-docker.tar:small:1
+for name in bare small full; do podman build -q --target $name -t $name . >/dev/null; done
+for name in bare small full; do podman push -q --tls-verify=false $name login:5000/$name:1; done
+podman push -q small oci-archive:small-oci.tar
+podman push -q small docker-archive:small-docker.tar:small:1
 gzip -1k small-docker.tar`;
 
 export async function startSite() {
@@ -45,6 +55,7 @@ export async function startSite() {
   const base = join(lab.home, 'base');
   mkdirSync(base);
   writeFileSync(join(base, 'Dockerfile'), DOCKERFILE);
+  writeFileSync(join(base, 'builder.conf'), '[containers]\nnetns = "host"\n[engine]\nruntime = "runc"\n');
   const must = async (script: string, options?: Parameters<Lab['sh']>[1]) => {
     const { code, stdout, stderr } = await lab.sh(script, options);
     if (code !== 0) throw new Error(`${script} failed: ${stderr}`);
@@ -53,8 +64,13 @@ export async function startSite() {
   await must(SCRIPT, { input: PASSWORD });
   await must(`PATH=$PATH:${apptainer} apptainer -s build base/small.sif oci-archive:base/small-oci.tar`);
 
+  const podman = [`CONTAINERS_CONF=${base}/builder.conf`, 'podman'];
+  const builders = { podman, buildah: [...podman, 'unshare', 'env', 'BUILDAH_RUNTIME=runc', 'buildah'] };
+
   return {
     lab,
+    push: (name: string, tag: string) =>
+      must(`${podman.join(' ')} push -q --tls-verify=false ${name} login:5000/${tag}`),
     base,
     must,
     /** Apptainer comes from the prolog, as a module would. Without it, Podman is what is found. */
@@ -62,12 +78,15 @@ export async function startSite() {
       const prolog = runtime === 'podman' ? '' : `export PATH=$PATH:${apptainer}`;
       const container = runtime === 'singularity' ? { runtime } : {};
       const user = await newUser(lab, { cluster: { prolog, container, ...cluster } as object });
-      // The builder needs the cluster's /etc/containers, so the laptop's command leads there.
-      const [program, words] = lab.commandOn('login', ['BUILDAH_ISOLATION=chroot', 'buildah']);
+      // Builders need the cluster's /etc/containers, so the laptop's commands lead there.
       mkdirSync(join(user.home, 'bin'));
-      const script = `#!/bin/sh\necho "$1" >>"$HOME/builder.log"\nexec ${program} ${words.map((word) => `'${word}'`).join(' ')} "$@"\n`;
-      writeFileSync(join(user.home, 'bin/buildah'), script, { mode: 0o755 });
-      Object.assign(user.env, { PATH: `${user.home}/bin:${process.env.PATH}`, TMPDIR: user.home, SORTIE_BUILDER: 'buildah' });
+      for (const [name, command] of Object.entries(builders)) {
+        const [program, words] = lab.commandOn('login', command);
+        const script = `#!/bin/sh\necho "$1" >>"$HOME/builder.log"\nexec ${program} '${words.join("' '")}' "$@"\n`;
+        writeFileSync(join(user.home, 'bin', name), script, { mode: 0o755 });
+      }
+      const SORTIE_BUILDER = runtime === 'podman' ? 'podman' : 'buildah';
+      Object.assign(user.env, { PATH: `${user.home}/bin:${process.env.PATH}`, TMPDIR: user.home, SORTIE_BUILDER });
       const file = (job: object) => {
         const name = `job-${crypto.randomUUID().slice(0, 4)}.json`;
         user.write({ [name]: JSON.stringify(job) });
@@ -84,7 +103,8 @@ export async function startSite() {
           if (run.error) throw new Error(run.error.message);
           return run;
         },
-        logged: (id: string, text: string) => until(async () => (await log(id)).includes(text), `"${text}" from ${id}`, 40_000),
+        logged: (id: string, text: string) =>
+          until(async () => (await log(id)).includes(text), `"${text}" from ${id}`, 40_000),
         take: (name: string) => copyFileSync(join(base, name), join(user.project, name)),
         images: async () => (await must(`ls ${user.root}/lab/images`)).split('\n').filter(Boolean),
       };
