@@ -70,7 +70,7 @@ queue_chunk() {
 
 # Sets $job, or $refusal. Sites wrap sbatch, and wrappers print more than the id.
 call_sbatch() {
-  local line answer status name=%j array=() offset indices
+  local line answer status name=%j array=() numbers=() offset indices
   read -r offset indices <<<"${plan[chunk#$chunk]}"
   [[ -z $indices ]] || name=%A_%a array=("--array=$indices${plan[parallel]:+%${plan[parallel]}}")
   plan_list sbatch
@@ -85,8 +85,11 @@ call_sbatch() {
   status=$? refusal=$answer
   if ((status == 0)); then
     while IFS= read -r line; do
-      [[ ! $line =~ ^(Submitted\ batch\ job\ )?([0-9]+)(\;[^ ]+|\ on\ cluster\ .*)?$ ]] || job=${BASH_REMATCH[2]}
+      [[ ! $line =~ ^(Submitted\ batch\ job\ )?([0-9]+)(\;[^ ]+|\ on\ cluster\ .*)?$ ]] || numbers+=("${BASH_REMATCH[2]}")
     done <<<"$answer"
+    for line in "${numbers[@]}"; do
+      ((${#numbers[@]} == 1)) || [[ $(slurm 5 scontrol -o show job "$line") == *"$run/slurm.$round.$chunk."* ]] 2>/dev/null && job=$line
+    done
   fi
   # Whatever a wrapper says, an sbatch that succeeded or was cut short may have queued the job.
   ((status != 0 && status != 124 && status < 128)) || refusal="sbatch gave no job id. $answer"

@@ -1,0 +1,150 @@
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { hostBlock } from '../../src/sandbox/ssh-access.js';
+import { cleanUpLater } from '../support/cleanup.js';
+import { type Lab, until } from '../support/cluster.js';
+import { openLink } from '../support/link.js';
+import { startProcess } from '../support/process.js';
+import { repository } from '../support/repository.js';
+import { newUser } from '../support/user.js';
+
+export const PASSWORD = 'open-sesame';
+const PASSWORD_HASH = '$5$door$2kYhGwvahLIWiTjo4OA1q1GRfcFPp6MjvVGKpV69Sj5';
+
+interface DoorOptions {
+  shell?: string;
+  /** Files in the home folder. */
+  home?: Record<string, string>;
+  /** Bash that may mount things. `$ROOT` is the user's root folder, which exists. */
+  mounts?: string;
+  sshd?: string[];
+  /** Lines of the laptop's ssh config, which beat the usual ones. */
+  ssh?: string[];
+  /** Only the password opens it. */
+  password?: boolean;
+  /** The PATH that sshd sets, after the door's wrappers. */
+  path?: string;
+}
+
+let nextPort = 2200;
+
+export type Door = Awaited<ReturnType<typeof openDoor>>;
+
+/**
+ * A user with a way of their own into a cluster: their own link, sshd, home, mounts and wrappers around Slurm's
+ * commands. So tests can break any of these side by side. The cluster must be this file's own.
+ */
+export async function openDoor(lab: Lab, options: DoorOptions = {}) {
+  const folder = mkdtempSync(join(lab.directory, 'door-'));
+  const [home, bin, root] = ['home', 'bin', `root-${basename(folder)}`].map((name) => join(folder, name));
+  for (const each of [home, bin, root]) mkdirSync(each);
+  const put = (path: string, text: string, mode = 0o644) => {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(`${path}.new`, text, { mode });
+    renameSync(`${path}.new`, path);
+  };
+  const read = (name: string) => (existsSync(join(folder, name)) ? readFileSync(join(folder, name), 'utf8') : '');
+  const lines = (name: string) => read(name).split('\n').filter(Boolean);
+
+  /** Puts bash in front of one of Slurm's commands. It may use `$REAL`, `$DOOR`, and `first N` for its first calls. */
+  const wrap = (command: string, body = '') => {
+    const start = `REAL=/usr/bin/${command} DOOR=${folder}; echo "$EPOCHSECONDS $*" >>"$DOOR/${command}.calls"`;
+    const first = `first() { (($(wc -l <"$DOOR/${command}.calls") <= $1)); }`;
+    put(join(bin, command), `#!/bin/bash\n${start}\n${first}\n${body}\nexec "$REAL" "$@"\n`, 0o755);
+  };
+  for (const command of ['sacct', 'sbatch', 'scancel', 'scontrol', 'squeue']) wrap(command);
+  const path = `${bin}:${dirname(process.execPath)}:/usr/bin:/bin`;
+  const files = { '.profile': `PATH=${path}\n`, ...options.home };
+  for (const [name, text] of Object.entries(files)) put(join(home, name), text.replaceAll('@BIN@', bin));
+  put(
+    join(folder, 'passwd'),
+    `root:*:0:0::/:/bin/false\n${lab.userName}:${PASSWORD_HASH}:1000:1000::${home}:/bin/${options.shell ?? 'bash'}\n`,
+  );
+  put(join(folder, 'mounts.sh'), `ROOT=${root} DOOR=${folder}\n${options.mounts ?? ''}\n`);
+  const sshd = [
+    ...(options.sshd ?? []),
+    ...(options.password ? ['PasswordAuthentication yes', 'PubkeyAuthentication no'] : []),
+    `SetEnv "PATH=${options.path ?? path}"`,
+    readFileSync(join(lab.directory, 'config/etc/ssh/sshd_config'), 'utf8'),
+  ];
+  put(join(folder, 'sshd_config'), sshd.join('\n').replaceAll('@HOME@', home));
+
+  const port = nextPort++;
+  const unshare = ['unshare', '--map-current-user', '--keep-caps', '--mount-proc', '--pid', '--fork', '--kill-child'];
+  const script = readFileSync(join(repository, 'test/faults/door.sh'), 'utf8');
+  put(join(folder, 'door.sh'), script);
+  const keeper = startProcess(
+    ...lab.commandOn('login', [...unshare, 'bash', join(folder, 'door.sh'), folder, `${port}`]),
+  );
+  await until(() => {
+    if (keeper.child.exitCode !== null) throw new Error(`The door did not open: ${keeper.stderr}`);
+    return keeper.stdout && existsSync(join(folder, 'ssh.sock'));
+  }, 'the door to open');
+  const namespace = keeper.stdout.trim();
+  const link = await openLink(join(folder, 'ssh.sock'));
+  cleanUpLater('test', async () => {
+    await link.close();
+    keeper.stdin.end();
+    await keeper.ended;
+  });
+
+  const sshConfigFile = join(folder, 'ssh_config');
+  const route = [...(options.ssh ?? []), 'HostName 127.0.0.1', `Port ${link.port}`];
+  put(sshConfigFile, hostBlock('lab', lab.directory, route).replaceAll('@DOOR@', folder));
+  const config = { ssh: { host: 'lab', configFile: sshConfigFile }, root };
+  const laptop = (cluster = {}) => newUser({ ...lab, sshConfigFile }, { cluster: { ...config, ...cluster } });
+
+  return {
+    ...(await laptop()),
+    /** The same account from another laptop, or with other settings. */
+    laptop,
+    folder,
+    link,
+    port,
+    sshConfigFile,
+    store: join(root, 'lab'),
+    wrap,
+    lines,
+    calls: (command: string) => lines(`${command}.calls`),
+    /** How often sshd has logged this. */
+    logged: (pattern: RegExp) => lines('sshd.log').filter((line) => pattern.test(line)).length,
+    /** A job that notes each time its code runs, which `lines(name)` then shows. */
+    noting: (name: string, then = '') => ['bash', '-c', `echo "$SORTIE_RUN_ID" >>${folder}/${name}; ${then}`],
+    /** Bash for a job, which waits for `open(gate)`. */
+    until: (gate: string) => `until [ -e ${folder}/${gate} ]; do sleep 0.3; done`,
+    open: (gate: string) => put(join(folder, gate), ''),
+
+    /** One line of bash among the door's mounts. */
+    async inside(command: string) {
+      const before = keeper.stdout;
+      keeper.stdin.write(`ROOT=${root}; ${command}\n`);
+      await until(() => keeper.stdout !== before, command);
+    },
+
+    /** What runs behind the door, other than the door itself. */
+    processes: () =>
+      processesIn(namespace).filter(({ command }) => !/^(sshd|socat|\/usr\/sbin\/sshd)|door\.sh|^$/.test(command)),
+  };
+}
+
+function processesIn(namespace: string) {
+  return readdirSync('/proc').flatMap((pid) => {
+    try {
+      if (readlinkSync(`/proc/${pid}/ns/pid`) !== namespace) return [];
+      const times = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 15);
+      const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
+      return [{ pid: Number(pid), command, cpuSeconds: times.reduce((sum, ticks) => sum + Number(ticks), 0) / 100 }];
+    } catch {
+      return [];
+    }
+  });
+}
