@@ -13,13 +13,13 @@ op_order() {
   link_packs "$run/packs" "$packs"
   if [[ -n $missing ]]; then echo "missing$missing"; return; fi
   [[ $lines != code\ * ]] || replaced='code|pack|dead'
-  { grep -avE "^($replaced) " "$run/plan.$round" && printf %s "$lines"; } >"$run/order.$ticket" && : >"$tmp/$ticket.written" || exit
+  { grep -avE "^($replaced) " "$run/plan.$round" && printf %s "$lines"; } >"$tmp/$ticket.order" && : >"$tmp/$ticket.written" || exit
   echo written
 }
 
-# commit_drop_order TICKET RUN
-commit_drop_order() {
-  rm -f "runs/$2/order.$1"* "$tmp/$1".*
+# op_drop_order TICKET
+op_drop_order() {
+  rm -f "$tmp/$1".*
 }
 
 # stream_exec TICKET RUN JOB HET_GROUP HOST WORD...: it is sent together with op_order, which saves a round trip.
@@ -35,13 +35,16 @@ stream_exec() {
 
 # The step leaves the command's exit code in a file and succeeds, or srun would add remarks to the user's stderr.
 carry_out() {
-  local order=$store/runs/$2/order.$1 words=("${@:6}") status
-  [[ -z $2 ]] || words=(bash "$store/runs/$2/packs/$program_id.sh" exec "$order" "$5" "${@:6}")
+  local words=("${@:6}") status
+  if [[ -n $2 ]]; then
+    order=$store/runs/$2/order.$1.$5
+    words=(bash "$store/runs/$2/packs/$program_id.sh" exec "$order" "${@:6}")
+    trap 'rm -f "$order" "$order.exit"' EXIT
+    cp "$tmp/$1.order" "$order" || return 125
+  fi
   (echo $BASHPID >"$tmp/$1.$5.pid" && enter_job "$3" "$4" "$5" "${step_io:---unbuffered}" "${words[@]}")
   status=$?
-  if [[ -n $2 ]] && ((status == 0)); then
-    read -r status <"$order.$5"
-  elif [[ -n $2 ]]; then
+  if [[ -n $2 ]] && ! read -r status 2>/dev/null <"$order.exit"; then
     : >"$tmp/$1.$5.lost"
   fi
   return "$status"

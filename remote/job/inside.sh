@@ -2,15 +2,22 @@
 
 SYNC_SILENCE_SECONDS=10
 
-# main_exec ORDER HOST ROLE NODE_RANK
+# main_exec ORDER ROLE NODE_RANK
 main_exec() {
   local order=$1 status
-  role=$3 node_rank=$4
+  role=$2 node_rank=$3
   trap : INT TERM HUP QUIT
   # bash itself would report a command that was killed.
-  { (follow_order) 2>&3 3>&-; } 3>&2 2>/dev/null
-  status=$?
-  echo $status >"$order.$2" || exit $status
+  {
+    if [[ -t 0 ]]; then
+      (follow_order) 2>&3 3>&-
+    else
+      # srun --unbuffered makes stdout a terminal, which programs would answer with colours and columns.
+      (follow_order) 2>&3 3>&- | (trap '' INT TERM HUP QUIT && exec cat)
+    fi
+    status=${PIPESTATUS[0]}
+  } 3>&2 2>/dev/null
+  [[ ! -e $order ]] || echo $status >"$order.exit" || exit $status
 }
 
 follow_order() {
@@ -56,10 +63,10 @@ sync_code() {
 
 # Held until this subshell ends. The holder keeps counting, so that the lock of one that was killed can be taken.
 lock_copy() {
-  local holder=$BASHPID beat last_beat='' heard=$SECONDS beats=0
+  local holder=$BASHPID beat last_beat='' heard=$SECONDS beats=0 failures=0
   lock=$unit/syncing
   until mkdir "$lock" 2>/dev/null; do
-    [[ -d $lock ]] || { mkdir "$lock" 2>/dev/null && break; } || [[ -d $lock ]] || { mkdir "$lock" && break; } || return
+    [[ -d $lock ]] || ((++failures < 20)) || { mkdir "$lock" && break; } || return
     : >"$scratch/.waited"
     beat=$(cat "$lock/beat" 2>/dev/null)
     [[ $beat == "$last_beat" ]] || last_beat=$beat heard=$SECONDS

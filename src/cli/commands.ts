@@ -68,6 +68,11 @@ export const COMMANDS: Record<string, Entry> = {
   },
   dashboard: entry(OTHER, 'show runs, logs and free GPUs on a local web page', () => import('./commands/dashboard.js')),
   completion: entry(OTHER, 'print a completion script for bash, zsh or fish', () => import('./commands/completion.js')),
+  'ssh-proxy': entry(
+    undefined,
+    'carry one connection for the block of ssh-config',
+    () => import('./commands/ssh-proxy.js'),
+  ),
   complete: entry(
     undefined,
     'list what may follow the words, for the completion scripts',

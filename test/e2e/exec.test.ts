@@ -26,7 +26,10 @@ test('edits and deletions arrive, and what commands made stays', async () => {
   });
   user.write({ 'a.txt': 'two', 'sub/new file': 'n' });
   rmSync(join(user.project, 'sub/b.txt'));
-  expect((await exec('cat a.txt made product; ls sub')).stdout).toBe('twomine\nbuilt\nnew file\n');
+  expect(await exec('cat a.txt made product; ls sub')).toMatchObject({
+    stdout: 'twomine\nbuilt\nnew file\n',
+    stderr: '',
+  });
   expect((await exec('ls', [], { cwd: 'sub' })).stdout).toBe('new file\n');
   user.write({ 'a.txt': 'three' });
   expect((await exec('cat a.txt', ['--no-sync'])).stdout).toBe('two');
@@ -37,7 +40,7 @@ test('edits and deletions arrive, and what commands made stays', async () => {
 
 test.concurrent('streams, binary data, words and the exit code pass through', async () => {
   const input = randomBytes(3_000_000);
-  const { code, stdoutBytes, stderr } = await exec('cat; printf oops >&2; exit 7', [], { input });
+  const { code, stdoutBytes, stderr } = await exec('cat; [ -t 1 ] || printf oops >&2; exit 7', [], { input });
   const hash = (bytes) => createHash('sha256').update(bytes).digest('hex');
   expect([code, stderr, hash(stdoutBytes)]).toEqual([7, 'oops', hash(input)]);
   const words = ['', 'a b', '$HOME', "it's", 'x\ny', '\\n', '*'];

@@ -22,7 +22,7 @@ const cluster = await user.connect();
 const worker = { nodes: 1, run: 'node server.js', port: 'auto' };
 const job = {
   name: 'dev',
-  groups: { open: { ...worker, nodes: 2 }, shy: { ...worker, bind: '127.0.0.2', gpus: 1 } },
+  groups: { open: { ...worker, nodes: 2, features: ['avx2'] }, shy: { ...worker, bind: '127.0.0.2', gpus: 1 } },
 };
 const dev = await cluster.up(job, { cwd: user.project });
 const { groups } = await dev.status();

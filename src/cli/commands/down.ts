@@ -1,12 +1,12 @@
 import type { Command } from '../command.js';
-import { find } from '../refs.js';
+import { findAllocation } from '../held.js';
 import { note, printJson } from '../terminal.js';
 
 export default {
   arguments: ['<name>'],
   details: 'What runs inside is stopped and may clean up. Logs and results stay until `sortie rm`.',
   async action(context) {
-    const { run } = await find(context, context.args[0]);
+    const { run } = await findAllocation(context, context.args[0]);
     const wasDone = run.snapshot.done;
     const status = await run.down({ signal: context.signal });
     if (context.flags.json) await printJson(status);

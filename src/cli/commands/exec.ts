@@ -1,6 +1,6 @@
 import type { ExecResult } from '../../client/api.js';
 import { type Command, flag } from '../command.js';
-import { find } from '../refs.js';
+import { execIfKnown, findAllocation } from '../held.js';
 import { showTransfer } from '../show/progress.js';
 import { printJson } from '../terminal.js';
 import { atMostOne, usage, wholeNumber } from '../values.js';
@@ -36,18 +36,24 @@ export default {
     if (login) {
       results = [await (await clusters.open()).exec(words, { stdin: process.stdin, ...outputs, interrupt: signal })];
     } else {
-      const { run } = await find(context, args[0]);
+      const name = args[0] as string;
       const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.stderr.isTTY;
-      if (onTerminal && !all && !group && !flags.json) return run.shell({ node, words, sync });
-      const where = { all, group, node };
-      results = await run.exec(words, {
-        ...where,
+      if (onTerminal && !all && !group && !flags.json) {
+        return (await findAllocation(context, name)).run.shell({ node, words, sync });
+      }
+      const options = {
+        all,
+        group,
+        node,
         sync,
         stdin: process.stdin,
         ...outputs,
         onProgress: showTransfer,
         interrupt: signal,
-      });
+      };
+      results =
+        (await execIfKnown(context, name, words, options)) ??
+        (await (await findAllocation(context, name)).run.exec(words, options));
     }
     if (flags.json) await printJson(results);
     return results.find(({ exitCode }) => exitCode !== 0)?.exitCode;

@@ -5,7 +5,7 @@ import type { Session } from '../../transport/session.js';
 import type { ExecOptions, ExecResult } from '../api.js';
 import type { Site } from '../site.js';
 import { collect, feed } from './attach.js';
-import { mayHaveRun, newTicket, placeOrder, stepArguments } from './order.js';
+import { mayHaveRun, newTicket, placeOrder, probe, stepArguments } from './order.js';
 import { recall } from './remembered.js';
 import { chooseNodes, type Entry, findVenue, justEnded, type Venue } from './venue.js';
 
@@ -73,7 +73,7 @@ export async function execOnLogin(site: Site, words: readonly string[], options:
   checkWords(words);
   const ticket = newTicket();
   const { session, command } = await site.link.persist(async (session) => {
-    const opened = session.call('commit_drop_order', [newTicket(), '']).result;
+    const opened = probe(session).result;
     const command = startCommand(session, 'stream_login', [ticket, ...words]);
     command.exitCode.catch(() => {});
     await opened.catch((error) => Promise.reject(mayHaveRun(site, error)));

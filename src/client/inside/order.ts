@@ -12,6 +12,8 @@ import { localCopy } from './project.js';
 import type { Venue, VenueNode } from './venue.js';
 
 const MOST_TRIES = 4;
+/** In a job from elsewhere. The pipe hides the terminal that `srun --unbuffered` makes of stdout. */
+const PLAIN_COMMAND = '(($#)) || set -- "$SHELL" -l; [[ -t 0 ]] && exec -- "$@"; set -o pipefail; (exec -- "$@") | cat';
 
 export interface Order {
   /** None is an interactive shell. */
@@ -24,7 +26,7 @@ export interface Placed<T> {
   session: Session;
   ticket: string;
   started: T;
-  /** Removes the order from the cluster. */
+  /** Lets the session forget the order. */
   drop(): void;
 }
 
@@ -52,13 +54,9 @@ export async function placeOrder<T extends { stop(): void }>(
         const packs = code?.snapshot.packs.map(({ id }) => id).join(' ') ?? '';
         const ticket = newTicket();
         const args = [ticket, venue.id, `${venue.unit?.round}`, orderText(venue, order, code), packs, ...uploads];
-        // For a job from elsewhere, the answer only shows that the session works.
-        const call = session.call(
-          venue.unit ? 'op_order' : 'commit_drop_order',
-          venue.unit ? args : [ticket, venue.id],
-        );
+        const call = venue.unit ? session.call('op_order', args) : probe(session);
         const started = start(session, ticket);
-        const drop = () => session.post('commit_drop_order', [ticket, venue.id]);
+        const drop = () => session.post('op_drop_order', [ticket]);
         const answer = await call.result.catch((error) => {
           started.stop();
           throw mayHaveRun(site, error);
@@ -82,11 +80,14 @@ export async function placeOrder<T extends { stop(): void }>(
   }
 }
 
+/** Where there is no order to place: a call whose answer shows that the session has opened. */
+export const probe = (session: Session) => session.call('op_drop_order', [newTicket()]);
+
 /** The arguments of `stream_exec` and `op_terminal`. */
 export function stepArguments(venue: Venue, node: VenueNode & { rank: number }, ticket: string, order: Order) {
   const where = [venue.job, `${node.hetGroup ?? ''}`, node.host];
   if (venue.unit) return [ticket, venue.id, ...where, `${node.role}`, `${node.rank}`];
-  const plain = ['bash', '-c', '(($#)) || set -- "$SHELL" -l; exec -- "$@"', 'bash', ...order.words];
+  const plain = ['bash', '-c', PLAIN_COMMAND, 'bash', ...order.words];
   return [ticket, '', ...where, ...plain];
 }
 

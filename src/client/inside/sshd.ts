@@ -48,7 +48,7 @@ export async function connectToSshd(site: Site, venue: Venue, key: string, node?
   });
   if (!placed) throw await justEnded(site, venue.id);
   placed.started.stderr.on('data', (chunk) => site.note(String(chunk).trim()));
-  return asSocket(placed.started).on('close', placed.drop);
+  return asSocket(placed.started);
 }
 
 async function ownKey(): Promise<string> {

@@ -47,7 +47,7 @@ export async function findVenue(site: Site, id: string, { task, signal }: Entry)
 }
 
 /** For a running job whose evidence has been read. */
-export function knownVenue(site: Site, id: string, task?: number): Venue {
+export function knownVenue(site: Site, id: string, task?: number, submitted?: Frozen): Venue {
   if (isSlurmId(id)) return foreignVenue(site, id);
   const view = knownView(site, id);
   const unit = runningUnit(view, task);
@@ -60,7 +60,7 @@ export function knownVenue(site: Site, id: string, task?: number): Venue {
   const job = (unit.slurmId ?? unit.record?.start?.slurmId ?? '').replace(/[.+].*/, '');
   const where = { round: unit.round, attempt: unit.attempt, task: unit.task === WHOLE_RUN ? undefined : unit.task };
   if (kind !== 'allocation') return { id, job, nodes, unit: where };
-  const frozen = parseJson<Frozen>(view.evidence.files.get(`job.${unit.round}.json`)?.join('\n') ?? '');
+  const frozen = submitted ?? parseJson<Frozen>(view.evidence.files.get(`job.${unit.round}.json`)?.join('\n') ?? '');
   const venue = { id, job, nodes, unit: where, project: frozen && heldProject(view.evidence.header?.project, frozen) };
   if (frozen) rememberVenue(site, venue);
   return venue;

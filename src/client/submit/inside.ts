@@ -2,6 +2,7 @@ import { SortieError } from '../../errors.js';
 import { ranksPerNode, withSiteNames } from '../../plan/fit.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import { formatBytes } from '../../spec/units.js';
+import { allocationNamed, endedError } from '../inside/venue.js';
 import { knownStatus, knownView } from '../observe.js';
 import { findRun } from '../refs.js';
 import type { Site } from '../site.js';
@@ -9,7 +10,7 @@ import type { RunView } from '../state/run-state.js';
 
 /** The id of the live allocation that `ref` names, if the job can ever run inside it. */
 export async function allocationFor(site: Site, ref: string, job: JobSpec): Promise<string> {
-  const { id } = await findRun(site, ref);
+  const id = await allocationNamed(site, ref, (await findRun(site, ref)).id);
   const view = liveAllocation(site, id);
   const tooMuch = {
     sweep: job.sweep ?? job.script?.array,
@@ -32,21 +33,19 @@ export async function allocationFor(site: Site, ref: string, job: JobSpec): Prom
 }
 
 /** For a run whose evidence has been read. An allocation that has ended says why. */
-export function liveAllocation(site: Site, id: string): RunView {
+function liveAllocation(site: Site, id: string): RunView {
   const view = knownView(site, id);
-  const { kind, name } = view.evidence.header ?? {};
-  if (kind !== 'allocation')
+  if (view.evidence.header?.kind !== 'allocation')
     throw new SortieError('usage', `${id} is not an allocation.`, { hint: 'Hold nodes with `sortie up NAME`.' });
   if (!view.done && !view.cancelled) return view;
-  throw new SortieError('ended', `The allocation ${id} has ended. ${knownStatus(site, id).reason ?? ''}`.trim(), {
-    hint: `Hold nodes again: sortie up ${name}`,
-  });
+  throw endedError(knownStatus(site, id));
 }
 
 function whyNoRoom(site: Site, { round, units }: RunView, job: JobSpec): string | undefined {
   const held = round.request;
   const { start } = units[0]?.record ?? {};
-  const heldNodes = start?.nodes.length ?? held.nodes ?? 1;
+  // Steps go to the first part of a heterogeneous job.
+  const heldNodes = (round.heterogeneous ? undefined : start?.nodes.length) ?? held.nodes ?? 1;
   const heldCpus = start ? start.cpus / heldNodes : Number(held.cpus ?? Infinity) * ranksPerNode(held);
   const heldMemory = start?.memoryMb || Number(held.memoryMb ?? Infinity);
   const [[heldGpus], [gpus]] = [held.gpus ?? [], withSiteNames(job, site.spec).gpus ?? []];

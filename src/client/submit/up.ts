@@ -10,6 +10,7 @@ import { untilDone } from '../cancel.js';
 import { detailedStatuses } from '../details.js';
 import { makeOrigins } from '../inside/order.js';
 import { projectIdentity } from '../inside/project.js';
+import { knownVenue } from '../inside/venue.js';
 import { inspect, knownView } from '../observe.js';
 import type { Site } from '../site.js';
 import { watchStatus } from '../watcher.js';
@@ -24,16 +25,19 @@ const COMPLETING_MS = 60_000;
 export async function holdNodes(site: Site, given: Job, options: UpOptions): Promise<string> {
   const { idle = DEFAULT_IDLE } = options;
   const idleSeconds = idle === 'never' ? null : Math.ceil(parseDuration(idle));
-  const id = await againIfEdited(async () => {
+  const { id, draft } = await againIfEdited(async () => {
     const [context, whole] = await readContext(site, given, options, 'up');
     const job = { ...whole, key: undefined, retry: undefined, script: undefined };
     const ships = job.workdir.kind === 'ship' || Object.keys(job.files).length > 0;
     const project = ships ? await projectIdentity(context.source.root) : undefined;
     const [draft] = (await draftRuns(context, job, { kind: 'allocation', idleSeconds, project })) as [Prepared];
-    return claim(site, { ...draft, shape: shapeOf(job) }, options);
+    return { id: await claim(site, { ...draft, shape: shapeOf(job) }, options), draft };
   });
   site.service(makeOrigins).set(id, resolve(options.cwd ?? '.'));
-  if (!options.detach) await untilReady(site, id, options);
+  if (options.detach) return id;
+  await untilReady(site, id, options);
+  // Known now, so that the first exec need not ask.
+  if (id === draft.header.id) knownVenue(site, id, undefined, draft.frozen);
   return id;
 }
 

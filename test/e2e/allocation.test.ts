@@ -1,0 +1,127 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { sharedCluster } from '../support/cluster.js';
+import { runProcess } from '../support/process.js';
+import { cli } from '../support/repository.js';
+import { newUser, until } from '../support/user.js';
+
+const lab = await sharedCluster();
+const NEVER = ['--sbatch', 'begin=now+1hour'];
+const isQueued = async (job) => (await lab.sh(`squeue -h -t PD,R -j ${job}`)).stdout !== '';
+const statusOf = async (user, ref) => (await user.json(['status', ref]))[0];
+
+test.concurrent('the same up, at once or from another laptop, gives the same allocation', async () => {
+  const user = await newUser(lab);
+  const git = (...args) =>
+    runProcess('git', ['-c', 'user.name=x', '-c', 'user.email=x@x', ...args], { cwd: user.project });
+  user.write({ file: 'one' });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'first']]) await git(...args);
+  const up = ['up', 'dev', '-c', '2', '-t', '30m'];
+  const [first, second] = await Promise.all([user.json(up), user.json(up)]);
+  expect(first).toMatchObject({ id: second.id, kind: 'allocation', ready: true, idleSeconds: 3600 });
+
+  const laptop = await newUser(lab, { cluster: { root: user.root } });
+  await git('clone', '.', laptop.project);
+  const again = await laptop.sortie(up);
+  expect(again.stdout).toMatch(new RegExp(`^${first.nodes[0]} +10\\.77\\.0\\.\\d\n$`));
+  expect(again.stderr).toMatch(new RegExp(`${first.id} is ready.*after 1h idle`, 's'));
+  laptop.write({ file: 'two' });
+  expect((await laptop.sortie(['exec', 'dev', '--', 'cat', 'file'])).stdout).toBe('two');
+
+  expect((await user.json(['up', 'dev', '-c', '3', '-t', '30m'])).error.message).toContain('cpus 2 (now asked: 3)');
+  expect((await user.sortie(['status', 'dev'])).stdout).toMatch(/(29|30)m.* left|left.*(29|30)m/);
+  expect((await lab.sh(`scontrol show job ${first.slurmIds[0]}`)).stdout).toContain('Requeue=0');
+
+  // The first laptop still remembers the old one.
+  await laptop.sortie(['cancel', 'dev']);
+  const next = await laptop.json(up);
+  expect(next.id).not.toBe(first.id);
+  expect((await user.sortie(['exec', 'dev', '--', 'printenv', 'SORTIE_RUN_ID'])).stdout).toBe(`${next.id}\n`);
+});
+
+test.concurrent('a failed setup or a start timeout releases the nodes and says why', async () => {
+  const user = await newUser(lab);
+  user.write({ 'broken.yaml': 'setup: echo no such package; exit 3\n' });
+  const [broken, late] = await Promise.all([
+    user.json(['up', 'broken', 'broken.yaml']),
+    user.json(['up', 'late', '--start-timeout', '2s', ...NEVER]),
+  ]);
+  expect(broken.error).toMatchObject({ code: 'setup_failed', message: expect.stringContaining('no such package') });
+  expect(late.error.message).toMatch(/startTimeout|within 2s/);
+  for (const { slurmIds } of await user.json(['status', 'broken', 'late'])) {
+    await until(async () => !(await isQueued(slurmIds[0])));
+  }
+});
+
+test.concurrent('Ctrl-C while queued says what is left, and the next up finds it', async () => {
+  const user = await newUser(lab);
+  const waiting = user.start(['up', 'dev', ...NEVER]);
+  await until(() => /start time|begin|waiting/i.test(waiting.stderr), 'the queue reason');
+  waiting.kill('SIGINT');
+  const { id } = await statusOf(user, 'dev');
+  expect(await waiting.ended).toMatchObject({ code: 130, stderr: expect.stringContaining(`sortie down ${id}`) });
+  expect((await user.json(['up', 'dev', '-d', ...NEVER])).id).toBe(id);
+  expect(await user.json(['down', 'dev'])).toMatchObject({ id, done: true });
+});
+
+test.concurrent('down, from inside too, lets work clean up and removes the scratch folder', async () => {
+  const user = await newUser(lab);
+  const dev = await user.json(['up', 'dev', '-c', '2']);
+  const tidy = (name) =>
+    `trap 'sleep 0.5; touch ${user.home}/${name}; exit' TERM; echo $SORTIE_SCRATCH; sleep 300 & wait`;
+  const command = user.start(['exec', 'dev', '--', 'bash', '-c', tidy('command')]);
+  const run = await user.json(['run', '-d', '--in', 'dev', '--', 'bash', '-c', tidy('run')]);
+  const scratch = await until(() => command.stdout.trim());
+  await until(async () => (await user.sortie(['logs', run.id])).stdout);
+  const hasScratch = async () => (await lab.sh(`test -d ${scratch}`, { node: dev.nodes[0] })).code === 0;
+  expect(await hasScratch()).toBe(true);
+
+  await user.sortie(['exec', 'dev', '--', 'node', cli, 'down', 'dev']);
+  await Promise.all([command.ended, user.sortie(['wait', 'dev', run.id])]);
+  expect(['command', 'run'].filter((name) => existsSync(join(user.home, name)))).toEqual(['command', 'run']);
+  expect(await hasScratch()).toBe(false);
+  expect(await user.sortie(['down', 'dev'])).toMatchObject({ code: 0, stderr: expect.stringContaining('already') });
+  expect((await user.sortie(['logs', run.id])).stdout).toContain('sortie-');
+  for (const use of [
+    ['exec', 'dev'],
+    ['run', '--in', 'dev'],
+  ]) {
+    const { error } = await user.json([...use, '--', 'true']);
+    expect(error).toMatchObject({ code: 'ended', message: expect.stringContaining('You released it') });
+  }
+});
+
+test.concurrent('only an allocation that nothing uses releases itself', async () => {
+  const user = await newUser(lab);
+  const cluster = await user.connect();
+  const hold = (name, idle = '4s') => cluster.up({ name, memory: '100M' }, { cwd: user.project, idle });
+  const stop = new AbortController();
+  const { signal } = stop;
+  const daemon =
+    'setsid bash -c \'while [ ! -e "$0" ]; do for ((n = 0; n < 30000; n++)); do :; done; sleep 0.1; done\' "$0" <&- >&- 2>&- &';
+  const uses = {
+    command: (dev) => void dev.exec(['sleep', '300'], { signal }).catch(() => {}),
+    forward: (dev) => dev.forward(8123, { signal }),
+    run: async (dev) => {
+      const run = await cluster.submit({ run: 'sleep 300' }, { cwd: user.project, in: dev.id });
+      signal.addEventListener('abort', () => run.cancel());
+    },
+    busy: (dev) => dev.exec(['bash', '-c', daemon, `${user.home}/enough`]),
+  };
+  const used = await Promise.all(
+    Object.entries(uses).map(async ([name, use]) => {
+      const dev = await hold(name);
+      await use(dev);
+      return dev;
+    }),
+  );
+  const [kept, unused] = await Promise.all([hold('kept', 'never'), hold('unused', '6s')]);
+  expect(await unused.wait()).toMatchObject({ state: 'completed', reason: expect.stringContaining('6s idle') });
+  await expect(unused.exec(['true'])).rejects.toThrow('6s idle');
+  for (const dev of used) expect(await dev.status()).toMatchObject({ id: dev.id, state: 'running' });
+  stop.abort();
+  user.write({ [`${user.home}/enough`]: '' });
+  for (const dev of used) expect((await dev.wait()).reason).toContain('idle');
+  expect((await kept.status()).state).toBe('running');
+});
