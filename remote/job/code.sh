@@ -81,7 +81,9 @@ merge_incoming() {
     delete_files "$work" <"$gone" || return
     sed -z 's|^|gone/|' "$gone" >"$gone.marks"
   fi
-  only_in "$new" "$unit/shipped" | paths_of | (cd "$1" && xargs -0r cp -a --parents --remove-destination -t "$work" --) || return
+  # Not cp --parents: in coreutils 9.1 it fails on an existing file that follows one in a new folder.
+  (set -o pipefail && only_in "$new" "$unit/shipped" | sed -z 's|^[^/]*/|./|' | tar -c --format=posix -C "$1" --null -T - |
+    tar -xp -C "$work" --warning=no-timestamp --no-same-owner) || return
   sort -z -s -u -t / -k 2 "$gone".mark[s] "$new" "$unit/shipped" | sed -z '/^gone\//d' >"$new.all" && mv "$new.all" "$unit/shipped" || return
   rm -rf "$1" "$new" "$gone" "$gone".*
 }
