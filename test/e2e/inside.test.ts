@@ -95,7 +95,7 @@ test.concurrent('plain ssh, scp and rsync land in the job, also after it is made
   const { user, dev } = await holder('--features', 'avx2');
   const config = (await user.sortie(['ssh-config', 'dev'])).stdout;
   const bytes = randomBytes(1_000_000);
-  user.write({ '../ssh_config': config, '../data': bytes });
+  user.write({ '../ssh_config': config, '../payload': bytes });
   // As an editor would start them: with none of the shell's variables.
   const how = { cwd: dirname(user.project), env: { PATH: process.env.PATH, HOME: user.home } };
   const ssh = (...args) => runProcess('ssh', ['-F', 'ssh_config', '-o', 'BatchMode=yes', ...args], how);
@@ -103,7 +103,7 @@ test.concurrent('plain ssh, scp and rsync land in the job, also after it is made
   expect(await ssh('dev', report)).toMatchObject({ stdout: `${dev.nodes[0]} ${dev.slurmIds[0]} yes\n`, stderr: '' });
 
   const there = `dev:/tmp/${dev.id}`;
-  expect(await runProcess('scp', ['-F', 'ssh_config', 'data', there], how)).toMatchObject({ code: 0, stderr: '' });
+  expect(await runProcess('scp', ['-F', 'ssh_config', 'payload', there], how)).toMatchObject({ code: 0, stderr: '' });
   const back = await runProcess(rsync, ['-e', 'ssh -F ssh_config', `--rsync-path=${rsync}`, there, 'back'], how);
   expect(back).toMatchObject({ code: 0, stderr: '' });
   expect(readFileSync(join(how.cwd, 'back')).equals(bytes)).toBe(true);
