@@ -41,12 +41,17 @@ build_once() {
 }
 
 build_try() {
-  local status builder=$BASHPID heart
+  local status builder=$BASHPID heart logged logger patience
   (while kill -0 $builder; do echo "$((++beats))" >"$built.build/beat"; sleep 1; done) >/dev/null 2>&1 &
   heart=$!
+  exec {logged}> >(exec tee "$built.build/log")
+  logger=$!
   # A build that is stopped has not failed: the next in line takes over.
-  (trap 'echo stopped >"$built.build/beat"; exit 143' TERM; "$@" "$built") 2>&1 | tee "$built.build/log"
-  status=${PIPESTATUS[0]}
+  (trap 'echo stopped >"$built.build/beat"; exit 143' TERM; "$@" "$built") >&"$logged" 2>&1 {logged}>&-
+  status=$?
+  exec {logged}>&-
+  # Something that the build left running, such as an SSH master, may keep the log open for good.
+  for ((patience = 100; patience > 0; patience--)); do kill -0 $logger 2>/dev/null && sleep 0.02 || break; done
   kill $heart 2>/dev/null
   wait $heart 2>/dev/null
   if ((status == 0)); then

@@ -29,28 +29,31 @@ has_shared_copy() {
 
 # main_build RUN ROUND STORE: the same setup, on the login node.
 main_build() {
+  exec 2>&1
   open_run "$@" || exit
   attempt=1 folder=$run nodes=$HOSTNAME variables=()
   make_scratch || exit
   trap remove_scratch EXIT
   trap 'exit 143' TERM
-  exec 2>&1
   capture_shell "$folder/shell" && prepare_images && run_setup
 }
 
 run_setup() {
-  local done_mark=$unit/setup-done.${plan[setup_id]}
+  local done_mark=$unit/setup-done.${plan[setup_id]} status
   [[ -n ${plan[setup]} ]] || return 0
   if [[ -n ${plan[setup_folder]} ]]; then
     build_once "$store/${plan[setup_folder]}" build_shared || return
     echo "$built" >"$folder/env"
   elif [[ ! -e $done_mark ]]; then
     mkdir -p "$run/env" || return
-    [[ -n ${plan[remote]} ]] || list_files "$work" >"$unit/before-setup"
-    (launch_setup) || return
+    # A list that is still there is from a setup that was killed.
+    [[ -n ${plan[remote]} || -e $unit/before-setup ]] || list_files "$work" >"$unit/before-setup"
+    (launch_setup)
+    status=$?
     # What setup made is not a result of the run.
     [[ -n ${plan[remote]} ]] || list_files "$work" | only_in - "$unit/before-setup" >>"$unit/products"
     rm -f "$unit/before-setup"
+    ((status == 0)) || return $status
     : >"$done_mark"
   fi
 }
@@ -71,11 +74,21 @@ build_shared() {
 
 # An editable install points at the copy it was made from. Each run gets its own copy of those folders on PYTHONPATH.
 note_editable_installs() {
-  local path
-  while IFS= read -r path; do
-    [[ $path != "$work" && $path != "$work"/* ]] || echo ".${path#"$work"}" >>"$1.build/editable"
-  done < <(grep -h "" /dev/null "$1"/{,*/}lib/python*/site-packages/*.pth)
-  if grep -qsF "$work" /dev/null "$1"/{,*/}lib/python*/site-packages/__editable__*.py; then echo . >>"$1.build/editable"; fi
+  local path real packages
+  real=$(cd "$work" && pwd -P)
+  for packages in "$1"/{,*/,.venv/}lib/python*/site-packages; do
+    while IFS= read -r path; do
+      [[ $path/ != "$work"/* ]] || path=$real${path#"$work"}
+      [[ $path/ != "$real"/* ]] || echo ".${path#"$real"}" >>"$1.build/editable"
+    done < <(
+      grep -h "" /dev/null "$packages"/*.pth
+      # setuptools may instead map each package to its folder.
+      grep -h ^MAPPING /dev/null "$packages"/__editable__*.py | grep -o "'/[^']*" | sed "s|^'||; s|/[^/]*$||" | uniq
+    )
+    if grep -sF -e "file://$work\"" -e "file://$real\"" /dev/null "$packages"/*.dist-info/direct_url.json | grep -qv '"editable": *true'; then
+      echo "sortie: setup copied the project itself into the shared environment, so later runs may import today's code. Install it with -e, or leave it out."
+    fi
+  done
 }
 
 launch_setup() {
@@ -87,6 +100,7 @@ launch_setup() {
 copy_prepared() {
   [[ $(cat "$unit/installed" 2>/dev/null) != "$built" ]] || return 0
   if [[ -e $unit/shipped ]]; then
+    remove_tree "$unit/incoming"
     cp -a --reflink=auto "$built.build/work" "$unit/incoming" && remove_links "$unit/incoming" && merge_incoming "$unit/incoming" whole || return
   else
     fill_copy_from "$built.build/work" || return

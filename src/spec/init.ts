@@ -22,16 +22,19 @@ const CONDA = 'conda=$(command -v micromamba || command -v mamba || command -v c
 /** A sortie.yaml for the project in `folder`. */
 export function describeProject(folder: string): { text: string; kind: ProjectKind } {
   const present = (...names: string[]) => names.filter((name) => existsSync(join(folder, name)));
-  // Runs share the environment, so the project is never installed into it: each run imports its own frozen copy.
-  const ownCode = present('src').length ? '$SORTIE_PROJECT/src:$SORTIE_PROJECT' : '$SORTIE_PROJECT';
+  // Runs share the environment, so each imports the project from its own frozen copy.
+  const lock = present('uv.lock').length ? readFileSync(join(folder, 'uv.lock'), 'utf8') : '';
+  const members = [...lock.matchAll(/^source = \{ editable = "(\w[\w./-]*)" \}/gm)].map(([, path]) => `${path}/`);
+  const sources = ['', ...members].flatMap((base) => [...present(`${base}src`), base]);
+  const ownCode = sources.map((path) => `$SORTIE_PROJECT/${path}`.replace(/\/$/, '')).join(':');
   const pythonPath = `export PYTHONPATH="${ownCode}\${PYTHONPATH:+:$PYTHONPATH}"`;
   const [condaFile] = present('environment.yml', 'environment.yaml');
 
   if (present('uv.lock').length) {
     return describe('uv', {
       setup: ['UV_PROJECT_ENVIRONMENT="$SORTIE_ENV" uv sync --frozen --no-install-workspace'],
-      inputs: present('pyproject.toml', 'uv.lock', '.python-version'),
-      activate: [VENV, pythonPath],
+      inputs: present('pyproject.toml', 'uv.lock', 'uv.toml', '.python-version'),
+      activate: [VENV, 'export UV_PROJECT_ENVIRONMENT="$SORTIE_ENV" UV_NO_SYNC=1', pythonPath],
     });
   }
   if (condaFile) {
@@ -54,12 +57,10 @@ export function describeProject(folder: string): { text: string; kind: ProjectKi
     const itself = /^(-e |--editable[ =])? *\.\/?(\[.*\])? *$/m.test(
       readFileSync(join(folder, 'requirements.txt'), 'utf8'),
     );
-    const list = itself
-      ? `<(grep -vE '^(-e |--editable[ =])? *\\./?(\\[.*\\])?\\s*$' requirements.txt)`
-      : 'requirements.txt';
+    const metadata = itself ? present('pyproject.toml', 'setup.py', 'setup.cfg') : [];
     return describe('pip', {
-      setup: ['python3 -m venv "$SORTIE_ENV"', `"$SORTIE_ENV/bin/pip" install -r ${list}`],
-      inputs: withIncluded(folder, 'requirements.txt'),
+      setup: ['python3 -m venv "$SORTIE_ENV"', '"$SORTIE_ENV/bin/pip" install -r requirements.txt'],
+      inputs: [...withIncluded(folder, 'requirements.txt'), ...metadata],
       activate: [VENV, pythonPath],
     });
   }
@@ -83,6 +84,7 @@ function describe(kind: ProjectKind, { setup, inputs, activate }: Environment): 
     '# Built once for each content of its inputs, and shared by all runs.',
     'setup:',
     '  run: |',
+    '    cd "$SORTIE_PROJECT"',
     ...setup.map((line) => `    ${line}`),
     `  inputs: [${inputs.map((path) => (/^[\w./-]+$/.test(path) ? path : JSON.stringify(path))).join(', ')}]`,
     '  # on: login                        # where compute nodes have no internet',

@@ -23,7 +23,7 @@ export async function* readForeignLog(site: Site, job: string, options: LogOptio
   const show = (log: Log, bytes: Buffer) => (log.prefix ? prefixer.push(log, log.prefix, bytes) : bytes);
   try {
     for (let located = '', isFirst = true; ; isFirst = false) {
-      const started = () => site.knowledge.foreignRows(id).rows.filter(({ state }) => state !== 'PENDING');
+      const started = () => site.knowledge.foreignRows(id).rows.filter(hasStarted).sort(byId);
       // Only scontrol knows the file's name, so it is asked when something new has started.
       if (isFirst || started().some((row) => !located.includes(`,${row.id},`))) {
         await lookUp(site, [id]);
@@ -49,6 +49,12 @@ export async function* readForeignLog(site: Site, job: string, options: LogOptio
     subscription?.close();
   }
 }
+
+/** A job that was cancelled in the queue never had a node. */
+const hasStarted = ({ state, nodeList }: JobRow): boolean =>
+  state !== 'PENDING' && (state !== 'CANCELLED' || nodeList !== '');
+
+const byId = (a: JobRow, b: JobRow): number => a.id.localeCompare(b.id, 'en', { numeric: true });
 
 function logsOf(site: Site, row: JobRow, id: string): Log[] {
   const [base = '', task] = row.id.split('_');

@@ -99,7 +99,9 @@ function linkTarget({ id, kind, remote, jobs }: Header, path: string, isPaired: 
   }
   if (remote) return `path:${posix.join(remote, path)}`;
   if (isPaired) return `task:${id}/${posix.join('work', path)}`;
-  return `run:${id}/${posix.join(kind === 'sweep' ? 'tasks' : 'work', path)}`;
+  if (kind !== 'sweep') return `run:${id}/${posix.join('work', path)}`;
+  // A task's files go by the names that pull gives them.
+  return `run:${id}/${posix.join('tasks', posix.normalize(path).replace(/^task-(\d+)(?=\/|$)/, '$1/work'))}`;
 }
 
 /** The targets that must exist now, as paths of the cluster. One in a run that has not ended may yet be made. */

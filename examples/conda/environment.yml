@@ -1,0 +1,5 @@
+name: report
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - tabulate
