@@ -2,8 +2,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { SortieError } from './errors.js';
-import { hasSlurm } from './local-slurm.js';
 import { type Config, resolveCluster, unknownCluster } from './spec/config.js';
+import { hasSlurm } from './spec/local-slurm.js';
 import type { ClusterSpec } from './spec/resolved.js';
 import { dataFolder } from './xdg.js';
 

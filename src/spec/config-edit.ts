@@ -23,6 +23,9 @@ export async function saveCluster(name: string, config: ClusterConfig): Promise<
     if (!isMap(root.get(key))) root.set(key, document.createNode({}));
     const clusters = root.get(key) as YAMLMap;
     if (!clusters.items.length) clusters.flow = false;
+    // The only cluster was the default by being alone, and a second one must not take that away.
+    const [only, second] = clusters.items.map((item) => String(item.key));
+    if (only && only !== name && !second && !root.has(keyIn(root, 'default'))) root.set('default', only);
     const entry = document.createNode(asTexts(checked));
     // Unquoted, these would read back as no value at all.
     visit(entry, {

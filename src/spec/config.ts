@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { SortieError } from '../errors.js';
 import { cacheFolder, configFolder } from '../xdg.js';
 import { readCluster, readConfig } from './config-shape.js';
+import { hasSlurm } from './local-slurm.js';
 import { objectOrigin } from './origin.js';
 import { PRESETS } from './presets.js';
 import { replaceFile } from './replace-file.js';
@@ -82,8 +83,6 @@ function resolveSsh(name: string, stated: ClusterConfig['ssh'], ofPreset: Cluste
     hint: 'Write ssh: user@host[:port].',
   });
 }
-
-const hasSlurm = () => (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, 'sbatch')));
 
 /** Every command reads the config first, and loading a YAML parser would take longer than all the rest. */
 async function readCached<T>(path: string, read: (...parts: Parameters<typeof readConfig>) => T): Promise<T> {

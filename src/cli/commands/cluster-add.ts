@@ -3,7 +3,7 @@ import { isDeepStrictEqual, promisify } from 'node:util';
 import type { ScratchCheck } from '../../client/check.js';
 import { openCluster } from '../../client/cluster.js';
 import { SortieError } from '../../errors.js';
-import { hasSlurm } from '../../local-slurm.js';
+import { hasSlurm } from '../../spec/local-slurm.js';
 import { resolveCluster } from '../../spec/config.js';
 import { saveCluster } from '../../spec/config-edit.js';
 import { PRESETS } from '../../spec/presets.js';

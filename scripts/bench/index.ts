@@ -1,0 +1,42 @@
+// npm run bench [-- SECTION...]: prints the tables of docs/performance.md.
+import { cpus, totalmem } from 'node:os';
+import { cleanUp } from '../../test/support/cleanup.js';
+import { startCluster } from '../../test/support/cluster.js';
+import { installPackage } from '../../test/support/package.js';
+import { provide } from '../steps.js';
+import { largeSweeps, load, manyFiles, manyRelaunches, manyRuns } from './growth.js';
+import { bulk, following, launching, withSlowProfile } from './speed.js';
+
+const sections = {
+  launching,
+  profile: withSlowProfile,
+  following,
+  bulk,
+  files: manyFiles,
+  relaunches: manyRelaunches,
+  runs: manyRuns,
+  sweeps: largeSweeps,
+  load,
+};
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
+const unknown = chosen.find((name) => !(name in sections));
+if (unknown) {
+  console.error(`There is no section ${unknown}. The sections: ${Object.keys(sections).join(', ')}.`);
+  process.exit(2);
+}
+
+await provide({ ssh: 'openssh-client', 'ssh-keygen': 'openssh-client', git: 'git', rsync: 'rsync' });
+try {
+  const [lab, installed] = await Promise.all([
+    startCluster({ packages: ['rsync'], slurmConf: ['MaxJobCount=200000', 'MinJobAge=5'] }),
+    installPackage('tarball'),
+  ]);
+  lab.link.setRtt(80);
+  const slurm = (await lab.sh('sinfo --version')).stdout.trim();
+  console.log(
+    `${cpus().length} cores (${cpus()[0].model}), ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}, ${slurm}`,
+  );
+  for (const name of chosen) await sections[name](lab, installed);
+} finally {
+  await cleanUp();
+}
