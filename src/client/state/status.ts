@@ -100,7 +100,13 @@ export function ofParts({ state, done }: Pick<RunView, 'state' | 'done'>, parts:
     first && `${unfinished.length} of ${parts.length} did not complete. ${first.name}: ${first.reason ?? first.state}`;
   return {
     reason: state === 'cancelled' && first?.reason ? first.reason : (failure ?? null),
-    exitCode: !done ? null : state === 'cancelled' ? 130 : first ? first.exitCode || 1 : 0,
+    exitCode: !done
+      ? null
+      : state === 'cancelled'
+        ? 130
+        : first
+          ? (first.state !== 'cancelled' && first.exitCode) || 1
+          : 0,
     nodes: [...new Set(parts.flatMap((part) => (done || part.state === 'running' ? part.nodes : [])))],
     startedAt: times('startedAt')[0] ?? null,
     endedAt: (done && times('endedAt').at(-1)) || null,
