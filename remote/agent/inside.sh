@@ -95,8 +95,13 @@ op_interrupt() {
 
 # op_terminal ARGUMENTS_OF_STREAM_EXEC...: writes the script that an ssh with a terminal then runs, and names it.
 op_terminal() {
-  { export -p && printf 'exec bash %q terminal' "$program" && printf ' %q' "$tmp" "$store" "$program_id" "$user_locale" "$@"; } |
-    grep -v '^declare -x TERM=' >"$tmp/$1.sh" && printf %s "$tmp/$1.sh"
+  local script=$private/terminal.$1.sh
+  (
+    umask 077
+    unset TERM
+    { export -p && printf 'rm -f %q; exec bash %q terminal' "$script" "$program" &&
+      printf ' %q' "$tmp" "$store" "$program_id" "$user_locale" "$@"; } >"$script"
+  ) && printf %s "$script"
 }
 
 main_terminal() {
