@@ -1,7 +1,8 @@
 const RING = 'M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5z';
 const PATHS = {
   logo: 'M13 3 2.5 7.5l4.3 1.7 1.7 4.3z',
-  running: 'M8 1.75A6.25 6.25 0 1 1 1.75 8',
+  busy: 'M8 1.75A6.25 6.25 0 1 1 1.75 8',
+  running: `${RING}M6.75 5.75 10.25 8l-3.5 2.25z`,
   pending: `${RING}M8 4.75V8l2 1.5`,
   completed: `${RING}M5.25 8.25l2 2 3.5-4.25`,
   failed: `${RING}M5.9 5.9l4.2 4.2M10.1 5.9l-4.2 4.2`,
@@ -16,7 +17,6 @@ const PATHS = {
 export function Icon({ name }: { name: keyof typeof PATHS }) {
   return (
     <svg class={`icon icon-${name}`} viewBox="0 0 16 16" aria-hidden="true">
-      {name === 'running' && <path d={RING} opacity="0.25" />}
       <path d={PATHS[name]} />
     </svg>
   );

@@ -44,7 +44,7 @@ export function Loading({ what, lines = 3 }: { what: string; lines?: number }) {
   return (
     <div class="loading" role="status">
       <p>
-        <Icon name="running" /> Loading {what}…
+        <Icon name="busy" /> Loading {what}…
       </p>
       {Array.from({ length: lines }, (_, at) => (
         <span key={at} />

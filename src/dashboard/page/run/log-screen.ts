@@ -1,6 +1,8 @@
 import { Terminal } from '@xterm/xterm';
 
-const ROWS = { least: 8, most: 26 };
+const ROWS = { least: 6, usual: 17 };
+/** How much of the window's height is left to the rest of the page. */
+const AROUND = { usual: 490, tall: 190 };
 const FONT = { family: 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace', size: 12 };
 const SCROLLBAR_WIDTH = 16;
 const FULL_RESET = '\x1bc';
@@ -28,10 +30,11 @@ export class LogScreen {
   });
   readonly #observer = new ResizeObserver(() => this.#fit());
   #isDisposed = false;
+  #isTall = false;
 
   constructor(
     readonly box: HTMLElement,
-    onMove: (view: { isAtEnd: boolean; lines: number }) => void,
+    onMove: (view: { isAtEnd: boolean; lines: number; isCut: boolean }) => void,
   ) {
     const terminal = this.#terminal;
     terminal.open(box);
@@ -39,7 +42,7 @@ export class LogScreen {
     terminal.attachCustomKeyEventHandler((event) => this.#scrollByKey(event));
     terminal.onRender(() => {
       const { viewportY, baseY, length } = terminal.buffer.active;
-      onMove({ isAtEnd: viewportY >= baseY, lines: length });
+      onMove({ isAtEnd: viewportY >= baseY, lines: length, isCut: baseY > 0 });
     });
     this.#observer.observe(box);
     this.#fit();
@@ -47,6 +50,11 @@ export class LogScreen {
 
   async write(text: string, afresh: boolean): Promise<void> {
     await new Promise<void>((resolve) => this.#terminal.write(afresh ? FULL_RESET + text : text, resolve));
+    this.#fit();
+  }
+
+  setTall(isTall: boolean): void {
+    this.#isTall = isTall;
     this.#fit();
   }
 
@@ -62,10 +70,11 @@ export class LogScreen {
 
   #fit(): void {
     const terminal = this.#terminal;
-    const screenWidth = this.box.querySelector('.xterm-screen')?.clientWidth;
-    if (this.#isDisposed || !screenWidth) return;
-    const columns = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / (screenWidth / terminal.cols));
-    const rows = Math.min(ROWS.most, Math.max(terminal.rows, terminal.buffer.active.length));
+    const screen = this.box.querySelector('.xterm-screen');
+    if (this.#isDisposed || !screen?.clientWidth) return;
+    const columns = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / (screen.clientWidth / terminal.cols));
+    const room = (innerHeight - (this.#isTall ? AROUND.tall : AROUND.usual)) / (screen.clientHeight / terminal.rows);
+    const rows = Math.min(Math.max(ROWS.usual, Math.floor(room)), terminal.buffer.active.length);
     terminal.resize(Math.max(20, columns), rows);
   }
 

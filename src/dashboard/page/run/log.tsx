@@ -21,10 +21,12 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
   const box = useRef<HTMLDivElement>(null);
   const screen = useRef<LogScreen | undefined>(undefined);
   const [{ hasText, ended, problem }, setProgress] = useState<Progress>({});
-  const [view, setView] = useState({ isAtEnd: true, lines: 0 });
+  const [view, setView] = useState({ isAtEnd: true, lines: 0, isCut: false });
+  const [isTall, setTall] = useState(false);
   useEffect(() => {
     const shown = new LogScreen(box.current as HTMLElement, setView);
     screen.current = shown;
+    shown.setTall(isTall);
     setProgress({});
     let after: string | undefined;
     let [hasText, isStale] = [false, false];
@@ -53,6 +55,11 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
   const { state, attempt: attempts } = task ?? run;
   const ranks = countRanks(run, group);
   const numbers = (length: number, from: number) => Array.from({ length }, (_, at) => `${from + at}`);
+  const resize = () => {
+    setTall(!isTall);
+    screen.current?.setTall(!isTall);
+    box.current?.closest('section')?.scrollIntoView({ block: 'nearest' });
+  };
   const tools = (
     <>
       {!view.isAtEnd && (
@@ -93,6 +100,11 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
           options={numbers(attempts, 1)}
           onChange={(attempt) => amend({ attempt })}
         />
+      )}
+      {(view.isCut || isTall) && (
+        <button type="button" onClick={resize}>
+          {isTall ? 'Shrink' : 'Expand'}
+        </button>
       )}
     </>
   );

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import { stringify } from 'yaml';
+import { Document, isScalar, visit } from 'yaml';
 import type { RunStatus } from '../../../client/types.js';
 import { type Address, linkTo } from '../data/address.js';
 import { type RunKey, runPath } from '../data/api.js';
@@ -74,7 +74,15 @@ export function RunPage({ runKey, address }: { runKey: RunKey; address: Address 
 }
 
 function Submitted({ job }: { job: object }) {
-  const text = useMemo(() => stringify(job, { lineWidth: 0 }), [job]);
+  const text = useMemo(() => {
+    const yaml = new Document(job);
+    visit(yaml, {
+      Seq(_, list) {
+        list.flow = list.items.every(isScalar);
+      },
+    });
+    return yaml.toString({ lineWidth: 0, flowCollectionPadding: false });
+  }, [job]);
   return (
     <Card title="Job as submitted">
       <pre class="job">{text}</pre>

@@ -18,6 +18,7 @@ interface Measure {
 export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?: number }) {
   const { value: samples, problem } = usePolled<UsageSample[]>(runPath(run, 'samples', { task }), 2000);
   const { elapsedSeconds, timeLimitSeconds } = usage;
+  const isMeasured = usage.peakMemoryBytes > 0;
   const time = (
     <>
       {duration(elapsedSeconds)}
@@ -27,24 +28,30 @@ export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?
   );
   return (
     <Card title={task === undefined ? 'Usage' : `Usage of task ${task}`} tools={time}>
-      <div class="measures">
-        {measuresOf(usage).map(({ name, used, held, words, key, format }) => (
-          <figure key={name} aria-label={name} data-series={key}>
-            <figcaption>
-              <span>{name}</span>
-              <strong>{format(used)}</strong> {words}
-              {held ? <b>{Math.round((100 * used) / held)}%</b> : null}
-            </figcaption>
-            <TimePlot
-              name={name}
-              points={(samples ?? []).map((sample) => [sample.seconds, sample[key] ?? 0])}
-              limit={held}
-              format={format}
-              instead={problem?.message ?? (samples ? 'Too few samples to plot' : 'Loading…')}
-            />
-          </figure>
-        ))}
-      </div>
+      {isMeasured ? (
+        <div class="measures">
+          {measuresOf(usage).map(({ name, used, held, words, key, format }) => (
+            <figure key={name} aria-label={name} data-series={key}>
+              <figcaption>
+                <span>{name}</span>
+                <strong>{format(used)}</strong> {words}
+                {held ? <b>{Math.round((100 * used) / held)}%</b> : null}
+              </figcaption>
+              <TimePlot
+                name={name}
+                points={(samples ?? []).map((sample) => [sample.seconds, sample[key] ?? 0])}
+                limit={held}
+                format={format}
+                instead={problem?.message ?? (samples ? 'Too few samples to plot' : 'Loading…')}
+              />
+            </figure>
+          ))}
+        </div>
+      ) : (
+        <p class="unmeasured">
+          {elapsedSeconds < 3 ? 'It has run too briefly to be measured.' : 'Nothing has been measured.'}
+        </p>
+      )}
     </Card>
   );
 }

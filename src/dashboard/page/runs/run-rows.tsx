@@ -3,6 +3,7 @@ import type { RunStatus } from '../../../client/types.js';
 import { linkToRun } from '../data/address.js';
 import { keyOf } from '../data/board.js';
 import { useKeys } from '../parts/keys.js';
+import { Sentence } from '../parts/notice.js';
 import { inStateOrder, State, StateBar } from '../parts/state.js';
 import { ago, clockTime, duration, elapsed, secondsUntil, stateWord } from '../words.js';
 
@@ -106,7 +107,7 @@ function Details({ run }: { run: RunStatus }) {
   return (
     <span class="row-details" title={text}>
       {hasBar && <StateBar counts={counts} />}
-      <span>{hasBar ? tally.join(', ') : text}</span>
+      <span>{hasBar ? tally.join(', ') : <Sentence text={text} />}</span>
     </span>
   );
 }

@@ -66,6 +66,20 @@ function Points({
   const left = MARGIN.left + MARGIN.inset;
   const across = (fraction: number) => left + fraction * (width - left - MARGIN.right - MARGIN.inset);
   const up = (value: number) => MARGIN.top + (1 - vertical.place(value)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
+  const seriesOf = (row: ResultRow) => colour?.values.indexOf(textOf(colour.column.read(row))) ?? 0;
+  const pointOf = (row: ResultRow) => [across(horizontal.place(textOf(x.read(row)))), up(Number(y.read(row)))] as const;
+  // A line would mislead where a series has several points at one place, or the places have no order.
+  const lines = (colour?.values ?? ['']).map((_, at) => {
+    const series = plotted.filter((row) => seriesOf(row) === at);
+    const isCurve =
+      valuesOf(series, x).length === series.length && series.every((row) => numberOf(x.read(row)) !== undefined);
+    return isCurve
+      ? series
+          .map(pointOf)
+          .sort(([a], [b]) => a - b)
+          .join(' ')
+      : '';
+  });
   return (
     <>
       <div class="tools colours">
@@ -90,13 +104,16 @@ function Points({
             {tick.length > 14 ? `…${tick.slice(-13)}` : tick}
           </text>
         ))}
+        {lines.map((points, at) => (
+          <polyline key={at} class="line" data-series={at} points={points} />
+        ))}
         {plotted.map((row) => (
           <circle
             key={row.index}
             class={row.index === chosen ? 'point chosen' : 'point'}
-            data-series={colour?.values.indexOf(textOf(colour.column.read(row))) ?? 0}
-            cx={across(horizontal.place(textOf(x.read(row))))}
-            cy={up(Number(y.read(row)))}
+            data-series={seriesOf(row)}
+            cx={pointOf(row)[0]}
+            cy={pointOf(row)[1]}
             r={plotted.length > 200 ? 2.5 : 5}
             onPointerUp={() => amend({ task: row.index, attempt: '' })}
           >

@@ -39,7 +39,12 @@ export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStat
               <span>{elapsed(task)}</span>
               {task.reason && <p>{task.reason}</p>}
             </div>
-            <Actions run={run} task={task} />
+            <span class="tools">
+              <button type="button" onClick={() => document.querySelector('.log')?.scrollIntoView({ block: 'center' })}>
+                Log
+              </button>
+              <Actions run={run} task={task} />
+            </span>
           </div>
         )}
       </Card>
