@@ -17,11 +17,11 @@ export function linearScale(low: number, high: number): Scale {
   };
 }
 
-/** Logarithmic where the values span powers of ten, as learning rates do. */
+/** Logarithmic where the values crowd at the low end of powers of ten, as learning rates do. */
 export function scaleFor(values: readonly number[]): Scale {
-  const low = values.reduce((a, b) => Math.min(a, b));
-  const high = values.reduce((a, b) => Math.max(a, b));
-  if (low <= 0 || high / low < 100) return linearScale(low, high);
+  const sorted = values.toSorted((a, b) => a - b);
+  const [low = 0, middle = 0, high = 0] = [sorted[0], sorted[(sorted.length - 1) >> 1], sorted.at(-1)];
+  if (low <= 0 || high / low < 50 || middle > high / 4) return linearScale(low, high);
   const [first, last] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
   const step = Math.ceil((last - first) / 6);
   return {

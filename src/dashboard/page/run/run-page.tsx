@@ -43,7 +43,8 @@ export function RunPage({ runKey, address }: { runKey: RunKey; address: Address 
           <h1>{run.name}</h1>
           <State state={run.state} />
           <p>
-            <span class="mono">{run.id}</span> · {isOwn ? run.kind : 'submitted without sortie'} on {run.cluster}
+            <span class="mono">{run.id}</span> · {isOwn ? run.kind : 'job'} on {run.cluster}
+            {!isOwn && ', submitted without sortie'}
           </p>
         </div>
         <Actions run={run} />
