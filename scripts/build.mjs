@@ -1,38 +1,31 @@
 // Bundles the CLI, the library and the dashboard's page into dist/. `--no-types` skips the declarations.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { readShell } from './shell-text.mjs';
+import { asModule, forNode } from './bundle.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
 
-const shellAsText = {
-  name: 'shell-as-text',
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /\.sh$/ }, ({ path }) => ({ contents: readShell(path), loader: 'text' })),
-};
+const compact = { ...forNode, minifySyntax: true, minifyWhitespace: true };
+const library = build({ ...compact, ...asModule, entryPoints: ['src/index.ts'], outdir: 'dist', splitting: true });
 
-const program = build({
-  entryPoints: Object.fromEntries(
-    Object.entries({ cli: 'src/cli/main.ts', index: 'src/index.ts' }).filter(([, path]) => existsSync(path)),
-  ),
-  outdir: 'dist',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  minifySyntax: true,
-  minifyWhitespace: true,
-  // Bundled CommonJS dependencies call require() for Node's own modules.
-  banner: {
-    js: "import{createRequire as __require_from}from'node:module';const require=__require_from(import.meta.url);",
-  },
-  plugins: [shellAsText],
-  logLevel: 'warning',
+// One CommonJS file starts sooner than many modules, and what it imports lazily still runs only when needed.
+const cli = build({
+  ...compact,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/cli-main.cjs',
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': '__module.url' },
+  banner: { js: "const __module={get url(){return require('node:url').pathToFileURL(__filename).href}};" },
+}).then(() => {
+  const id = createHash('sha256').update(readFileSync('dist/cli-main.cjs')).digest('hex');
+  const start = { entryPoints: ['src/cli/start.ts'], outfile: 'dist/cli.cjs', banner: { js: '#!/usr/bin/env node' } };
+  return build({ ...compact, ...start, define: { BUNDLE_ID: JSON.stringify(id) } });
 });
+
 const page = build({
   entryPoints: { app: 'src/dashboard/page/main.tsx', index: 'src/dashboard/page/index.html' },
   outdir: 'dist/dashboard',
@@ -43,7 +36,7 @@ const page = build({
   loader: { '.html': 'copy' },
   logLevel: 'warning',
 });
-await Promise.all([program, page]);
-if (existsSync('dist/cli.js')) chmodSync('dist/cli.js', 0o755);
+await Promise.all([library, cli, page]);
+chmodSync('dist/cli.cjs', 0o755);
 
 if (!process.argv.includes('--no-types')) execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });

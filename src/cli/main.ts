@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { reportError } from './exit.js';
 import { parseCommandLine } from './parse.js';
 import { flush } from './terminal.js';

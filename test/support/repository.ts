@@ -5,7 +5,7 @@ import { cacheFolder } from '../../src/xdg.js';
 
 /** The checkout, found by walking up so that a bundled script finds it too. */
 export const repository = above(dirname(fileURLToPath(import.meta.url))) ?? above(process.cwd());
-export const cli = join(repository, 'dist', 'cli.js');
+export const cli = join(repository, 'dist', 'cli.cjs');
 /** Read at once, before a test user changes the environment. */
 export const sharedPackages = join(cacheFolder(), 'packages');
 

@@ -16,7 +16,7 @@ export async function sshConfigFor(site: Site, id: string, { signal }: CallOptio
     throw new SortieError('usage', `${id} is not an allocation.`, { hint: `For a terminal: sortie shell ${id}` });
   const { settings } = await prepareAccess(site, signal);
   const places = PLACES.flatMap((variable) => (process.env[variable] ? `${variable}=${process.env[variable]}` : []));
-  const cli = fileURLToPath(new URL('./cli.js', import.meta.url));
+  const cli = fileURLToPath(new URL('./cli.cjs', import.meta.url));
   const proxy = ['env', ...places, process.execPath, cli, 'ssh-proxy', `--on=${site.spec.name}`, '--', name];
   const alias = slugOf(name) === site.spec.ssh?.host ? `${slugOf(name)}-job` : slugOf(name);
   const lines = [...settings, `ProxyCommand ${proxy.map(quoted).join(' ')}`];
