@@ -31,6 +31,7 @@ apptainer_run() {
   if [[ $runtime == apptainer || $("$runtime" help exec) == *--no-eval* ]]; then options+=(--no-eval); else is_literal=; fi
   if has_gpus; then if [[ -e /dev/kfd ]]; then options+=(--rocm); else options+=(--nv); fi; fi
   [[ -w /dev/fuse || $("$runtime" buildcfg 2>/dev/null) != *SUID_INSTALL=0* ]] || options+=(--unsquash)
+  shield_squashfuse
   add_bind_options --bind
   for line in "${variables[@]}"; do
     name=${line%%=*} value=${line#*=}
@@ -40,4 +41,16 @@ apptainer_run() {
   done
   unset PYTHONPATH PYTHONHOME BASH_ENV ENV SORTIE_OWNER
   cd / && exec "$program_path" --silent "$verb" "${options[@]}" "$image" "${launch_words[@]}"
+}
+
+# Without setuid, a process of the job serves the image's files, and Slurm's TERM would end it under a program that is
+# still saving its work. It keeps ignoring a signal that was ignored when it started.
+shield_squashfuse() {
+  local name real shields=$scratch/.shields
+  for name in squashfuse_ll squashfuse; do
+    real=$(type -P $name) && [[ ! -x $shields/$name ]] && mkdir -p "$shields" || continue
+    printf '#!%s\ntrap "" TERM INT HUP USR1 USR2\nexec %q "$@"\n' "$BASH" "$real" >"$shields/.$BASHPID" &&
+      chmod +x "$shields/.$BASHPID" && mv -f "$shields/.$BASHPID" "$shields/$name"
+  done 2>/dev/null
+  PATH=$shields:$PATH
 }

@@ -1,6 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { repository } from '../support/repository.js';
 import { until } from '../support/until.js';
 import { PASSWORD, startSite } from './site.js';
 
@@ -21,7 +23,7 @@ describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
     const moved = await user.json(['run', user.file({ image, run })]);
     expect(await user.log(moved.id)).toBe('full\n');
     expect(await user.images()).toHaveLength(2);
-    await until(async () => !(await site.must(`ls ${user.root}/lab/staging`)), 'the leases to end');
+    await until(async () => !(await site.must(`find ${user.root}/lab/staging -name uses`)), 'the leases to end');
     await user.sortie(['rm', moved.id, '--yes']);
     expect(await user.images()).toHaveLength(1);
     await site.must(`scontrol release ${held.slurmIds[0]}`);
@@ -73,6 +75,20 @@ describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
   });
 });
 
+test('a registry that hands out tokens pins a tag too, with a credential helper or a digest', async () => {
+  const user = await site.user('apptainer');
+  const helper = `#!/bin/sh\n[ "$1 $(cat)" = 'get login:5002' ] && echo '${JSON.stringify({ Username: 'ada', Secret: PASSWORD })}'\n`;
+  writeFileSync(join(user.home, 'bin/docker-credential-vault'), helper, { mode: 0o755 });
+  expect((await user.run({ image: 'login:5002/small:1', run })).stderr).toContain('without a login');
+  user.write({ [join(user.home, '.docker/config.json')]: '{"credsStore": "vault"}' });
+  const byTag = await user.run({ image: 'login:5002/small:1', run });
+  expect(byTag.stdout, byTag.stderr).toBe('small\n');
+  const digest = await site.must('cat registry/docker/registry/v2/repositories/small/_manifests/tags/1/current/link');
+  const byDigest = await user.run({ image: `docker://login:5002/small@${digest}`, run });
+  expect(byDigest.stdout, byDigest.stderr).toBe('small\n');
+  expect(await user.images()).toHaveLength(1);
+});
+
 test('a .sif on the laptop is sent once, and a setup on the login node runs in it', async () => {
   const user = await site.user('apptainer');
   user.take('small.sif');
@@ -120,4 +136,12 @@ test('a wrong image is refused before anything is queued, and a dry run makes no
     expect((await user.json(['run', user.file({ image })])).error.message).toContain(message);
   }
   expect(await user.json(['ls'])).toEqual([]);
+});
+
+test('the jobs in the docs are accepted', async () => {
+  const user = await site.user('apptainer');
+  user.write({ Dockerfile: 'FROM scratch\n' });
+  const jobs = [...readFileSync(join(repository, 'docs/containers.md'), 'utf8').matchAll(/```yaml\n(image:.*?)```/gs)];
+  expect(jobs).toHaveLength(2);
+  for (const [, yaml] of jobs) expect((await user.sortie(['run', '--dry-run', user.file(parse(yaml))])).code).toBe(0);
 });

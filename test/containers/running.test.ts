@@ -48,7 +48,7 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     const user = await site.user(runtime);
     const [words, text] = await Promise.all([
       user.run({ image: bare, run: ['/bin/busybox', 'printf', '%s|', ODD, '', '--help'] }),
-      user.run({ image: small, activate: 'A=1', run: 'echo $A; false; echo unreached' }),
+      user.run({ image: small, activate: 'A=1', run: 'sleep 600 & echo $A; false; echo unreached' }),
     ]);
     expect(words.stdout, words.stderr).toBe(`${ODD}||--help|`);
     expect([text.stdout, text.code], text.stderr).toEqual(['1\n', 1]);

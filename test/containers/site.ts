@@ -1,4 +1,4 @@
-// A cluster with both runtimes, a builder and two registries that only its own hosts reach.
+// A cluster with both runtimes, a builder and three registries that only its own hosts reach.
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Lab, startCluster, until } from '../support/cluster.js';
@@ -15,6 +15,7 @@ const packages = [
   'bash-static',
   'apache2-utils',
   'curl',
+  'openssl',
 ];
 
 const DOCKERFILE = `FROM scratch AS bare
@@ -37,13 +38,18 @@ serve() {
   printf 'version: 0.1\\nstorage: {filesystem: {rootdirectory: %s}}\\nhttp: {addr: ":%s"}\\n%s\\n' "$HOME/registry" "$1" "$2" >"registry.$1.yaml"
   docker-registry serve "registry.$1.yaml" </dev/null >"registry.$1.log" 2>&1 &
 }
-htpasswd -Bin ada >htpasswd
+cat >password
+htpasswd -Bin ada <password >htpasswd
+openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -keyout token.key -out token.crt
+node ${join(import.meta.dirname, 'token-server.mjs')} </dev/null >tokens.log 2>&1 &
+serve 5002 "auth: {token: {realm: 'http://login:5003/token', service: lab, issuer: lab, rootcertbundle: $HOME/token.crt}}"
 serve 5000
 serve 5001 "auth: {htpasswd: {realm: lab, path: $HOME/htpasswd}}"
 cd base
 export CONTAINERS_CONF=$PWD/builder.conf
 cp /usr/bin/busybox /usr/bin/bash-static .
 for name in bare small full; do podman build -q --target $name -t $name . >/dev/null; done
+for port in 5000 5001 5002 5003; do curl -so /dev/null --retry 60 --retry-connrefused --retry-delay 1 login:$port; done
 for name in bare small full; do podman push -q --tls-verify=false $name login:5000/$name:1; done
 podman push -q small oci-archive:small-oci.tar
 podman push -q small docker-archive:small-docker.tar:small:1
