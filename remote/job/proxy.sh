@@ -2,15 +2,15 @@
 
 # Puts the usual proxy variables before $variables, so that the job's own win.
 open_proxy() {
-  local url=${plan[proxy]} name direct=localhost,127.0.0.1,::1 line settings=()
+  local url=${plan[proxy]} name direct='' line settings=()
   if [[ $url == login ]]; then
     # A setup on the login node is there already.
     [[ -n ${SLURM_JOB_ID-} ]] || return 0
     open_tunnel || return
     url=socks5h://127.0.0.1:$tunnel_port
   fi
-  for line in "${variables[@]}"; do [[ $line != SORTIE_NODES=?* && $line != SORTIE_GROUP_*=?* ]] || direct+=,${line#*=}; done
-  direct=${direct//:+([0-9]),/,}${no_proxy:+,$no_proxy}
+  for line in "${variables[@]}"; do [[ $line != SORTIE_@(NODES|GROUP_+([A-Z0-9_]))=?* || ,$direct == *",${line#*=},"* ]] || direct+=${line#*=},; done
+  direct=${direct//:+([0-9]),/,}localhost,127.0.0.1,::1${no_proxy:+,$no_proxy}
   for name in http_proxy https_proxy all_proxy; do add_proxy_setting $name "$url"; done
   add_proxy_setting no_proxy "$direct"
   variables=("${settings[@]}" "${variables[@]}")

@@ -135,7 +135,7 @@ test('a wrong image is refused before anything is queued, and a dry run makes no
   for (const [image, message] of Object.entries(wrong)) {
     expect((await user.json(['run', user.file({ image })])).error.message).toContain(message);
   }
-  expect(await user.json(['ls'])).toEqual([]);
+  expect(await site.must(`ls ${user.root}/lab/runs`)).toBe('');
 });
 
 test('the jobs in the docs are accepted', async () => {

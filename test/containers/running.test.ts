@@ -87,7 +87,7 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     expect(exec).toMatchObject({ stdout: 'small\nedit\nin\n', stderr: 'err\n', code: 3 });
     const command = `${process.execPath} ${cli} shell dev`;
     const shell = startProcess('script', ['-qec', command, '/dev/null'], { env: user.env, cwd: user.project });
-    await until(() => /[#$] /.test(shell.stdout), 'a prompt');
+    await until(() => /[#$>] /.test(shell.stdout), 'a prompt');
     shell.stdin.write('test -t 0 && cat /flavour; exit 4\n');
     expect(await shell.ended).toMatchObject({ stdout: expect.stringContaining('small'), code: 4 });
     const waiting = user.start(['exec', 'dev', '--', 'sh', '-c', 'trap "exit 5" INT; echo ready; sleep 600']);

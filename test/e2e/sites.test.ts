@@ -57,7 +57,7 @@ test.concurrent('proxy: login serves setup and every node, for that job only', a
   user.write({ 'job.json': JSON.stringify({ nodes: 2, setup: FETCH, run }) });
   const { stdout, stderr } = await user.sortie(['run', 'job.json']);
   expect(stdout.match(/from the login node/g), stdout + stderr).toHaveLength(3);
-  const tunnels = [...stdout.matchAll(/port (\d+) direct localhost,127.0.0.1,::1,(\w+),(\w+)/g)];
+  const tunnels = [...stdout.matchAll(/port (\d+) direct (\w+),(\w+),localhost,127.0.0.1,::1/g)];
   expect(tunnels).toHaveLength(2);
   for (const [, port, ...nodes] of tunnels) {
     for (const node of nodes) {
