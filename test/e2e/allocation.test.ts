@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
 import { runProcess } from '../support/process.js';
-import { cli } from '../support/repository.js';
+import { cli, repository } from '../support/repository.js';
 import { newUser, until } from '../support/user.js';
 
 const lab = await sharedCluster();
@@ -124,4 +124,13 @@ test.concurrent('only an allocation that nothing uses releases itself', async ()
   user.write({ [`${user.home}/enough`]: '' });
   for (const dev of used) expect((await dev.wait()).reason).toContain('idle');
   expect((await kept.status()).state).toBe('running');
+});
+
+test.concurrent("the manual's example works", async () => {
+  const user = await newUser(lab);
+  const [, example] = /```sh\n(.*?)\n```/s.exec(readFileSync(join(repository, 'docs/allocations.md'), 'utf8'));
+  const results = [];
+  for (const line of example.split('\n')) results.push(await user.sortie(line.split(' ').slice(1)));
+  const outputs = [/^gpu0\d /, /^gpu0\d\n$/, /^\d\n$/, /^$/];
+  expect(results).toMatchObject(outputs.map((output) => ({ code: 0, stdout: expect.stringMatching(output) })));
 });
