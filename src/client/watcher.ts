@@ -1,7 +1,7 @@
 import { unlessAborted } from '../abort.js';
 import { type Call, text } from '../transport/session.js';
 import { lookUp } from './lookup.js';
-import { isSlurmId, knownStatus, reconcile } from './observe.js';
+import { inspect, isSlurmId, knownStatus, reconcile } from './observe.js';
 import type { Site } from './site.js';
 import { parseReport } from './state/evidence.js';
 import type { RunStatus } from './types.js';
@@ -36,6 +36,7 @@ class Watcher {
   #work: Promise<void> = Promise.resolve();
   #askedAgain = 0;
   #timer: NodeJS.Timeout | undefined;
+  readonly #alarms = new Set<string>();
 
   constructor(readonly site: Site) {}
 
@@ -128,8 +129,24 @@ class Watcher {
         this.#askedAgain++;
         this.#timer = setTimeout(() => this.#reconcile([]), pause);
       }
+      for (const id of withParts) this.#setAlarm(id);
       this.#wake(fresh);
     });
+  }
+
+  /** Nothing on the cluster changes when a startTimeout passes, so the run is read again then. */
+  #setAlarm(id: string): void {
+    const view = this.site.knowledge.stateOf(id);
+    if (view?.state !== 'pending' || this.#alarms.has(id)) return;
+    const left = view.round.time + (view.round.startTimeoutSeconds ?? Infinity) - view.evidence.now;
+    if (left === Infinity || left < 0) return;
+    this.#alarms.add(id);
+    const ring = async () => {
+      if (this.#running) await inspect(this.site, [id], 'full').catch(() => undefined);
+      this.#alarms.delete(id);
+      if (this.#running) this.#reconcile([]);
+    };
+    setTimeout(ring, Math.min(left + 1, 3600) * 1000).unref();
   }
 
   #wake(fresh: Subscriber[]): void {
