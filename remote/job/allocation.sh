@@ -69,7 +69,7 @@ size_step() {
   memory=$(memory_on_node)
   step_cpus=${plan[step_cpus]:-$(($1 > 0 && gpus > 0 ? cpus * gpus / $1 / ranks : 1))}
   ((step_cpus > 0)) || step_cpus=1
-  held_cpus=$((step_cpus * plan[0.count]))
+  held_cpus=$((step_cpus * ${plan[0.count]}))
   held_memory=${plan[step_memory]:-$(($1 > 0 && gpus > 0 ? memory * gpus / $1 : memory * step_cpus * ranks / cpus))}
 }
 

@@ -17,7 +17,7 @@ main_exec() {
     fi
     status=${PIPESTATUS[0]}
   } 3>&2 2>/dev/null
-  [[ ! -e $order ]] || echo $status >"$order.exit" || exit $status
+  [[ ! -e $order ]] || echo "$status" >"$order.exit" || exit "$status"
 }
 
 follow_order() {
