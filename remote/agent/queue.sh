@@ -83,10 +83,13 @@ op_lookup() {
       printf '#job %s\n%s\n' "$id" "$answer"
     elif [[ $answer == *'Invalid job id'* ]]; then
       echo "#forgotten $id"
+      # Its own record may now be all the evidence there is, so no cache must hide it.
+      answer=$(grep -sm 1 -F " ${id%%[_+]*} ;" index) && op_refresh "${answer%% *}"
     else
       break
     fi
   done
+  return 0
 }
 
 # op_accounting SACCT_OPTION...

@@ -16,6 +16,8 @@ main_serve() {
   trap end_session EXIT
   trap exit HUP TERM
   while read -r -t $CLIENT_SILENCE_SECONDS call operation lengths; do
+    # Sites clean /tmp. The client then opens a new session.
+    [[ -d $tmp && -s $program ]] || exit
     arguments=()
     for length in $lengths; do
       value=

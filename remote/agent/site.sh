@@ -71,8 +71,10 @@ load_login_environment() {
 capture_login_environment() {
   local shell
   printf '%s\nprint_exports >%q\n' "$(declare -f print_exports)" "$1" >"$tmp/dump"
-  for shell in "${SHELL:-bash}" bash; do
+  # Last, as an interactive shell: many rc files return early in any other.
+  for shell in "${SHELL:-bash}" bash interactive; do
     case $shell in
+      interactive) timeout -k 2 20 "${SHELL:-bash}" -l -i -c "exec bash '$tmp/dump'" ;;
       *csh) echo "exec bash '$tmp/dump'" | timeout 60 "$shell" -l ;;
       *) timeout 60 "$shell" -l -c "exec bash '$tmp/dump'" ;;
     esac {wire}>&-

@@ -10,6 +10,8 @@ import type { RunStatus } from './types.js';
 const QUEUE_ONLY = '-';
 /** Slurm usually knows within a second how a job ended; after these, the shared listing must do. */
 const ASK_AGAIN_MS = [300, 1000, 2000, 4000];
+/** A watch that fails sooner than this would only fail again. */
+const SETTLED_MS = 2000;
 
 export const makeWatcher = (site: Site): Watcher => new Watcher(site);
 
@@ -78,10 +80,15 @@ class Watcher {
     this.site.link
       .persist(
         async (session) => {
-          if (running.signal.aborted) return;
-          this.#call = session.call('stream_watch', [], (_, parts) => this.#hear(text(parts)));
-          for (const id of new Set([...this.#subscribers].map((each) => each.id))) this.#tell(id);
-          await this.#call.result;
+          while (!running.signal.aborted) {
+            const began = Date.now();
+            this.#call = session.call('stream_watch', [], (_, parts) => this.#hear(text(parts)));
+            for (const id of new Set([...this.#subscribers].map((each) => each.id))) this.#tell(id);
+            // Login nodes kill processes that have run for long. That is no reason to stop following.
+            await this.#call.result.catch((error) => {
+              if (session.lost || Date.now() - began < SETTLED_MS) throw error;
+            });
+          }
         },
         { signal: running.signal, patient: true },
       )

@@ -42,6 +42,7 @@ export class Link {
   #sendProgram = false;
   #hasPrompted = false;
   #wasRefused = false;
+  #wasShared = false;
   /** Sessions in a row that did not open. */
   #failures = 0;
   /** All calls that lose a session share one answer to it, so that fifty followers cost sshd no more than one. */
@@ -89,7 +90,8 @@ export class Link {
     const { signal, patient } = options;
     // A session that was opened ahead may have been refused already, and that must not cost a second login.
     const early = this.#current?.lost;
-    if (early instanceof LinkLost && !early.wasOpen && !this.#recoveries.has(early)) {
+    const wasRefused = early instanceof LinkLost && !early.wasOpen && NEEDS_TERMINAL.test(early.stderr);
+    if (wasRefused && !this.#recoveries.has(early) && !this.ssh?.hasSocket) {
       await unlessAborted(this.#recoverOnce(early), signal);
     }
     for (let lostAt = 0; ; ) {
@@ -139,7 +141,8 @@ export class Link {
       return neighbour;
     }
     await ssh.chooseConnection();
-    if (!ssh.isShared) ssh.needsUser = false;
+    this.#wasShared = ssh.isShared;
+    if (!this.#wasShared) ssh.needsUser = false;
     this.#route = ssh.needsUser && detour !== 'login' ? 'shared' : 'login';
     const noLogin = this.#route === 'shared' ? ['-o', 'ProxyCommand=false'] : [];
     return processCarrier(ssh.spawn(['-T', ...noLogin], [BOOT_COMMAND], { detached: true }));
@@ -179,12 +182,17 @@ export class Link {
       return this.#logIn(error);
     } else if (this.#route === 'shared') {
       this.#detour = 'login';
-    } else if (!this.greeting && (this.#failures >= 6 || !PASSING.test(stderr))) {
+    } else if (!this.greeting && this.#route === 'login' && !this.#mayPass(stderr)) {
       this.#failures = 0;
       throw this.#unreachable(error);
     }
     const pause = Math.min(100 * 2 ** this.#failures++, CROWDED.test(stderr) ? 2000 : 10_000) * (0.5 + Math.random());
     await sleep(pause, this.#closing.signal).catch(() => {});
+  }
+
+  /** Whether a cluster that has never answered deserves another try. A shared connection dies without a word. */
+  #mayPass(stderr: string): boolean {
+    return (this.#wasShared && this.#failures === 0) || (this.#failures < 6 && PASSING.test(stderr));
   }
 
   /** The shared connection has no session left. A login of its own is worth one try, and never a second. */

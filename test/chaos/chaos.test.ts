@@ -27,15 +27,15 @@ const SBATCH = `[[ $* =~ --job-name=(c[0-9]+) && $* != *--test-only* ]] && plan=
 
 const oneIn = (odds: number, value) =>
   fc.tuple(fc.nat(odds - 1), value).map(([draw, drawn]) => (draw === 0 ? drawn : undefined));
-/** Hundredths of the time that an undisturbed submission is taking. */
-const moment = fc.nat(130);
+/** Hundredths of the time that an undisturbed submission is taking. The start of Node takes the first half. */
+const moment = fc.integer({ min: 45, max: 115 });
 const submission = fc.record({
   exitCode: fc.constantFrom(0, 0, 1, 42),
   follows: fc.boolean(),
   killAt: oneIn(5, moment),
   cutAt: oneIn(5, moment),
   timeout: oneIn(4, fc.constantFrom('0', '0', '1', '3', '8', 'never')),
-  restartMs: oneIn(40, fc.nat(3000)),
+  restartMs: oneIn(20, fc.nat(3000)),
 });
 
 test('no run is lost, duplicated or misreported', { timeout: 600_000 }, async () => {

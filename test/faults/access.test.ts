@@ -16,6 +16,8 @@ beforeAll(async () => {
 /** Enough to pass sshd's ten sessions. Fifty Node processes would starve the other tests on a small machine. */
 const FOLLOWERS = Number(process.env.SORTIE_TEST_FOLLOWERS ?? 13);
 const AWKWARD = `it's "a!b" \\\\ $HOME \`id\` é\n*`;
+const PLAIN_PATH =
+  'mkdir /tmp/plain; ln -s /usr/bin/* /tmp/plain; rm /tmp/plain/s{acct,batch,cancel,control,info,queue,run}';
 const echo = ['run', '--', 'printf', '%s', AWKWARD];
 const works = { code: 0, stdout: AWKWARD };
 const connections = (door) => door.logged(/^Connection from/);
@@ -40,8 +42,7 @@ describe.concurrent('sites', () => {
       home: { ...home, banner: 'Authorised users only.\n' },
       sshd: ['Banner @HOME@/banner'],
       path: '/tmp/plain',
-      mounts:
-        'mkdir /tmp/plain; ln -s /usr/bin/* /tmp/plain; rm /tmp/plain/s{acct,batch,cancel,control,info,queue,run}',
+      mounts: PLAIN_PATH,
     });
     door.wrap(
       'sbatch',
@@ -50,6 +51,13 @@ describe.concurrent('sites', () => {
     const ended = await door.sortie(echo);
     expect(ended, ended.stderr).toMatchObject(works);
     expect(await door.json(['status'])).toMatchObject([{ state: 'completed', stale: false }]);
+  });
+
+  test('Slurm only in an interactive shell', async () => {
+    const home = { '.profile': '. ~/.bashrc\n', '.bashrc': '[[ $- == *i* ]] || return\nPATH=@BIN@:$PATH\n' };
+    const mounts = `${PLAIN_PATH}; echo PATH=/tmp/plain >/tmp/profile; mount --bind /tmp/profile /etc/profile`;
+    const door = await openDoor(lab, { home, mounts, path: '/tmp/plain' });
+    expect(await door.sortie(echo)).toMatchObject(works);
   });
 
   test('a root folder with spaces and accents, in a UTF-8 locale', async () => {

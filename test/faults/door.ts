@@ -140,9 +140,10 @@ function processesIn(namespace: string) {
   return readdirSync('/proc').flatMap((pid) => {
     try {
       if (readlinkSync(`/proc/${pid}/ns/pid`) !== namespace) return [];
-      const times = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 15);
+      const stat = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').map(Number);
       const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
-      return [{ pid: Number(pid), command, cpuSeconds: times.reduce((sum, ticks) => sum + Number(ticks), 0) / 100 }];
+      const cpuSeconds = stat.slice(11, 15).reduce((sum, ticks) => sum + ticks) / 100;
+      return [{ pid: Number(pid), command, cpuSeconds, began: stat[19] }];
     } catch {
       return [];
     }

@@ -11,6 +11,8 @@ beforeAll(async () => {
   lab = await startCluster({ packages: ['bindfs'] });
 });
 
+const CACHING = `mkdir /tmp/real; mount --bind "$ROOT" /tmp/real
+  bindfs --no-allow-other -o attr_timeout=600,entry_timeout=600,negative_timeout=600 /tmp/real "$ROOT"`;
 const numbers = (from: number, to: number) =>
   Array.from({ length: to - from + 1 }, (_, at) => `${from + at}\n`).join('');
 const submit = (door, script: string, ...flags: string[]) =>
@@ -98,9 +100,7 @@ describe.concurrent('following', () => {
     ['fails with 1', 'exit 1', 1],
     ['is cancelled from outside', 'scancel "$SLURM_JOB_ID"; sleep 60', 130],
   ])('the log is whole through a caching mount when the job %s', async ([, end, code]) => {
-    const timeouts = 'attr_timeout=600,entry_timeout=600,negative_timeout=600';
-    const mounts = `mkdir /tmp/real; mount --bind "$ROOT" /tmp/real; bindfs --no-allow-other -o ${timeouts} /tmp/real "$ROOT"`;
-    const door = await openDoor(lab, { mounts });
+    const door = await openDoor(lab, { mounts: CACHING });
     // The mount does hide what another host writes.
     writeFileSync(join(door.root, 'probe'), 'a');
     await door.inside('stat "$ROOT/probe"');
@@ -115,6 +115,39 @@ describe.concurrent('following', () => {
     const ended = await run.ended;
     expect([ended.code, ended.stdout.startsWith(numbers(1, 50_000))], ended.stderr).toEqual([code, true]);
     expect((await door.sortie(['logs'])).stdout).toBe(ended.stdout);
+  });
+
+  test('a caching mount does not hide the end of a job that Slurm has forgotten', async () => {
+    const own = await startCluster({ packages: ['bindfs'], slurmConf: ['MinJobAge=2'] });
+    const door = await openDoor(own, { mounts: CACHING });
+    const { id, slurmIds } = await submit(door, `echo up; ${door.until('end')}; echo down; exit 6`);
+    await until(async () => (await door.sortie(['logs', id])).stdout === 'up\n');
+    door.open('end');
+    await until(async () => (await own.sh(`scontrol show job ${slurmIds[0]}`)).code !== 0, 'Slurm to forget', 200_000);
+    const ended = await until(async () => (await door.json(['status', id])).find(({ done }) => done));
+    expect(ended).toMatchObject({ state: 'failed', exitCode: 6 });
+    expect((await door.sortie(['logs', id])).stdout).toBe('up\ndown\n');
+  });
+
+  test('a follower outlives a login node that kills its watch and cleans /tmp', async () => {
+    const door = await openDoor(lab);
+    const script = `echo 1; ${door.until('killed')}; echo 2; ${door.until('cleaned')}; echo 3`;
+    const run = door.start(['run', '--', 'bash', '-c', script]);
+    await until(() => run.stdout);
+    const [pids, listings] = [door.processes().map(({ pid }) => pid), door.calls('squeue').length];
+    await until(() => door.calls('squeue').length > listings + 1);
+    // Of the processes that last, the watch began last.
+    const [watch] = door
+      .processes()
+      .filter(({ pid }) => pids.includes(pid))
+      .sort((a, b) => b.began - a.began);
+    process.kill(watch.pid, 'SIGKILL');
+    door.open('killed');
+    await until(() => run.stdout === '1\n2\n' || run.child.exitCode !== null);
+    expect(run.stderr).not.toContain('reconnecting');
+    await door.inside('rm -rf /tmp/sortie-*');
+    door.open('cleaned');
+    expect(await run.ended).toMatchObject({ code: 0, stdout: '1\n2\n3\n' });
   });
 
   test('a full disk is named, and earlier runs stay whole', async () => {
