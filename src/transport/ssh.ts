@@ -1,14 +1,14 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { SortieError } from '../errors.js';
 import type { SshConfig } from '../spec/types.js';
 
 /** The system's `ssh`, aimed at one login node through a shared connection. */
 export class Ssh {
   readonly #config: SshConfig;
-  readonly #socket: string;
+  #socket: string;
   /** The user's own ssh config has a live shared connection, so sortie's settings for one stay out of the way. */
   #borrowed = false;
 
@@ -45,6 +45,8 @@ export class Ssh {
 
   /** Decides between the user's shared connection and sortie's own. */
   async chooseConnection(): Promise<void> {
+    // The system removes the folder at logout, and a follower may outlive that.
+    if (!existsSync(dirname(this.#socket))) this.#socket = join(socketFolder(), basename(this.#socket));
     this.#borrowed = !this.hasSocket && (await succeeds(['-O', 'check', ...this.#target()]));
   }
 

@@ -54,7 +54,7 @@ describe.concurrent('sites', () => {
   });
 
   test('Slurm only in an interactive shell', async () => {
-    const home = { '.profile': '. ~/.bashrc\n', '.bashrc': '[[ $- == *i* ]] || return\nPATH=@BIN@:$PATH\n' };
+    const home = { '.profile': '. ~/.bashrc\n', '.bashrc': '[[ $- == *i* ]] || return\nPATH=@BIN@:/usr/bin\n' };
     const mounts = `${PLAIN_PATH}; echo PATH=/tmp/plain >/tmp/profile; mount --bind /tmp/profile /etc/profile`;
     const door = await openDoor(lab, { home, mounts, path: '/tmp/plain' });
     expect(await door.sortie(echo)).toMatchObject(works);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { type Lab, startCluster, until } from '../support/cluster.js';
@@ -32,6 +32,7 @@ describe.concurrent('following', () => {
     if (fault === 'freeze') await until(() => run.stderr.includes('reconnecting'));
     door.link.thaw();
     await until(() => run.stdout.length > 4000);
+    rmSync(join(door.env.XDG_RUNTIME_DIR, 'sortie'), { recursive: true });
     door.link.cut();
     door.open('end');
     for (const { stdout, stderr } of await Promise.all([run.ended, logs.ended]))

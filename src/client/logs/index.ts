@@ -108,12 +108,16 @@ class LogReader {
   /** The exit record states each log's size. Without one, the sizes as they are now must do. */
   async *readToEnd(): AsyncGenerator<Buffer> {
     const began = Date.now();
-    for (let pause = 0; ; pause = Math.min(pause * 2 + 50, 2000)) {
+    for (let pause = 0, isNoted = false; ; pause = Math.min(pause * 2 + 50, 2000)) {
       const awaitedMs = this.#takeFinalSizes();
       yield* this.read();
       const isShort = this.#unread().length > 0 && this.isOver;
       const patience = isShort ? LATE_WRITES_MS : awaitedMs;
       if (patience === 0 || (pause > 0 && Date.now() - began >= patience)) break;
+      if (!isNoted && Date.now() - began > LATE_RECORD_MS) {
+        isNoted = true;
+        this.site.note(`${this.id} has ended; waiting for the file system to show the rest of its log.`);
+      }
       await sleep(pause, this.options.signal);
       await this.site.link.request('op_refresh', this.ids, { signal: this.options.signal, patient: true });
       await Promise.all([inspect(this.site, [this.id], 'full', this.options.signal), this.measure(this.ids)]);
@@ -174,8 +178,8 @@ const runOf = (path: string) => path.slice(0, path.indexOf('/'));
 function recordPatience({ evidence }: RunView, unit: RunView['units'][number]): number {
   if (!unit.done || unit.record?.exit || !unit.startedAt) return 0;
   const { row } = unit.sighting;
-  // Exit code 1 is also Slurm's for a job that it could not launch.
-  const hasRun = unit.record !== undefined || row?.exitCode !== 1;
+  // These are also the exit codes of a job that could not be launched.
+  const hasRun = unit.record !== undefined || ![1, 126, 127].includes(row?.exitCode ?? 1);
   const isSure = unit.state === 'completed' || (hasRun && unit.state === 'failed' && row?.signal === 0);
   const age = (evidence.now - (unit.endedAt ?? 0)) * 1000;
   if (age > 2 * LATE_WRITES_MS) return evidence.live ? 1 : 0;
