@@ -1,11 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { type Context, Hono } from 'hono';
+import { HTTPException } from 'hono/http-exception';
+import { timeout } from 'hono/timeout';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { type ErrorCode, SortieError } from '../errors.js';
 import type { ClusterView } from './cluster-view.js';
 import { guard } from './guard.js';
 import { problemOf } from './problem.js';
-import type { Action, RunChanges } from './protocol.js';
+import type { Action, Problem, RunChanges } from './protocol.js';
 import type { RunBoard } from './run-board.js';
 
 const RUN = '/api/runs/:cluster/:id';
@@ -18,9 +20,12 @@ const STATUS_CODES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   conflict: 409,
   ended: 409,
   internal: 500,
+  timeout: 504,
 };
+const ANSWER_MS = 2000;
+const NOT_YET: Problem = { code: 'timeout', message: 'The cluster has not answered yet.', hint: 'Ask again.' };
 
-/** No answer is a stream: a browser has six connections to a host, for all its tabs together. */
+/** No answer is a stream or waits long: a browser has six connections to a host, for all its tabs together. */
 export async function makeRoutes({ token, views, board }: { token: string; views: ClusterView[]; board: RunBoard }) {
   const [html, script, style] = await Promise.all([pageFile('index.html'), pageFile('app.js'), pageFile('app.css')]);
   const viewOf = (context: Context) => {
@@ -34,6 +39,10 @@ export async function makeRoutes({ token, views, board }: { token: string; views
 
   return new Hono()
     .use(guard(token))
+    .get(
+      '/api/*',
+      timeout(ANSWER_MS, () => new HTTPException(504)),
+    )
     .get('/', (c) => c.html(html.replaceAll('TOKEN', token)))
     .get('/app.js', (c) => c.body(script, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }))
     .get('/app.css', (c) => c.body(style, 200, { 'Content-Type': 'text/css; charset=utf-8' }))
@@ -55,7 +64,7 @@ export async function makeRoutes({ token, views, board }: { token: string; views
     )
     .get('/api/inventory/:cluster', async (c) => c.json(await viewOf(c).inventory()))
     .onError((thrown, c) => {
-      const error = problemOf(thrown);
+      const error = thrown instanceof HTTPException ? NOT_YET : problemOf(thrown);
       return c.json({ error }, STATUS_CODES[error.code] ?? 502);
     });
 }

@@ -7,7 +7,13 @@ export async function serve(user: User, args: string[] = []) {
   if (!command.stdout) throw new Error(command.stderr);
   const url = new URL(command.stdout.trim());
   const token = url.searchParams.get('token');
-  const api = async (path: string, method = 'GET') =>
-    (await fetch(`${url.origin}/api/${path}`, { method, headers: { Authorization: `Bearer ${token}` } })).json();
-  return { command, url, token, api };
+  const ask = (path: string, method = 'GET') =>
+    fetch(`${url.origin}/api/${path}`, { method, headers: { Authorization: `Bearer ${token}` } });
+  /** Like the page, it asks again while the cluster has not answered. */
+  const api = (path: string, method = 'GET') =>
+    until(async () => {
+      const response = await ask(path, method);
+      return response.status !== 504 && response.json();
+    }, path);
+  return { command, url, token, ask, api };
 }

@@ -132,6 +132,40 @@ test('a refused login is not tried again, and the page carries on once the user 
   await page.close();
 });
 
+test('a silent cluster is reported without tying up requests, and the page recovers', async () => {
+  const user = await newUser(lab);
+  const run = await user.json(['run', '-d', '--sbatch', 'hold', '--', 'true']);
+  const { url, ask } = await serve(user);
+  const page = await browser.newPage();
+  await page.goto(url.href);
+  await page.getByText(run.id).waitFor();
+  lab.link.freeze();
+  try {
+    await page.getByText(run.id).click();
+    expect((await ask(`runs/lab/${run.id}`)).status).toBe(504);
+    await page.getByRole('alert').getByText('lab does not answer').waitFor();
+  } finally {
+    lab.link.thaw();
+  }
+  await page.getByRole('button', { name: 'Cancel' }).waitFor();
+  await page.getByRole('alert').waitFor({ state: 'detached' });
+  await page.close();
+});
+
+test('of a flood of output only the end is kept', async () => {
+  const user = await newUser(lab);
+  const script = 'echo first; until [ -e go ]; do sleep 0.2; done; yes flood | head -c 60M; echo last';
+  const run = await user.json(['run', '-d', '--', 'bash', '-c', script]);
+  const { api } = await serve(user);
+  const log = () => api(`runs/lab/${run.id}/log`);
+  await until(async () => (await log()).text === 'first\n');
+  writeFileSync(join(run.directory, 'go'), '');
+  await until(async () => (await log()).ended);
+  const { text } = await log();
+  expect(text.slice(-11)).toBe('flood\nlast\n');
+  expect(text.length).toBeLessThan(2_000_000);
+});
+
 test('GPU use is plotted where nvidia-smi answers', async () => {
   const user = await newUser(lab);
   lab.wrap('nvidia-smi', 'echo "87, 30720, 40960"');

@@ -82,7 +82,7 @@ function Problems({ board: { problem, clusters, runs } }: { board: Board }) {
   if (problem) return <Notice title="Disconnected" problem={problem} />;
   return clusters.map(({ name, problem }) => {
     if (problem) {
-      const title = problem.code === 'login_required' ? `${name} needs a login` : `${name} is out of reach`;
+      const title = problem.code === 'login_required' ? `${name} needs a login` : `Trouble reaching ${name}`;
       return <Notice key={name} title={title} problem={problem} />;
     }
     const message = 'Its runs are shown in their last known state.';

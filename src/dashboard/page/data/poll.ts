@@ -16,6 +16,8 @@ export function poll(step: (signal: AbortSignal) => Promise<number>, onProblem: 
   void (async () => {
     while (!signal.aborted) {
       const pauseMs = await step(signal).catch((problem) => {
+        // The server is still waiting for the cluster, and keeps the answer when it comes.
+        if (problem.code === 'timeout') return 300;
         if (!signal.aborted) onProblem(problem);
         return 2000;
       });

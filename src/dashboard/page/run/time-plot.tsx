@@ -47,7 +47,7 @@ export function TimePlot({ name, points, limit, format, instead }: Props) {
           <line class="limit" x2={width} y1={y(limit || most)} y2={y(limit || most)} />
           <polygon class="area" points={`0,${BOTTOM} ${line} ${width},${BOTTOM}`} />
           <polyline class="line" points={line} />
-          <text y={TOP - 7}>{limit ? `${format(limit)} held` : format(most)}</text>
+          <text y={TOP - 7}>{format(limit || most)}</text>
           {(['start', 'middle', 'end'] as const).map((anchor, at) => (
             <text key={anchor} x={(width * at) / 2} y={HEIGHT - 3} text-anchor={anchor}>
               {duration(start + ((end - start) * at) / 2)}

@@ -35,11 +35,13 @@ export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?
               <figcaption>
                 <span>{name}</span>
                 <strong>{format(used)}</strong> {words}
-                {held ? <b>{Math.round((100 * used) / held)}%</b> : null}
+                {held && key !== 'gpuPercent' ? <b>{Math.round((100 * used) / held)}%</b> : null}
               </figcaption>
               <TimePlot
                 name={name}
-                points={(samples ?? []).map((sample) => [sample.seconds, sample[key] ?? 0])}
+                points={(samples ?? []).flatMap(({ seconds, [key]: value }) =>
+                  value === undefined ? [] : [[seconds, value]],
+                )}
                 limit={held}
                 format={format}
                 instead={problem?.message ?? (samples ? 'Too few samples to plot' : 'Loading…')}
