@@ -24,6 +24,8 @@ find_dependency() {
       each) kind=aftercorr ids=("${ids[chunk]}") ;;
       *) kind=afterany ;;
     esac
+    # A chunk that was closed before it was queued has no job to wait for, and can never succeed.
+    [[ $kind != @(afterok|aftercorr) || " ${ids[*]} " != *' none '* ]] || return
     add_dependency $kind "${1-}" "${ids[@]}"
   done
 }
@@ -32,6 +34,7 @@ find_dependency() {
 add_dependency() {
   local id
   for id in "${@:3}"; do
+    [[ $id != none ]] || continue
     [[ -z $2 || $(slurm 10 scontrol show job "$id" 2>&1) != *'Invalid job id'* ]] || continue
     dependency+=${dependency:+,}$1:$id
   done
@@ -44,7 +47,7 @@ queued_ids() {
   count=$(grep -c '^chunk ' "$1/plan.$latest")
   ids=()
   for ((at = 0; at < count; at++)); do
-    read -r id _ 2>/dev/null <"$1/queued.$latest.$at" && [[ $id != none ]] || return
+    read -r id _ 2>/dev/null <"$1/queued.$latest.$at" || return
     ids+=("$id")
   done
 }
@@ -52,27 +55,42 @@ queued_ids() {
 # Slurm forgets ended jobs, and cannot say "any of these arrays failed", so a starting job checks the files too.
 # Sets $unmet to the run that did not end as needed.
 check_needs() {
-  local need condition other split units result
+  local need condition result
   plan_list need
   for need in "${list[@]}"; do
-    condition=${need%% *} unmet=${need#* } other=$store/runs/${need#* }
-    [[ -d $other && $condition != end ]] || continue
-    latest_round "$other"
-    split=$(($(grep -c '^chunk ' "$other/plan.$latest") > 1))
-    if [[ $condition == each* ]]; then units=("$other/tasks/$task"); elif [[ -d $other/tasks ]]; then units=("$other"/tasks/*); else units=("$other"); fi
-    if [[ $condition == each* ]] || ((split)); then await_results "${units[@]}"; else read_results "${units[@]:0:1}"; fi
+    condition=${need%% *} unmet=${need#* }
+    [[ -d $store/runs/$unmet && $condition != end ]] || continue
+    find_result "$store/runs/$unmet" "$condition"
     case $condition:$result in
-      failure:good) ((split)) || [[ -d $other/tasks ]] || return 1; ((!split)) || return 1 ;;
-      success:bad | each*:bad | each*:unknown) return 1 ;;
-      success:unknown) ((!split)) || return 1 ;;
+      failure:good | success:bad | each*:bad) return 1 ;;
     esac
   done
+}
+
+# find_result RUN CONDITION: sets $result to good, bad, or unknown where Slurm's own dependency has settled it.
+find_result() {
+  local tasks=("$1"/tasks/*)
+  latest_round "$1"
+  if grep -qs "^verdict $latest " "$1/journal"; then
+    result=bad
+  elif [[ $2 == each* ]]; then
+    await_results "$1/tasks/$task"
+  elif [[ ! -e $1/params ]]; then
+    read_results "$1"
+  elif (($(grep -c '^chunk ' "$1/plan.$latest") == 1)); then
+    result=unknown
+  elif ((${#tasks[@]} < $(wc -l <"$1/params"))); then
+    result=bad
+  else
+    await_results "${tasks[@]}"
+  fi
 }
 
 # The jobs have ended, so a missing record is either late, as on NFS, or was never written.
 await_results() {
   local deadline=$((SECONDS + 65))
   while read_results "$@" && [[ $result == unknown ]] && ((SECONDS < deadline)); do sleep 2; done
+  [[ $result == good ]] || result=bad
 }
 
 read_results() {

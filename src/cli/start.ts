@@ -13,7 +13,7 @@ const command = /^[a-z]+$/.test(process.argv[2] ?? '') ? process.argv[2] : 'othe
 const cacheFile = join(cacheFolder(), 'compiled', `${command}.${process.versions.node}.${process.arch}`);
 
 const cachedData = readCompiled();
-const script = new Script(`(function (require, __filename) {${readFileSync(filename, 'latin1')}\n})`, {
+const script = new Script(`(function (require, __filename) {${readFileSync(filename, 'utf8')}\n})`, {
   filename,
   cachedData,
 });

@@ -1,8 +1,8 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { sharedCluster } from '../support/cluster.js';
-import { newUser } from '../support/user.js';
+import { sharedCluster, startCluster } from '../support/cluster.js';
+import { newUser, until } from '../support/user.js';
 
 const lab = await sharedCluster();
 const states = ({ jobs }) => Object.fromEntries(Object.entries(jobs).map(([name, { state }]) => [name, state]));
@@ -80,6 +80,20 @@ describe.concurrent('a pipeline', () => {
     },
   );
 
+  test('runs nothing that follows a job whose own need was already lost', async () => {
+    const user = await newUser(lab);
+    const { id } = await user.json(['run', '--', 'false']);
+    user.write({
+      'flow.yaml': JSON.stringify({
+        jobs: { first: { after: id, run: 'true' }, last: { after: 'first', run: 'touch $MARK' } },
+      }),
+    });
+    const run = await user.json(['run', 'flow.yaml', '-e', `MARK=${user.project}/ran`]);
+    expect(states(run)).toEqual({ first: 'cancelled', last: 'cancelled' });
+    await until(async () => !(await lab.sh('squeue -h -o %Z')).stdout.includes(user.root), 'Slurm to drop the jobs');
+    expect(readdirSync(user.project)).toEqual(['flow.yaml']);
+  });
+
   test('is cancelled as a whole', async () => {
     const user = await userWith({
       jobs: { first: { run: 'sleep 100' }, alarm: { after: { ref: 'first', on: 'end' }, run: 'true' } },
@@ -111,4 +125,18 @@ describe.concurrent('keys and experiments', () => {
     expect(ids).not.toContain((await run('--experiment', 'other')).stdout);
     expect((await user.json(['ls', '--experiment', 'e'])).map(({ id }) => `${id}\n`)).toEqual([...ids]);
   });
+});
+
+test('calls that the library gets together become one call of Slurm', async () => {
+  const own = await startCluster();
+  const user = await newUser(own);
+  const cluster = await user.connect();
+  const job = { run: 'true', workdir: false, experiment: 'many', sbatch: { hold: true } };
+  const runs = await Promise.all(Array.from({ length: 20 }, () => cluster.submit(job, { cwd: user.project })));
+  own.wrap('scancel', `echo $# >> ${user.home}/calls; exec "$REAL" "$@"`);
+  const waits = Promise.all(runs.map((run) => run.wait()));
+  expect(new Set((await Promise.all(runs.map((run) => run.status()))).map(({ id }) => id)).size).toBe(20);
+  await Promise.all(runs.map((run) => run.cancel()));
+  expect((await waits).map(({ state }) => state)).toEqual(runs.map(() => 'cancelled'));
+  expect(readFileSync(join(user.home, 'calls'), 'utf8')).toBe('20\n');
 });
