@@ -11,10 +11,13 @@ op_inspect() {
     found=()
     case $ref in
       id:*) [[ ! -e runs/${ref#*:}/run.json ]] || found=("${ref#*:}") ;;
+      "name:${all[*]: -1}") continue ;;
       name:*) find_newest "^${ref#*:}-$SUFFIX new " "${ref#*:}-$SUFFIX" ;;
       newest:) find_newest '^[^ ]* new top ' '*' ;;
-      slurm:*) find_in_index "^[^ ]* ${ref#*:} "; ((${#found[@]})) || ask=1 ;;
+      slurm:*) find_in_index "^[^ ]* ${ref#*:} " ;;
     esac
+    # It may be a job from elsewhere.
+    ((${#found[@]})) || [[ $ref == id:* ]] || ask=1
     echo "#ref $ref ${found[*]}"
     all+=("${found[@]}")
   done

@@ -4,7 +4,7 @@ import { parseDuration } from '../spec/units.js';
 import type { ListOptions } from './api.js';
 import { askAccounting } from './lookup.js';
 import { listedStatus, observe } from './observe.js';
-import { runOfFolder } from './refs.js';
+import { isNamed, runOfFolder } from './refs.js';
 import type { Site } from './site.js';
 import { foreignStatus } from './state/foreign.js';
 import type { RunStatus } from './types.js';
@@ -30,7 +30,8 @@ export async function listRuns(site: Site, options: ListOptions = {}): Promise<R
     observe(site, 'op_list', selection, signal),
     wantsOthers && reachesBack ? accountedJobs(site, since ?? ALL_SECONDS, signal) : undefined,
   ]);
-  const listed = [...new Set(report.refs.get('list'))].flatMap((id) => listedStatus(site, id) ?? []);
+  const chosen = [...new Set(report.refs.get('list'))].filter((id) => name === undefined || isNamed(site, id, name));
+  const listed = chosen.flatMap((id) => listedStatus(site, id) ?? []);
   const ids = new Set(listed.map(({ id }) => id));
   // A pipeline's jobs are shown within it.
   const runs = listed.filter(({ pipeline }) => !pipeline || !(wantsOthers || ids.has(pipeline)));

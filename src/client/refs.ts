@@ -23,9 +23,17 @@ export async function findRuns(
   const own = `${site.spec.name}:`;
   const refs = given.map((ref) => (ref?.startsWith(own) ? ref.slice(own.length) : ref));
   const { refs: answers } = await observe(site, 'op_inspect', [depth, ...new Set(refs.flatMap(questionsFor))]);
-  const runOf = (ref: string | undefined) => questionsFor(ref).flatMap((question) => answers.get(question) ?? [])[0];
+  const runOf = (ref: string | undefined) => {
+    const [id] = questionsFor(ref).flatMap((question) => answers.get(question) ?? []);
+    return id && (ref === undefined || ref === id || isSlurmId(ref) || isNamed(site, id, ref)) ? id : undefined;
+  };
   const strangers = refs.filter((ref): ref is string => ref !== undefined && isSlurmId(ref) && !runOf(ref));
   const owners = await findStrangers(site, strangers, depth);
+  for (const ref of refs) {
+    if (ref === undefined || isSlurmId(ref) || runOf(ref)) continue;
+    const id = answers.get(`name:${slugOf(ref)}`)?.length ? await olderNamesake(site, ref, depth) : undefined;
+    owners.set(ref, id ?? otherJobNamed(site, ref));
+  }
   return refs.map((ref) =>
     attempt(() => {
       const id = runOf(ref) ?? owners.get(ref ?? '');
@@ -43,10 +51,37 @@ function questionsFor(ref: string | undefined): string[] {
   return [...(looksLikeRunId(ref) ? [`id:${ref}`] : []), `name:${slugOf(ref)}`];
 }
 
+/** The cluster knows names only as they start an id, and `train*` must never pass for `train`. */
+export function isNamed(site: Site, id: string, name: string): boolean {
+  const own = site.knowledge.evidenceOf(id)?.header?.name;
+  return name === slugOf(name) || own?.normalize('NFC') === name.normalize('NFC');
+}
+
+async function olderNamesake(site: Site, name: string, depth: Depth): Promise<string | undefined> {
+  const { refs } = await observe(site, 'op_list', ['name', slugOf(name)]);
+  const timeOf = (id: string) => site.knowledge.evidenceOf(id)?.rounds.get(1)?.time ?? 0;
+  const [id] = (refs.get('list') ?? [])
+    .filter((each) => isNamed(site, each, name))
+    .sort((a, b) => timeOf(b) - timeOf(a));
+  if (id) await inspect(site, [id], depth);
+  return id;
+}
+
+/** A name that no run has may be that of a job from elsewhere, if only one has it. */
+function otherJobNamed(site: Site, name: string): string | undefined {
+  const rows = site.knowledge.queue?.rows.rows.filter((row) => row.name === name && !runOfFolder(site, row.workDir));
+  const ids = new Set(rows?.map(({ id }) => baseId(id)));
+  return ids.size === 1 ? [...ids][0] : undefined;
+}
+
 /** Slurm ids that the index does not have: jobs from elsewhere, unless their folder shows them to be runs. */
-async function findStrangers(site: Site, ids: readonly string[], depth: Depth): Promise<Map<string, string>> {
+async function findStrangers(
+  site: Site,
+  ids: readonly string[],
+  depth: Depth,
+): Promise<Map<string, string | undefined>> {
   const { knowledge } = site;
-  const owners = new Map<string, string>();
+  const owners = new Map<string, string | undefined>();
   if (ids.length === 0) return owners;
   const unlisted = ids.filter((id) => knowledge.foreignRows(id).missing);
   if (unlisted.length > 0) await lookUp(site, unlisted);

@@ -138,6 +138,16 @@ describe('a run', () => {
     });
   });
 
+  test('is found by its exact name, however odd, and never by a near one', async () => {
+    const user = await newUser(lab);
+    const ids = [];
+    for (const name of ['é b/c', 'é b:c', 'run'])
+      ids.push((await user.json(['run', '-d', '-J', name, '--', 'true'])).id);
+    expect((await user.json(['wait', 'é b/c', 'é b:c', 'run'])).map(({ id }) => id)).toEqual(ids);
+    for (const near of ['*', 'run*', 'é b'])
+      expect(await user.json(['rm', near])).toMatchObject({ error: { code: 'not_found' } });
+  });
+
   test('works on the login node, with no SSH', async () => {
     const user = await newUser(lab);
     expect(
