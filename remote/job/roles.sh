@@ -2,12 +2,13 @@
 # or the controller. Ranks talk over srun's own stdin and stdout, so a slow shared file system delays nothing.
 
 init_roles() {
-  role_pipes=() role_launchers=() controller='' workers=0 greeted=0 listening=0 exited=0 launched=0 finished=0
+  role_pipes=() role_launchers=() controller='' workers=0 holders=0 greeted=0 listening=0 exited=0 launched=0 finished=0
   cpu_milliseconds=0 peak_bytes=0
   declare -gA rank_host=() rank_address=() rank_port=() rank_state=() master_port=() node_bytes=()
   local role
   for ((role = 0; role < ${plan[role#]}; role++)); do
     if [[ -n ${plan[$role.controller]} ]]; then controller=$role; else ((workers += plan[$role.count])); fi
+    [[ -z ${plan[$role.holds]} ]] || ((holders += plan[$role.count]))
   done
 }
 
@@ -31,6 +32,7 @@ start_role() {
   (
     trap : TERM HUP INT QUIT USR1 USR2
     if ((${#list[@]})); then
+      [[ -z ${plan[$1.component]} ]] || adopt_component "${plan[$1.component]}"
       launch_srun "${list[@]}" bash "$program" rank "${arguments[@]}" <&"$pipe" >&"$inbox" 2>>"$slurm_output" &
     else
       (serve_rank "$1" "$pipe" 0 0 0) >&"$inbox" &
@@ -39,6 +41,16 @@ start_role() {
     while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
     post "$inbox" gone "$1" "$status"
   ) &
+}
+
+# In a heterogeneous job the plain variables describe the first component, and srun would apply them to the others.
+adopt_component() {
+  local name own
+  (($1 > 0)) || return 0
+  for name in SLURM_MEM_PER_{CPU,GPU,NODE} SLURM_{CPUS,TRES}_PER_TASK SLURM_JOB_GPUS; do
+    own=${name}_HET_GROUP_$1
+    if [[ -n ${!own-} ]]; then export "$name=${!own}"; else unset "$name"; fi
+  done
 }
 
 launch_srun() {
@@ -92,7 +104,7 @@ rank_exited() {
     blame "$1" "$2" && conclude "$3" "$4"
   elif [[ ${rank_state[$1.$2]} != listening ]]; then
     blame "$1" "$2" && conclude 1 problem "It exited before it opened port ${rank_port[$1.$2]}."
-  elif ((exited == workers)) && [[ -z $controller && -z ${plan[idle]} ]]; then
+  elif ((exited + holders == workers)) && [[ -z $controller && -z ${plan[idle]} ]]; then
     conclude 0 exited
   fi
 }

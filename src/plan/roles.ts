@@ -1,6 +1,7 @@
 // Who runs what, where. remote/job/roles.sh starts each role: through srun if it has options for it, else in the
 // batch shell, where the user's own srun works.
-import type { CommandSpec, JobSpec, ResourceSpec } from '../spec/resolved.js';
+import { SortieError } from '../errors.js';
+import type { CommandSpec, GroupSpec, JobSpec, ResourceSpec } from '../spec/resolved.js';
 import { ranksPerNode } from './fit.js';
 import { gresOf, isHeterogeneous, option, timeLimit } from './options.js';
 import type { PlanLines } from './plan-text.js';
@@ -14,6 +15,9 @@ export interface Role extends RoleSummary {
 }
 
 export type Place = 'queue' | 'allocation' | 'inside';
+
+const CONTROLLER = 'controller';
+const LAST_PORT = 65_535;
 
 export function rolesOf(job: JobSpec, place: Place): Role[] {
   if (job.groups.length > 0) return groupRoles(job, place);
@@ -36,6 +40,7 @@ function groupRoles(job: JobSpec, place: Place): Role[] {
   const heterogeneous = isHeterogeneous(job);
   let firstNode = 0;
   const roles = job.groups.map((group, at) => {
+    checkGroup(group);
     const where = heterogeneous ? [`--het-group=${at}`] : [];
     const env = { ...group.env, SORTIE_GROUP: group.name, SORTIE_GPUS_PER_NODE: String(group.gpus?.[0]?.count ?? 0) };
     const made = spreadRole(
@@ -47,6 +52,7 @@ function groupRoles(job: JobSpec, place: Place): Role[] {
     );
     made.lines.push(
       ['first_node', heterogeneous ? undefined : firstNode],
+      ['component', heterogeneous ? at : undefined],
       ['port', group.port],
       ['holds', !group.run && !group.image],
       ['variable', `SORTIE_GROUP_${group.name.toUpperCase().replace(/\W/g, '_')}`],
@@ -56,7 +62,20 @@ function groupRoles(job: JobSpec, place: Place): Role[] {
     return made;
   });
   if (!job.run || place === 'allocation') return roles;
-  return [...roles, role('controller', 1, 1, 'log', [], job.run, [['controller', true]])];
+  return [...roles, role(CONTROLLER, 1, 1, 'log', [], job.run, [['controller', true]])];
+}
+
+function checkGroup(group: GroupSpec): void {
+  const { name, port } = group;
+  const refuse = (why: string, hint: string) => new SortieError('invalid_job', `The group ${name} ${why}.`, { hint });
+  if (name === CONTROLLER) throw refuse('has the name that stands for the top-level run', 'Rename it.');
+  if (port && !group.run && !group.image) {
+    throw refuse('has a port, but nothing runs that could open it', 'Give it a run, or take its port away.');
+  }
+  const last = Number(port) + ranksPerNode(group) - 1;
+  if (last > LAST_PORT) {
+    throw refuse(`needs the ports ${port} to ${last}, one for each rank on a node`, `Ports end at ${LAST_PORT}.`);
+  }
 }
 
 function spreadRole(name: string, resources: ResourceSpec, log: string, srun: string[], command?: CommandSpec): Role {

@@ -4,6 +4,7 @@ import { condaEnvironment } from '../support/programs.js';
 import { userWithExample } from './example.js';
 
 const openMpi = await condaEnvironment('mpi', ['openmpi', 'gcc_linux-64']);
+const mpich = await condaEnvironment('mpich', ['mpich', 'gcc_linux-64']);
 // Slurm loads PMIx by the name that only the development package has.
 const lab = await startCluster({ path: [`${openMpi}/bin`], packages: ['libpmix-dev'] });
 
@@ -30,4 +31,13 @@ test.for([
   expect(code, stdout + stderr).toBe(0);
   const [run] = await user.json(['status']);
   expect(reported(stdout)).toEqual(report([...new Set(run.groups.solvers.map(({ host }) => host))]));
+});
+
+test('MPICH finds its world by pmi2, which needs a file descriptor that srun hands down', async () => {
+  const user = await userWithExample(lab, 'mpi');
+  const flags = ['--mpi', 'pmi2', '--setup', `PATH=${mpich}/bin:$PATH mpicc -o pi pi.c`, '-e', 'UCX_TLS=tcp,self'];
+  const { code, stdout, stderr } = await user.sortie(['run', ...flags]);
+  expect(code, stdout + stderr).toBe(0);
+  const [{ nodes }] = await user.json(['status']);
+  expect(reported(stdout)).toEqual(report(nodes));
 });
