@@ -87,9 +87,11 @@ adopt_prepared_copy() {
 
 # Speaks SSH on stdin and stdout, to the holder of the order's key alone.
 serve_ssh() {
-  local sshd files=$scratch/.ssh.$BASHPID
+  local sshd old files=$scratch/.ssh.$BASHPID
   sshd=$(PATH=$PATH:/usr/sbin:/sbin type -P sshd) || { echo "sortie: $HOSTNAME has no sshd." >&2 && exit 125; }
   trap 'rm -rf "$files"' EXIT
+  # A connection that was cut ends by KILL.
+  for old in "$scratch"/.ssh.*; do [[ $old != "$files" && -d /proc/${old##*.} ]] || rm -rf "$old"; done
   mkdir -m 700 "$files" && (print_key_options </dev/null 3>"$files/keys" >/dev/null 2>&1) || exit 125
   printf ' %s\n' "${plan[exec_key]}" >>"$files/keys"
   printf '%s\n' "AuthorizedKeysFile \"${files//%/%%}/keys\"" 'PermitUserEnvironment yes' 'AuthenticationMethods publickey' \

@@ -86,3 +86,34 @@ test.concurrent('--login runs in the home folder', async () => {
   const result = await user.sortie(['exec', '--login', '--', 'bash', '-c', script], { input: 'fed' });
   expect(result).toMatchObject({ code: 3, stdout: `${lab.home}\nlogin\nfed`, stderr: 'oops\n' });
 });
+
+test.concurrent('a sync keeps what a setup on the login node made, and mends lost uploads', async () => {
+  const other = await newUser(lab);
+  other.write({ 'sortie.yaml': 'setup: {run: echo built > product, on: login}\n', old: '', kept: 'k' });
+  const { directory } = await other.json(['up', 'dev']);
+  rmSync(join(other.project, 'old'));
+  rmSync(join(directory, '../../../packs'), { recursive: true });
+  const listed = await other.sortie(['exec', 'dev', '--', 'ls']);
+  expect(listed).toMatchObject({ stdout: 'kept\nproduct\nsortie.yaml\n', stderr: '' });
+  other.write({ kept: 'from the login node' });
+  expect((await other.onLogin(['exec', 'dev', '--', 'cat', 'kept'])).stdout).toBe('from the login node');
+});
+
+test.concurrent('a job that is cancelled under a command says so', async () => {
+  const other = await newUser(lab);
+  const { slurmIds } = await other.json(['up', 'dev']);
+  const running = other.start(['exec', 'dev', '--', 'bash', '-c', 'echo started; sleep 300']);
+  await until(() => running.stdout);
+  await lab.sh(`scancel ${slurmIds[0]}`);
+  expect(await running.ended).toMatchObject({ code: 143, stderr: expect.stringContaining('has ended') });
+  expect((await other.json(['exec', 'dev', '--', 'true'])).error.code).toBe('ended');
+});
+
+test('a lost link stops the command, which is not run again', async () => {
+  const running = user.start(['exec', 'dev', '--', 'bash', '-c', 'echo $$ | tee -a starts; exec sleep 300']);
+  const pid = await until(() => running.stdout.trim());
+  lab.link.cut();
+  expect(await running.ended).toMatchObject({ code: 125, stderr: expect.stringContaining('Lost the connection') });
+  await until(async () => !(await isRunning(pid)));
+  expect((await exec('cat starts')).stdout).toBe(`${pid}\n`);
+});

@@ -80,3 +80,17 @@ test.concurrent('sortie forward serves a job from elsewhere, and ends with it', 
   await user.sortie(['cancel', job]);
   expect((await forward.ended).stderr).toContain('has ended');
 });
+
+test('tunnels outlast a lost link', async () => {
+  const [worker] = groups.open;
+  const home = createServer((socket) => socket.end('laptop')).listen(0, '127.0.0.1');
+  await once(home, 'listening');
+  const [inward, outward] = await Promise.all([dev.forward(worker), dev.expose(home.address().port)]);
+  lab.link.cut();
+  const answer = await until(() => ask(connect(inward.port, inward.host), 'hi').catch(() => ''));
+  expect(answer).toBe(`${worker.host}:hi`);
+  await until(async () => (await lab.sh(`cat </dev/tcp/${outward.host}/${outward.port}`)).stdout === 'laptop');
+  home.close();
+  await cluster.close();
+  await Promise.all([inward.closed, outward.closed]);
+});
