@@ -134,3 +134,13 @@ test.concurrent('a remote workdir gives what was written since the run was submi
   await cluster.remove([run.id]);
   expect(readdirSync(`${user.root}/there`)).toEqual(['new', 'old']);
 });
+
+test.concurrent('an allocation gives what its commands made, and not the edits that were synced', async () => {
+  const cwd = outside('session');
+  user.write({ [`${cwd}/code`]: 'one' });
+  const dev = await cluster.up({ name: 'dev', memory: '100M' }, { cwd });
+  user.write({ [`${cwd}/code`]: 'edited', [`${cwd}/more`]: '' });
+  await dev.exec(['cp', 'code', 'made'], { cwd });
+  expect(await dev.files()).toEqual([{ path: 'made', size: 6 }]);
+  await dev.down();
+});
