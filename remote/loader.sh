@@ -21,5 +21,5 @@ if [[ -d $tmp ]]; then
 elif ((size)); then
   echo "sortie can write to none of /tmp, /dev/shm and ~/.cache on $HOSTNAME." >&2
 else
-  printf '%s 0 lacking\n%s\n' "$boundary" "$boundary"
+  printf '%s| 0 lacking\n%s|\n' "$boundary" "$boundary"
 fi

@@ -17,7 +17,7 @@ send() {
   local status
   trap 'end_frame; exit 143' TERM
   until read -r -t 5 -n 1 -u "$turn" held; do [[ -d $tmp ]] || exit 1; done
-  printf '%s %s %s\n' "$boundary" "$call" "$1" >&"$wire"
+  printf '%s| %s %s\n' "$boundary" "$call" "$1" >&"$wire"
   "${@:2}" >&"$wire"
   status=$?
   end_frame
@@ -26,7 +26,7 @@ send() {
 
 end_frame() {
   ((held)) || return 0
-  printf '%s\n' "$boundary" >&"$wire"
+  printf '%s|\n' "$boundary" >&"$wire"
   # One command both returns the token and notes that, so that a signal cannot come between the two.
   printf '%.*s' $((held--)) 1 >&"$turn"
 }

@@ -55,8 +55,9 @@ class Mender {
 
   async #mendRun(view: RunView): Promise<boolean> {
     const { evidence, round, roundNumber, units } = view;
-    const { id, now } = evidence;
+    const { id } = evidence;
     const { link, knowledge } = this.site;
+    const now = knowledge.clockOf(id);
     const age = now - round.time;
     const isFirst = (what: string) => this.#isFirst(id, roundNumber, knowledge.queue?.serial, what);
     if (view.done || view.cancelled || knowledge.queue?.failed) return false;

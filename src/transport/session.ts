@@ -82,7 +82,8 @@ export class Session {
       this.#onEnd = resolve;
     });
     const boundary = `~${randomBytes(16).toString('hex')}`;
-    const reader = new FrameReader(boundary);
+    // The bar tells the fence from the session's folders, which are named after it and show up in answers and errors.
+    const reader = new FrameReader(`${boundary}|`);
     carrier.output.on('data', (chunk: Buffer) => {
       this.#silentPulses = 0;
       for (const frame of reader.read(chunk)) this.#receive(frame);

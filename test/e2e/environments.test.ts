@@ -88,6 +88,21 @@ test.concurrent('a changed lock leaves a running job on the old environment, whi
   expect(await output(old)).toBe('one\n');
 });
 
+test.concurrent('on: login builds before anything is queued, and once', async () => {
+  const { submit, builds, cluster } = await project();
+  const broken = submit({ run: 'echo no network; false', on: 'login' });
+  await expect(broken).rejects.toThrow(/failed on the login node.*no network/s);
+  expect((await cluster.list()).filter(({ kind }) => kind !== 'foreign')).toEqual([]);
+  const setup = { run: 'true', on: 'login' };
+  const runs = await Promise.all([submit(setup), submit(setup)]);
+  expect(await Promise.all(runs.map(output))).toEqual(['one\n', 'one\n']);
+  expect(builds().map((line) => line.split(' ')[1])).toEqual(['login', 'login']);
+
+  const own = await submit({ run: 'echo made >here', on: 'login', inputs: undefined }, 'cat here');
+  expect(await output(own)).toBe('made\n');
+  expect(await own.files()).toEqual([]);
+});
+
 test.concurrent('what a failed setup left is no result, and a retry runs the setup again', async () => {
   const { submit, open } = await project();
   const run = await submit(

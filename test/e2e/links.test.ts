@@ -109,3 +109,13 @@ test.concurrent("retry --sync gives a sweep's failed tasks today's code and setu
     { path: 'task-1/tries', size: 8 },
   ]);
 });
+
+test.concurrent('startTimeout cancels a run that has not started in time, and no other', async () => {
+  const { submit, write, root } = await project();
+  const prompt = await submit({ startTimeout: '10m', run: `until [ -e ${root}/go ]; do sleep 0.1; done` });
+  const late = await submit({ startTimeout: '2s', sbatch: { begin: 'now+1hour' }, run: 'true' });
+  expect(await late.wait()).toMatchObject({ state: 'cancelled', reason: expect.stringMatching(/start/) });
+  await until(async () => (await lab.sh(`squeue -h -j ${late.snapshot.slurmIds[0]}`)).stdout === '');
+  write({ [`${root}/go`]: '' });
+  expect((await prompt.wait()).state).toBe('completed');
+});

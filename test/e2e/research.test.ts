@@ -1,4 +1,4 @@
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
@@ -57,6 +57,14 @@ test.concurrent('the guide: init, train on linked data, break, fix, resume, eval
 test.concurrent('the uv example', async () => {
   const user = await researcher('uv');
   expect(await user.type('uv lock; sortie run')).toMatch(/accuracy.*20 +(1|0\.9\d)/s);
+});
+
+test.concurrent('the conda example, and what init writes for it', async () => {
+  const user = await researcher('conda');
+  const report = /node +[cg]pu0\d\npython +3\.12\..*\nenvironment +\S+\/envs\//;
+  expect(await user.type('sortie run')).toMatch(report);
+  rmSync(join(user.project, 'sortie.yaml'));
+  expect(await user.type('sortie init; sortie run -- python report.py')).toMatch(report);
 });
 
 test.concurrent('init suits a pip project with a src layout, run from a subfolder', async () => {

@@ -54,6 +54,12 @@ export class Knowledge implements World {
     return run && (run.files.size > 0 || run.rounds.size > 0) ? run : undefined;
   }
 
+  /** The cluster's time, counted on from when it last reported this run. */
+  clockOf(id: string): number {
+    const run = this.#runs.get(id);
+    return run ? run.now + Math.floor((Date.now() - run.heardAt) / 1000) : 0;
+  }
+
   stateOf(id: string): RunView | undefined {
     if (!this.#views.has(id)) {
       const run = this.#runs.get(id);
