@@ -98,7 +98,7 @@ print_evidence() (
     [[ ! -e ../live/$id ]] || echo "#live $id"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
     records+=("$id"/@(run.json|round.*|queued.*|journal|events|summary|directory))
-    [[ $1 == brief && -e $id/summary && ! -e ../live/$id ]] && continue
+    [[ $1 == brief && -e $id/summary && ! -e ../live/$id ]] && echo "#summarised $id" && continue
     [[ ! -d $id/tasks ]] || records+=("$id"/tasks/*/events)
     messages+=("$id"/slurm.*.out)
     [[ $1 != detail ]] || records+=("$id"/@(params|job.*.json)) samples+=("$id"/{,tasks/*/}attempt.*/usage.*)

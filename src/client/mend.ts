@@ -28,12 +28,18 @@ class Mender {
 
   /** Keeps what Slurm said of ended jobs, and takes ended runs off the live list. Nobody waits for it. */
   async settle(views: readonly RunView[]): Promise<void> {
-    const orders = views.flatMap((view) => this.settlement(view, true));
+    const orders = views.flatMap((view) => this.#settlement(view, true));
     if (orders.length > 0) (await this.site.link.session()).post('commit_settle', orders);
   }
 
+  /** The same, for a caller whose next step must not overtake it. */
+  async settleNow(views: readonly RunView[], signal?: AbortSignal): Promise<void> {
+    const orders = views.filter(({ evidence }) => evidence.live).flatMap((view) => this.#settlement(view));
+    if (orders.length > 0) await this.site.link.request('commit_settle', orders, { signal });
+  }
+
   /** The arguments of `commit_settle` for one run; none if there is nothing to add. */
-  settlement(view: RunView, once = false): string[] {
+  #settlement(view: RunView, once = false): string[] {
     const { evidence, roundNumber } = view;
     const kept = new Set(evidence.journal.map((words) => `${words.join(' ')} ;\n`));
     const lines = new Set<string>();

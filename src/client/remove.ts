@@ -22,12 +22,8 @@ export async function removeRuns(
   if (ids.length === 0) return [];
   // Runs that have ended unseen, those that link to these included, must first leave the live list.
   const { runs: live } = await observe(site, 'op_list', ['live'], signal);
-  const mender = site.service(makeMender);
-  const ended = [...live.keys()]
-    .flatMap((id) => site.knowledge.stateOf(id) ?? [])
-    .filter(({ evidence }) => evidence.live);
-  const settlements = ended.flatMap((view) => mender.settlement(view));
-  if (settlements.length > 0) await site.link.request('commit_settle', settlements, { signal });
+  const unsettled = [...live.keys()].flatMap((id) => site.knowledge.stateOf(id) ?? []);
+  await site.service(makeMender).settleNow(unsettled, signal);
   await site.link.request('commit_remove', [dryRun ? 'check' : 'delete', ...ids], { signal });
   return statuses;
 }

@@ -128,11 +128,20 @@ export class RunHandle implements api.Run {
   }
 
   async files(options: Parameters<api.Run['files']>[0] = {}): ReturnType<api.Run['files']> {
-    return (await import('./transfer/pull.js')).listFiles(this.#site, this.id, options);
+    return (await import('./transfer/pull.js')).listFiles(this.#site, this.id, this.#ownFiles(options));
   }
 
   async pull(options: api.PullOptions = {}): Promise<api.Transfer> {
-    return (await import('./transfer/pull.js')).pullFiles(this.#site, this.id, options);
+    return (await import('./transfer/pull.js')).pullFiles(this.#site, this.id, this.#ownFiles(options));
+  }
+
+  /** A handle on one task of a sweep means that task's folder. */
+  #ownFiles<T extends { paths?: readonly string[] }>(options: T): T {
+    if (this.#task === undefined) return options;
+    return {
+      ...options,
+      paths: (options.paths?.length ? options.paths : ['']).map((path) => `task-${this.#task}/${path}`),
+    };
   }
 
   async exec(words: readonly string[], options: api.ExecOptions = {}): Promise<api.ExecResult[]> {

@@ -65,6 +65,10 @@ describe.concurrent('a pipeline', () => {
     const [use] = await user.json(['status', 'use']);
     expect(use.tasks.map(({ state }) => state)).toEqual(['completed', 'cancelled', 'completed']);
     expect((await user.sortie(['logs', 'use'])).stdout).toBe('[task 0] 5\n[task 2] 7\n');
+    expect((await user.json(['ls'])).find(({ kind }) => kind === 'pipeline')).toMatchObject({
+      state: 'failed',
+      done: true,
+    });
   });
 
   test.for([{ time: '9d' }, { sbatch: { reservation: 'nope' } }])(

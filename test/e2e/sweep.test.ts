@@ -43,6 +43,9 @@ describe.concurrent('a sweep', () => {
     ]);
     expect(readFileSync(join(run.directory, '../setups'), 'utf8')).toBe('once\n');
     expect((await user.sortie(['logs', `${run.slurmIds[0]}_2`])).stdout).toBe('lr=007/no no made\n');
+    expect(await user.json(['pull', '--list', `${run.slurmIds[0]}_2`])).toMatchObject([
+      { path: 'task-2/outputs/keep' },
+    ]);
     const rows = await user.json(['results', 'grid', '--sort', 'loss']);
     expect(rows[0]).toMatchObject({
       index: 3,

@@ -23,6 +23,8 @@ export interface RunEvidence {
   header?: Header;
   /** Its end is not on record yet. */
   live: boolean;
+  /** A finished sweep whose tasks were left out, because its summary says it all. */
+  summarised?: boolean;
   /** The login node's clock when this was read. */
   now: number;
   /** By number, from 1. */
@@ -62,6 +64,7 @@ export function parseReport(text: string): Report {
     if (mark === '#now') now = Number(first);
     else if (mark === '#run') report.runs.set(first, emptyEvidence(first, now));
     else if (mark === '#live') Object.assign(report.runs.get(first) ?? {}, { live: true });
+    else if (mark === '#summarised') Object.assign(report.runs.get(first) ?? {}, { summarised: true });
     else if (mark === '#ref') report.refs.set(first, rest.filter(Boolean));
     else if (mark === '#size') report.logSizes.set(rest.join(' '), Number(first));
     else if (mark === '#queue') {

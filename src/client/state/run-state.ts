@@ -1,7 +1,7 @@
 // From a run's evidence to its units: which Slurm job each one is, and what is known about it.
 import type { Round } from '../../plan/records.js';
 import { expandRanges, type JobRow, RowIndex } from '../../slurm/job-rows.js';
-import type { RunState } from '../types.js';
+import type { RunState, RunStatus } from '../types.js';
 import { readAttempts } from './attempts.js';
 import * as ends from './endings.js';
 import { latestRound, parseJson, type Queued, type RunEvidence, WHOLE_RUN } from './evidence.js';
@@ -37,6 +37,8 @@ export interface RunView {
   roundNumber: number;
   round: Round & { time: number };
   units: Unit[];
+  /** In place of the units, where they were not read. */
+  summary?: RunStatus;
   /** A pipeline's jobs, by name. */
   parts: [string, RunView][];
   state: RunState;
@@ -48,6 +50,21 @@ export function viewRun(evidence: RunEvidence, world: World): RunView | undefine
   const roundNumber = latestRound(evidence);
   const round = evidence.rounds.get(roundNumber);
   if (!evidence.header || !round) return undefined;
+  const summary = evidence.summarised ? parseJson<RunStatus>(evidence.files.get('summary')?.[0] ?? '') : undefined;
+  if (summary) {
+    const { state } = summary;
+    return {
+      evidence,
+      roundNumber,
+      round,
+      summary,
+      units: [],
+      parts: [],
+      state,
+      done: true,
+      cancelled: state === 'cancelled',
+    };
+  }
   const notes = readJournal(evidence);
   const parts = Object.entries(evidence.header.jobs ?? {}).flatMap(([name, id]): [string, RunView][] => {
     const part = world.stateOf(id);

@@ -4,7 +4,7 @@ import type { Facts } from '../../slurm/facts.js';
 import { explainPending } from '../../slurm/pending.js';
 import { formatDuration } from '../../spec/units.js';
 import type { RunState, RunStatus, Worker } from '../types.js';
-import { parseJson, type RunEvidence, WHOLE_RUN } from './evidence.js';
+import { type RunEvidence, WHOLE_RUN } from './evidence.js';
 import type { RunView, Unit } from './run-state.js';
 
 export interface Place {
@@ -19,9 +19,8 @@ export const isoTime = (seconds: number | undefined): string | null =>
   seconds && Number.isFinite(seconds) ? new Date(seconds * 1000).toISOString().replace('.000', '') : null;
 
 export function statusOf(view: RunView, place: Place): RunStatus {
-  const { evidence, round, units, parts } = view;
+  const { evidence, round, units, parts, summary } = view;
   const header = evidence.header as NonNullable<RunEvidence['header']>;
-  const summary = isSummarised(evidence) && parseJson<RunStatus>(evidence.files.get('summary')?.[0] ?? '');
   if (summary) return { ...summary, cluster: place.cluster, directory: directoryOf(view, place) };
   const jobs = parts.map(([name, part]): [string, RunStatus] => [name, statusOf(part, place)]);
   const ids = [...evidence.queued]
@@ -78,10 +77,6 @@ export function statusOf(view: RunView, place: Place): RunStatus {
   ];
   return { ...status, ...whole, reason: reasons.filter(Boolean).join(' ') || null, counts: countStates(units) };
 }
-
-/** Its tasks were left out of the evidence, because the summary says it all. */
-export const isSummarised = (run: RunEvidence): boolean =>
-  !run.live && run.events.size === 0 && run.files.has('summary');
 
 export function countStates(parts: readonly { state: RunState }[]): Partial<Record<RunState, number>> {
   const counts: Partial<Record<RunState, number>> = {};

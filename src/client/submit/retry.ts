@@ -6,6 +6,7 @@ import { mergeJobs, readJob, readSecrets, resolveJob } from '../../spec/job.js';
 import { findProject } from '../../spec/local-paths.js';
 import type { Job } from '../../spec/types.js';
 import type { RetryOptions } from '../api.js';
+import { makeMender } from '../mend.js';
 import { inspect, knownView } from '../observe.js';
 import type { Site } from '../site.js';
 import { parseJson } from '../state/evidence.js';
@@ -31,6 +32,8 @@ export async function retryRun(site: Site, id: string, options: RetryOptions): P
   checkRetriable(view);
   const pipeline = pipelineId ? knownView(site, pipelineId) : view.parts.length > 0 ? view : undefined;
   const again = pipeline ? jobsToRetry(pipeline, view) : [view];
+  // Putting the old round's end on record removes the run's secrets, so it must come before the new round.
+  await site.service(makeMender).settleNow(again, options.signal);
   // Slurm may not have cancelled the jobs that waited for the failed one yet.
   const stale = again.filter(({ units }) => units.some(({ verdict, slurmId }) => verdict && slurmId));
   await Promise.all(
