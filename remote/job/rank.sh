@@ -79,7 +79,7 @@ start_program() {
     return
   fi
   plan_list "$role.env"
-  variables+=("SORTIE_RANK=$rank" "SORTIE_NODE_RANK=$node_rank" "${list[@]}")
+  variables+=("HOSTNAME=$HOSTNAME" "SORTIE_RANK=$rank" "SORTIE_NODE_RANK=$node_rank" "${list[@]}")
   ((count == 1)) || variables+=("RANK=$rank" "LOCAL_RANK=$local_rank" "WORLD_SIZE=$count" "LOCAL_WORLD_SIZE=${plan[$role.per_node]}")
   ((port == 0)) || variables+=("SORTIE_PORT=$port")
   running=1

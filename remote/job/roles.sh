@@ -59,6 +59,8 @@ launch_srun() {
   [[ ! -e $folder/shell ]] || source "$folder/shell" 2>/dev/null
   append_to_path "$slurm_path"
   restore_user_locale
+  # Slurm gives a batch script its node's name, which bash on the other nodes would believe.
+  export -n HOSTNAME
   unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_EXPORT_ENV
   # A step's shape is given in full; what the allocation left in the environment would contradict it.
   [[ -z ${plan[allocation]} ]] || unset "${!SLURM_MEM_PER_@}" "${!SLURM_NTASKS@}" SLURM_NPROCS SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK "${!SLURM_GPUS@}"

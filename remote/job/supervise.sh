@@ -71,16 +71,13 @@ memory_on_node() {
 }
 
 list_nodes() {
-  local lists=("${!SLURM_JOB_NODELIST_HET_GROUP_@}") at names name
-  nodes=,
+  local lists=("${!SLURM_JOB_NODELIST_HET_GROUP_@}") at
+  nodes=
   for ((at = 0; at < ${#lists[@]} || at == 0; at++)); do
     list=SLURM_JOB_NODELIST${lists:+_HET_GROUP_$at}
-    names=${!list}
-    [[ $names != *\[* ]] || names=$(scontrol show hostnames "$names")
-    # Slurm may put several components on one node.
-    for name in ${names//,/ }; do [[ $nodes == *",$name,"* ]] || nodes+=$name,; done
+    if [[ ${!list} == *\[* ]]; then nodes+=${nodes:+,}$(scontrol show hostnames "${!list}"); else nodes+=${nodes:+,}${!list}; fi
   done
-  nodes=${nodes#,} nodes=${nodes%,}
+  nodes=${nodes//$'\n'/,}
 }
 
 run_stages() {

@@ -106,8 +106,8 @@ describe.concurrent('a controller outside', () => {
 });
 
 describe.concurrent('groups', () => {
-  test('each get their own memory and CPUs, also when the first states none, or states more', async () => {
-    const run = 'echo ${SLURM_MEM_PER_NODE:-default} ${SLURM_CPUS_PER_TASK:-default}';
+  test('each get their own node, memory and CPUs, also when the first states none, or states more', async () => {
+    const run = '[ $HOSTNAME = $(uname -n) ]; echo ${SLURM_MEM_PER_NODE:-default} ${SLURM_CPUS_PER_TASK:-default}';
     const [small, large, plain] = [{ run, memory: '1G' }, { run, memory: '2G', cpus: 2 }, { run }];
     const logs = [
       { plain, large },
@@ -115,7 +115,7 @@ describe.concurrent('groups', () => {
     ].map(async (groups) => {
       const user = await userWith({ groups });
       const { nodes } = await user.json(['run']);
-      expect(nodes).toEqual([...new Set(nodes)]);
+      expect(new Set(nodes).size).toBe(2);
       return (await user.sortie(['logs'])).stdout.trim().split('\n').sort();
     });
     expect(await Promise.all(logs)).toEqual([
