@@ -10,6 +10,7 @@ op_order() {
     shift 3
   done
   if [[ ! -e live/${run##*/} || -e $run/closing || -e $run/plan.$((round + 1)) ]]; then echo over; return; fi
+  make_store
   link_packs "$run/packs" "$packs"
   if [[ -n $missing ]]; then echo "missing$missing"; return; fi
   [[ $lines != code\ * ]] || replaced='code|pack|dead'

@@ -49,7 +49,7 @@ link_packs() {
   for pack in $2; do
     if [[ -s packs/$pack.tgz ]]; then [[ -e $1/$pack.tgz ]] || files+=("packs/$pack.tgz"); else missing+=" $pack"; fi
   done
-  if [[ ! -s packs/$program_id.sh ]]; then cp "$program" "$1/program" && mv -f "$1/program" "packs/$program_id.sh" || exit; fi
+  if [[ ! -s packs/$program_id.sh ]]; then cp "$program" "$1/program.$call.$$" && mv -f "$1/program.$call.$$" "packs/$program_id.sh" || exit; fi
   [[ -e $1/$program_id.sh ]] || files+=("packs/$program_id.sh")
   ((${#files[@]} == 0)) || ln -f "${files[@]}" "$1" 2>/dev/null && return
   # Some file systems have no hard links between folders.

@@ -99,7 +99,7 @@ test.concurrent('only an allocation that nothing uses releases itself', async ()
   const stop = new AbortController();
   const { signal } = stop;
   const daemon =
-    'setsid bash -c \'while [ ! -e "$0" ]; do for ((n = 0; n < 30000; n++)); do :; done; sleep 0.1; done\' "$0" <&- >&- 2>&- &';
+    'setsid bash -c \'while [ ! -e "$0" ]; do for ((n = 0; n < 100000; n++)); do :; done; sleep 0.1; done\' "$0" <&- >&- 2>&- &';
   const uses = {
     command: (dev) => void dev.exec(['sleep', '300'], { signal }).catch(() => {}),
     forward: (dev) => dev.forward(8123, { signal }),
