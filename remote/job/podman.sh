@@ -72,7 +72,7 @@ pass_podman_variables() {
   done
   for line in "${variables[@]}"; do
     # shellcheck disable=SC2053
-    if [[ ${line%%=*} == $HOST_ONLY || ${line%%=*} == @(HOME|TMPDIR|USER|CONTAINER*|STORAGE_*|GO*) ]] && [[ $line != *$'\n'* ]]; then
+    if [[ ${line%%=*} == $HOST_ONLY || ${line%%=*} == @(HOME|TMPDIR|USER|CONTAINERS_*|CONTAINER_HOST|CONTAINER_CONNECTION|STORAGE_DRIVER|STORAGE_OPTS) ]] && [[ $line != *$'\n'* ]]; then
       printf '%s\n' "$line"
     else
       own+=("$line") options+=(--env "${line%%=*}")

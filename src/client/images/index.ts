@@ -9,18 +9,29 @@ import type { Site } from '../site.js';
 import { type PlacedImage, placeImage } from './place.js';
 
 type Lines = Surroundings['plan'];
-type Options = TransferOptions & { dryRun?: boolean };
+interface Options extends TransferOptions {
+  dryRun?: boolean;
+  /** A retry keeps these images, and takes today's mounts, variables and proxy. */
+  kept?: Surroundings;
+}
 
 export async function prepareSurroundings(site: Site, job: JobSpec, options: Options): Promise<Surroundings> {
+  const images = options.kept ?? (await prepareImages(site, job, options));
+  const imageLines = images.plan.filter(([key]) => /^(runtime|(\d+\.)?image)$/.test(key));
+  const settings = imageLines.length > 0 ? containerLines(site, job) : [];
+  return { ...images, plan: [...imageLines, ...settings, ...(await proxyLines(site, options))] };
+}
+
+async function prepareImages(site: Site, job: JobSpec, options: Options): Promise<Surroundings> {
   const wanted = [job, ...job.groups].flatMap(({ image }, at): [string, ImageSpec][] =>
     image ? [[at === 0 ? 'image' : `${at - 1}.image`, image]] : [],
   );
+  if (wanted.length === 0) return { identity: '', plan: [], uses: [] };
   const images = wanted.map(([, image]) => image);
   const placed = options.dryRun ? images.map(describe) : await placeImages(site, images, options);
   const plan: Lines = [
     ...wanted.map(([key], at): Lines[number] => [key, placed[at]?.path ?? '']),
-    ...(placed.length > 0 ? containerLines(site, job, placed) : []),
-    ...(await proxyLines(site, options)),
+    ['runtime', placed[0]?.runtime ?? ''],
   ];
   const identity = job.image ? digest(placed[0]?.identity) : '';
   return { identity, plan, uses: [...new Set(placed.flatMap(({ uses }) => uses))] };
@@ -28,7 +39,6 @@ export async function prepareSurroundings(site: Site, job: JobSpec, options: Opt
 
 /** A job has one runtime for all its images, and only Apptainer and Singularity run a .sif. */
 async function placeImages(site: Site, images: ImageSpec[], options: Options): Promise<PlacedImage[]> {
-  if (images.length === 0) return [];
   const { name, container, prolog } = site.spec;
   const answer = await site.link.request('op_image_site', [container.runtime ?? '', prolog], options);
   const [found = '', machine = ''] = answer.split('\n');
@@ -72,12 +82,11 @@ function describe(image: ImageSpec): PlacedImage {
   return { path, identity: path, uses: [], runtime: '' };
 }
 
-function containerLines({ spec }: Site, job: JobSpec, placed: PlacedImage[]): Lines {
+function containerLines({ spec }: Site, job: JobSpec): Lines {
   const mounts = Object.entries({ ...spec.container.mounts, ...job.mounts }).filter(([, source]) => source !== 'none');
   // A command that comes with files or links expects to find them where it starts.
   const hasOwnFiles = Object.keys({ ...job.files, ...job.links }).length > 0;
   return [
-    ['runtime', placed[0]?.runtime || (spec.container.runtime ?? '')],
     ['image_workdir', job.workdir.kind !== 'none' ? '' : hasOwnFiles ? 'entry' : 'always'],
     ...mounts.flatMap(
       ([path, source]): Lines => [
