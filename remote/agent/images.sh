@@ -81,6 +81,8 @@ make_image() {
   local earlier base=${APPTAINER_TMPDIR:-${SINGULARITY_TMPDIR:-${TMPDIR:-/tmp}}}
   for earlier in "${1%/*}"/+([0-9]); do remove_tree "$earlier"; done
   unfinished=$1
+  # When the build is stopped, its log goes first, and a write to that must not keep this shell from cleaning up.
+  trap : PIPE
   trap 'remove_tree ${workshop:+"$workshop"} ${unfinished:+"$unfinished"}' EXIT
   mkdir -p "$1" "$base" && workshop=$(mktemp -d "$base/sortie-image.XXXXXX") || return
   case $kind in

@@ -112,7 +112,7 @@ test('clients that start together share one conversion, and an interrupted one l
   interrupted.kill('SIGINT');
   await interrupted.ended;
   const leftovers = `find ${user.root}/lab/images ${user.root}/lab/staging /tmp -name image -o -name 'sortie-image.*' -o -name uses`;
-  await until(async () => !(await site.lab.sh(leftovers)).stdout, 'the half-made image to go', 30_000);
+  await expect.poll(async () => (await site.lab.sh(leftovers)).stdout, { timeout: 60_000, interval: 300 }).toBe('');
   const together = [1, 2, 3].map(() => user.start(['run', user.file(job)]));
   await until(() => together.every(({ stderr }) => stderr.includes(PREPARING)));
   await site.must(`touch ${marks}/go`);

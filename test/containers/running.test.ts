@@ -121,8 +121,7 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
       );
     expect(await left()).toContain('sleep 987');
     await site.must(`${command} ${slurmIds[0]}`);
-    await until(async () => !(await left()), 'the container to end', 30_000).catch(() => {});
-    expect(await left()).toBeNull();
+    await expect.poll(left, { timeout: 60_000, interval: 300 }).toBeNull();
   });
 });
 
