@@ -27,8 +27,8 @@ const SBATCH = `[[ $* =~ --job-name=(c[0-9]+) && $* != *--test-only* ]] && plan=
 
 const oneIn = (odds: number, value) =>
   fc.tuple(fc.nat(odds - 1), value).map(([draw, drawn]) => (draw === 0 ? drawn : undefined));
-/** Hundredths of the time that an undisturbed submission is taking. The start of Node takes the first half. */
-const moment = fc.integer({ min: 45, max: 115 });
+/** When its sbatch is called, or in hundredths of the time that an undisturbed submission is taking. */
+const moment = fc.oneof(fc.constant('sbatch'), fc.integer({ min: 45, max: 115 }));
 const submission = fc.record({
   exitCode: fc.constantFrom(0, 0, 1, 42),
   follows: fc.boolean(),
@@ -64,11 +64,23 @@ test('no run is lost, duplicated or misreported', { timeout: 600_000 }, async ()
     if (restartMs !== undefined) restarting = restarting.then(() => restartController(restartMs));
     const began = Date.now();
     const client = door.start(follows ? ['run'] : ['run', '-d'], { cwd: name });
-    const at = (when, kind: string, fault) =>
-      when === undefined ? undefined : setTimeout(() => ++faults[kind] && fault(), (when * usualMs) / 100);
+    const isDue = (when) =>
+      when === 'sbatch'
+        ? door.calls('sbatch').some((call) => call.includes(`--job-name=${name} `))
+        : Date.now() - began > (when * usualMs) / 100;
+    const at = (when, kind: string, fault) => {
+      const strike = () => {
+        if (!isDue(when)) return;
+        clearInterval(timer);
+        faults[kind]++;
+        fault();
+      };
+      const timer = when === undefined ? undefined : setInterval(strike, 20);
+      return timer;
+    };
     const timers = [at(killAt, 'kills', () => client.kill('SIGKILL')), at(cutAt, 'cuts', door.link.cut)];
     Object.assign(plan, { door, ended: await client.ended });
-    for (const timer of timers) clearTimeout(timer);
+    for (const timer of timers) clearInterval(timer);
     if (!follows && !timeout && !plan.ended.signal)
       usualMs += (Math.min(Date.now() - began, 2 * usualMs) - usualMs) / 8;
   }
