@@ -2,6 +2,8 @@
 # those that made daemons of themselves, and that Slurm loses on sites without cgroups.
 
 STOP_GRACE_SECONDS=10
+# After Slurm's own TERM, the site decides how long a program may take to save its work.
+SLURM_GRACE_SECONDS=180
 
 # Sets $owned, the unit's processes on this node, and $owners, the WHO of each.
 find_owned() {
@@ -60,7 +62,7 @@ signal_program() {
 # TERM, time to clean up, then KILL. What Slurm has just signalled is not signalled twice.
 stop_processes() {
   local deadline=$((SECONDS + STOP_GRACE_SECONDS)) at pause=0.02
-  ((!terminated)) || deadline=$((SECONDS + 25))
+  ((!terminated)) || deadline=$((SECONDS + SLURM_GRACE_SECONDS))
   [[ -z $running || -n $pid ]] || { next_message "$orders" 2 && [[ ${message[0]} == pid ]] && pid=${message[1]}; }
   find_owned
   if [[ -z $running ]] && ((${#owned[@]} && !terminated)); then
@@ -85,6 +87,25 @@ stop_processes() {
     find_owned
   done
   [[ -z $pid ]] || kill -KILL -- "-$pid" 2>/dev/null
+}
+
+# Without cgroups, Slurm's KILL ends this rank and misses whatever has lost its parent. The reaper is lost in the
+# same way on purpose, and cleans up if the rank is gone without having dismissed it.
+start_reaper() {
+  local rank_pid=$BASHPID
+  reaper=$(
+    set -m
+    (
+      trap '' TERM HUP INT
+      exec {never}<> <(:)
+      while kill -0 $rank_pid; do read -r -t 0.5 -u "$never"; done
+      find_owned
+      ((${#owned[@]} == 0)) || kill -KILL "${owned[@]}"
+      release_ports
+      remove_scratch
+    ) </dev/null >/dev/null 2>&1 &
+    echo $!
+  )
 }
 
 # An allocation is in use while its processes take more than a tenth of a core.

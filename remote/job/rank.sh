@@ -45,6 +45,7 @@ serve_rank() {
   stop_processes
   release_ports
   ((local_rank > 0)) || remove_scratch
+  [[ -z ${reaper-} ]] || kill -KILL "$reaper" 2>/dev/null
   post 1 finished "$role" "$rank" "$cpu_total" "$peak_total"
   [[ -z ${forwarder-} ]] || { descendants "$forwarder" && kill -KILL "${family[@]}"; } 2>/dev/null
   exit 0
@@ -71,6 +72,7 @@ start_program() {
     post 1 problem "$role" "$rank" "Its scratch folder $scratch could not be made."
     return
   fi
+  ((local_rank > 0)) || start_reaper
   if ((port > 0)); then awaited_port=$port; else post 1 listening "$role" "$rank"; fi
   [[ -z ${plan[$role.holds]} ]] || return 0
   if ! { : >>"$log"; } 2>/dev/null; then

@@ -170,7 +170,7 @@ stop_roles() {
     drain_until launchers_are_known 2
     ((${#role_launchers[@]} == 0)) || kill -TERM "${role_launchers[@]}" 2>/dev/null
   fi
-  drain_until roles_are_gone 60
+  drain_until roles_are_gone $((SLURM_GRACE_SECONDS + 30))
 }
 
 launchers_are_known() {

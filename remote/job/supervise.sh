@@ -108,13 +108,23 @@ await() {
   until [[ -n $cause ]] || "$1"; do
     if ((SECONDS < control_until)); then pause=0.2; else pause=$tick; fi
     ! next_message "$inbox" "$pause" || handle_message
-    [[ -z $terminated ]] || conclude 143 interrupted
+    [[ -z $terminated ]] || take_term
     ((SECONDS > control_until)) || read_controls
     check_deadlines
     [[ -z ${allocation_is_open-} ]] || tend_allocation
     [[ -z ${plan[allocation]} || ! -e $store/runs/${plan[allocation]}/closing ]] || conclude 143 interrupted
   done
   [[ -z $cause ]]
+}
+
+# A batch script's `--signal=B:TERM@60` is meant for the script. When Slurm ends a job, it says so first.
+take_term() {
+  if [[ -n ${plan[script]} && -z $preparer && -z ${plan[allocation]} ]] && ! grep -qsaE "$SLURM_NEWS" "$slurm_output"; then
+    terminated=
+    tell_roles signal TERM any
+  else
+    conclude 143 interrupted
+  fi
 }
 
 handle_message() {

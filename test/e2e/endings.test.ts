@@ -62,6 +62,27 @@ describe.concurrent('a job that ends', () => {
     },
   );
 
+  test('leaves no process and no scratch folder, even if it ignores TERM', async () => {
+    const script = `sh -c 'trap "" TERM; echo up $$ $SORTIE_SCRATCH; exec sleep 300'; echo never`;
+    const { user, following, run } = await started(lab, [], script);
+    const [, pid, scratch] = following.stdout.trim().split(' ');
+    await user.sortie(['cancel', run.id]);
+    expect((await following.ended).code).toBe(130);
+    const left = `grep -sq sleep /proc/${pid}/cmdline || test -e ${scratch}`;
+    await until(async () => (await lab.sh(left, { node: run.nodes[0] })).code === 1, 'the node to be clean');
+  });
+
+  test('as a batch script gets a TERM that is meant for it alone, and carries on', async () => {
+    const user = await newUser(lab);
+    user.write({
+      'job.sh': '#!/bin/bash\n#SBATCH -N1\ntrap "echo warned" TERM\necho up\nsleep 300 & wait\necho finished\n',
+    });
+    const following = user.start(['run', 'job.sh']);
+    await until(() => following.stdout, 'the script');
+    await lab.sh(`scancel --batch --signal=TERM ${(await user.json(['status']))[0].slurmIds[0]}`);
+    expect(await following.ended).toMatchObject({ code: 0, stdout: 'up\nwarned\nfinished\n' });
+  });
+
   test('in the queue is cancelled at once', async () => {
     const user = await newUser(lab);
     const { id } = await user.json(['run', '-d', '--sbatch', 'begin=now+1hour', '--', 'true']);

@@ -2,7 +2,7 @@
 import { SortieError } from '../../errors.js';
 import { digest, newRunId } from '../../plan/ids.js';
 import type { Draft } from '../../plan/plan-run.js';
-import { FORMAT, type Header } from '../../plan/records.js';
+import { FORMAT, type Header, type Surroundings } from '../../plan/records.js';
 import { hashInputs, type Snapshot, takeSnapshot } from '../../snapshot/index.js';
 import { type JobDraft, readSecrets } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
@@ -114,7 +114,7 @@ export async function freezeCode(context: Context, job: JobSpec): Promise<{ snap
 export const codeOf = ({ id, packs, dead }: Snapshot) => ({ id, packs: packs.map((pack) => pack.id), dead });
 
 /** Containers and proxies are rare, and their code is loaded only for jobs that have one. */
-export async function prepareSurroundings({ site, options, dryRun }: Context, job: JobSpec) {
+export async function prepareSurroundings({ site, options, dryRun }: Context, job: JobSpec, kept?: Surroundings) {
   if (!site.spec.proxy && ![job, ...job.groups].some(({ image }) => image)) return undefined;
-  return (await import('../images/index.js')).prepareSurroundings(site, job, { ...options, dryRun });
+  return (await import('../images/index.js')).prepareSurroundings(site, job, { ...options, dryRun, kept });
 }

@@ -119,12 +119,11 @@ async function draftRound(
   const kept: Need[] = (view.evidence.rounds.get(1)?.needs ?? []).filter(({ id }) => siblings.includes(id));
   const relations = openNeeds(site, kept, (id) => ids.includes(id));
   const code = sync || changes.files ? await freezeCode(context, job) : undefined;
-  const hasNewSurroundings =
-    changes.image || changes.mounts || changes.groups || (sync && typeof job.source.image === 'object');
+  const hasNewImages = changes.image || changes.groups || (sync && typeof job.source.image === 'object');
   const frozen: Frozen = {
     ...before,
     ...(code && { code: codeOf(code.snapshot), inputsHash: code.inputsHash }),
-    ...(hasNewSurroundings && { surroundings: await prepareSurroundings(context, job) }),
+    surroundings: await prepareSurroundings(context, job, hasNewImages ? undefined : before.surroundings),
     job: job.source,
     links: { ...before.links, ...added.links },
   };
