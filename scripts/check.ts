@@ -6,7 +6,13 @@ import { repository } from '../test/support/repository.js';
 import { clusterSoftware } from '../test/support/software.js';
 import { provide, step } from './steps.js';
 
-const slurm24Files = ['test/sandbox/cluster.test.ts', 'test/e2e/run.test.ts'];
+const slurm24Files = [
+  'test/sandbox/cluster.test.ts',
+  ...['run', 'groups', 'pipeline', 'sweep', 'endings', 'allocation', 'exec', 'foreign', 'inventory'].map(
+    (name) => `test/e2e/${name}.test.ts`,
+  ),
+  'test/faults/submission.test.ts',
+];
 
 const [task, ...words] = process.argv.slice(2);
 const tasks = {

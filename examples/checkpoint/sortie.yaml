@@ -2,5 +2,5 @@
 # Slurm then requeues it, and it resumes in the same folder.
 name: checkpoint
 time: 1m
-retry: {attempts: 5, on: [timeout, preempted], signal: USR2, warn: 25s}
+retry: { attempts: 5, on: [timeout, preempted], signal: USR2, warn: 25s }
 run: python3 train.py

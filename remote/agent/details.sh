@@ -15,10 +15,12 @@ op_tail() {
   ((size == 0 || $2 == 0)) || send out tail_before "$1" "$size" "$2"
 } 2>/dev/null
 
+# A progress bar can make one line of a whole log, so the search ends at a megabyte, or a kilobyte a line if that is more.
 tail_before() {
-  local window=65536 start
-  while start=$(($2 > window ? $2 - window : 0)) && ((start > 0)) && (($(op_window "$1" $start $(($2 - start)) | wc -l) <= $3)); do
-    ((window *= 8))
+  local window=65536 start most=$(($3 > 1024 ? $3 * 1024 : 1048576))
+  while start=$(($2 > window ? $2 - window : 0)) && ((start > 0 && window < most)) &&
+    (($(op_window "$1" $start $(($2 - start)) | wc -l) <= $3)); do
+    window=$((window * 8 < most ? window * 8 : most))
   done
   op_window "$1" "$start" $(($2 - start)) | tail -n "$3"
 }

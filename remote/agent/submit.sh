@@ -6,7 +6,7 @@ SBATCH_PATIENCE_SECONDS=60
 # commit_submit (VERB A B)...; answers `queued`, `missing PACK...`, `existing RUN`, `build RUN`, `again`,
 # or `refused RUN` or `unreached RUN` followed by Slurm's words.
 commit_submit() {
-  local staging order=() rounds=() folder='' missing='' key='' replaces='' builds=() in_doubt='' refusal=''
+  local order=() rounds=() folder='' missing='' key='' replaces='' builds=() in_doubt='' refusal=''
   make_store
   staging=staging/$boundary.$call
   trap '[[ ! -d $staging ]] || rm -rf "$staging"' EXIT

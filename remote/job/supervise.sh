@@ -117,10 +117,12 @@ await() {
   [[ -z $cause ]]
 }
 
-# A batch script's `--signal=B:TERM@60` is meant for the script. When Slurm ends a job, it says so first.
+# A batch script's `--signal=B:TERM@60` is meant for the script. Slurm logs a cancel for that too, so it is asked.
 take_term() {
-  if [[ -n ${plan[script]} && -z $preparer && -z ${plan[allocation]} ]] && ! grep -qsaE "$SLURM_NEWS" "$slurm_output"; then
+  if [[ -n ${plan[script]} && -z $preparer && -z ${plan[allocation]} ]] &&
+    [[ $(slurm 5 scontrol -o show job "$job" 2>&1) == *' JobState=RUNNING '* ]]; then
     terminated=
+    : >"$slurm_output"
     tell_roles signal TERM any
   else
     conclude 143 interrupted

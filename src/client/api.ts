@@ -52,6 +52,7 @@ export interface ListOptions extends CallOptions {
 
 export interface LogOptions extends CallOptions {
   follow?: boolean;
+  /** The last lines of each log, within its last megabyte, or a kilobyte a line if that is more. */
   tail?: number;
   task?: number;
   rank?: number;

@@ -1,5 +1,5 @@
 // The parts of a heterogeneous job go to sbatch as #SBATCH lines: on the command line, Slurm 22.05 lets one
-// part's --mem leak into the others.
+// part's --mem leak into the parts before it. Either way, a part without --mem takes that of the part before.
 import { SortieError } from '../errors.js';
 
 /** These beat #SBATCH lines, and sites set them as defaults. */

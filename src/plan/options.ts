@@ -54,6 +54,8 @@ function resourceOptions(resources: ResourceSpec, job: JobSpec, { memoryPerCpu }
     ...option('gres', gresOf(resources)),
     ...option('partition', partition),
     ...option('constraint', constraint?.join('&') || undefined),
+    // A part that names no nodes to exclude would take the list of the part before.
+    ...option('exclude', job.groups.some(({ avoid }) => avoid) ? (resources.avoid?.join() ?? '') : undefined),
     ...(resources.exclusive ? ['--exclusive'] : []),
   ];
 }

@@ -17,6 +17,8 @@ export interface ResourceSpec {
   features?: string[];
   exclusive?: boolean;
   mpi?: string;
+  /** Nodes to keep off; set by the planner. */
+  avoid?: string[];
 }
 
 export type CommandSpec = { text: string } | { words: string[] };

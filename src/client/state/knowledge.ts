@@ -6,6 +6,7 @@ import { type RunView, type Sighting, viewRun, type World } from './run-state.js
 
 /** Two answers that were on their way together can arrive in either order. */
 const REORDERING_MS = 2000;
+const DETAIL = /^params$|^job\.\d+\.json$|\/usage\./;
 
 /** Slurm's answer to a question about one job id. */
 export interface Lookup {
@@ -36,6 +37,12 @@ export class Knowledge implements World {
     }
     for (const [id, run] of runs) {
       const old = this.#runs.get(id);
+      if (run.summarised && old && !old.live && old.rounds.size === run.rounds.size) continue;
+      // A briefer answer must not take away what the caller of a detailed one is about to use.
+      if (old && run.header) {
+        for (const [path, lines] of old.files)
+          if (DETAIL.test(path) && !run.files.has(path)) run.files.set(path, lines);
+      }
       const isOlder = old && run.header && run.lineCount < old.lineCount && now - old.heardAt < REORDERING_MS;
       if (isOlder) for (const [path, lines] of run.files) old.files.has(path) || old.files.set(path, lines);
       else this.#runs.set(id, { ...run, heardAt: now });

@@ -37,6 +37,8 @@ export interface RunView {
   roundNumber: number;
   round: Round & { time: number };
   units: Unit[];
+  /** The runs that it needs and that have not ended. */
+  waitsFor?: string[];
   /** In place of the units, where they were not read. */
   summary?: RunStatus;
   /** A pipeline's jobs, by name. */
@@ -72,7 +74,8 @@ export function viewRun(evidence: RunEvidence, world: World): RunView | undefine
   });
   const units = evidence.header.kind === 'pipeline' ? [] : unitsOf(evidence, notes, world);
   const cancelled = notes.cancels.get(`${roundNumber} all`) !== undefined;
-  const view = { evidence, roundNumber, round, units, parts, cancelled };
+  const waitsFor = round.needs.map(({ id }) => id).filter((id) => !world.stateOf(id)?.done);
+  const view = { evidence, roundNumber, round, units, parts, cancelled, waitsFor };
   const [only] = units;
   if (only?.task === WHOLE_RUN) return { ...view, state: only.state, done: only.done };
   return { ...view, ...combine([...units, ...parts.map(([, part]) => part)], cancelled) };

@@ -142,18 +142,23 @@ function ofUnit(view: RunView, unit: Unit, place: Place): Partial<RunStatus> {
   };
 }
 
-export function reasonOf({ evidence, round, cancelled }: RunView, unit: Unit, { facts }: Place): string | null {
+export function reasonOf(
+  { evidence, round, cancelled, waitsFor: open = [] }: RunView,
+  unit: Unit,
+  { facts }: Place,
+): string | null {
   const { kind, allocation, idleSeconds } = evidence.header ?? {};
   if (kind === 'allocation' && cancelled)
     return unit.done ? 'You released it.' : 'You released it, and it is stopping.';
   if (unit.record?.exit?.cause === 'idle')
     return `It released its nodes after ${formatDuration(idleSeconds ?? 0)} idle.`;
   if (unit.state !== 'pending') return unit.reason;
-  const waitsFor = round.needs.map(({ id }) => id.replace('#', 'job ')).join(', ');
+  const waitsFor = open.map((id) => id.replace('#', 'job ')).join(', ');
   const code = pendingCode(unit);
   let why: string;
   if (allocation) why = `Waiting for room in ${allocation}.`;
   else if (waitsFor && (!unit.slurmId || code === 'Dependency')) why = `Waiting for ${waitsFor}.`;
+  else if (code === 'Dependency' && round.needs.length > 0) why = 'What it waited for has ended.';
   else if (!unit.slurmId)
     why = unit.task === WHOLE_RUN ? 'It is being submitted.' : 'It is queued when earlier tasks have made room.';
   else if (unit.reason && /^(BeginTime|None)$/.test(code)) why = 'Slurm starts the next one after a short pause.';

@@ -1,6 +1,6 @@
 // Fits drafts to the site. Facts about it are fetched only when a plan cannot do without, or Slurm has said no.
 import { SortieError } from '../../errors.js';
-import { needsFacts, withFigures, withSiteNames } from '../../plan/fit.js';
+import { needsFacts, offGpuNodes, withFigures, withSiteNames } from '../../plan/fit.js';
 import { componentsOf, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
 import { type Draft, type PlannedRun, planRun } from '../../plan/plan-run.js';
 import { type Facts, submitLimit } from '../../slurm/facts.js';
@@ -88,7 +88,10 @@ export class Planner {
     const { site } = this;
     const groups = [];
     for (const group of draft.job.groups) groups.push(await this.#fit(group, draft));
-    const job = groups.length > 0 ? { ...draft.job, groups } : await this.#fit(draft.job, draft);
+    const job =
+      groups.length > 0
+        ? { ...draft.job, groups: offGpuNodes(groups, this.#facts) }
+        : await this.#fit(draft.job, draft);
     const maxArraySize = this.#facts?.maxArraySize ?? DEFAULT_MAX_ARRAY_SIZE;
     const limit = (this.#facts && submitLimit(this.#facts, job)) ?? Infinity;
     const total = all.reduce((sum, { tasks, header }) => sum + (header.jobs ? 0 : (tasks?.length ?? 1)), 0);

@@ -81,11 +81,16 @@ function shapeOf(job: JobSpec): Record<string, string> {
     memory: typeof memoryMb === 'number' ? formatBytes(memoryMb * 1024 ** 2) : memoryMb,
     gpus: gpus?.map(({ type, count }) => (type ? `${type.toLowerCase()}:${count}` : count)).join(),
   });
+  const briefly = (value: object = {}) => (Object.keys(value).length > 0 ? digest(value).slice(0, 8) : undefined);
   const groups = job.groups.flatMap((group) =>
-    Object.entries({ ...resources(group), port: group.port, run: JSON.stringify(group.run) }).map(([key, value]) => [
-      `groups.${group.name}.${key}`,
-      value,
-    ]),
+    Object.entries({
+      ...resources(group),
+      port: group.port,
+      bind: group.bind,
+      run: JSON.stringify(group.run),
+      env: briefly(group.env),
+      image: briefly(group.image),
+    }).map(([key, value]) => [`groups.${group.name}.${key}`, value]),
   );
   const time = job.timeSeconds && (Number.isFinite(job.timeSeconds) ? formatDuration(job.timeSeconds) : 'unlimited');
   const sbatch = Object.entries(job.sbatch).map(([name, value]) => [`sbatch.${name}`, value]);
