@@ -14,7 +14,7 @@ test.each([...examples('job-file.md'), ...examples('coming-from.md')])('example 
   expect(spec.run ?? spec.script ?? spec.jobs[0].run).toBeDefined();
 });
 
-test.each(examples('configuration.md'))('example config %# is valid', async (text) => {
+test.each([...examples('configuration.md'), ...examples('sites.md')])('example config %# is valid', async (text) => {
   const [{ value, origin }] = parseYaml(text, 'example', 'invalid_config');
   const { clusters } = readConfig(value, origin, '/');
   for (const [name, config] of Object.entries(clusters))
