@@ -70,12 +70,12 @@ fill_copy_from() {
 # merge_incoming FOLDER whole|edits: moves in what differs from `shipped`, and deletes what left the project.
 merge_incoming() {
   local new=$unit/shipped.new gone=$unit/shipped.gone
-  list_files "$1" >"$new" || return
+  paths_of "$unit/shipped" >"$gone.known" && spare_own_files "$1" "$gone.known" && list_files "$1" >"$new" || return
   if [[ $2 == whole ]]; then
-    paths_of "$new" >"$gone.kept" && paths_of "$unit/shipped" | only_in - "$gone.kept" >"$gone"
+    paths_of "$new" >"$gone.kept" && only_in "$gone.known" "$gone.kept" >"$gone"
   else
     plan_list removed
-    ((${#list[@]} == 0)) || printf '%s\0' "${list[@]}" >"$gone"
+    ((${#list[@]} == 0)) || printf '%s\0' "${list[@]}" | sort -z - "$gone.known" | uniq -zd >"$gone"
   fi
   if [[ -s $gone ]]; then
     delete_files "$work" <"$gone" || return
@@ -86,6 +86,17 @@ merge_incoming() {
     tar -xp -C "$work" --warning=no-timestamp --no-same-owner) || return
   sort -z -s -u -t / -k 2 "$gone".mark[s] "$new" "$unit/shipped" | sed -z '/^gone\//d' >"$new.all" && mv "$new.all" "$unit/shipped" || return
   rm -rf "$1" "$new" "$gone" "$gone".*
+}
+
+# spare_own_files FOLDER SHIPPED_PATHS: a checkpoint that was pulled into the project must not replace a newer one.
+spare_own_files() {
+  local path own=()
+  while IFS= read -r -d '' path; do
+    [[ ! -f $work/$path && ! -L $work/$path ]] || own+=("$1/$path")
+  done < <(find "$1/" ! -type d -printf '%P\0' | only_in - "$2")
+  ((${#own[@]})) || return 0
+  echo "sortie: kept ${#own[@]} file(s) made on the cluster in place of the project's own, such as ${own[0]#"$1"/}." >&2
+  on_files 2 rm -f "${own[@]}"
 }
 
 # A finished task keeps only what it made or changed, so that a sweep does not multiply the project's files.

@@ -25,6 +25,8 @@ if (unknown) {
   process.exit(2);
 }
 
+// It would add 50 ms to every start of Node.
+delete process.env.NODE_EXTRA_CA_CERTS;
 await provide({ ssh: 'openssh-client', 'ssh-keygen': 'openssh-client', git: 'git', rsync: 'rsync' });
 try {
   const [lab, installed] = await Promise.all([

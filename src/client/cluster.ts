@@ -56,7 +56,11 @@ class ClusterHandle implements api.Cluster {
   }
 
   async get(ref?: string, { signal }: api.CallOptions = {}): Promise<api.Run> {
-    return new RunHandle(this.#site, await unlessAborted(this.#site.service(makeFinder)(ref), signal), true);
+    return new RunHandle(
+      this.#site,
+      await unlessAborted(this.#site.service(makeFinder)(ref?.toString()), signal),
+      true,
+    );
   }
 
   async current(): Promise<api.Run> {

@@ -25,7 +25,7 @@ export function hintsFor(run: RunStatus): string[] {
       return [`Run it again in the same folder: sortie retry ${id}. With retry in the job, that happens by itself.`];
     case 'failed':
       return [
-        `After a fix, run ${kind === 'job' ? 'it' : 'what did not complete'} again in the same folder: sortie retry ${id} --sync`,
+        `After a fix to the code, run ${kind === 'job' ? 'it' : 'what did not complete'} again in the same folder: sortie retry ${id} --sync`,
       ];
     case 'completed':
       return usage && usage.elapsedSeconds >= TELLING_SECONDS * (run.tasks?.length ?? 1) ? savings(run, usage) : [];

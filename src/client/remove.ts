@@ -14,7 +14,9 @@ export async function removeRuns(
   { dryRun, signal }: CallOptions & { dryRun?: boolean } = {},
 ): Promise<RunStatus[]> {
   const views =
-    'olderThan' in runs ? await oldRuns(site, parseDuration(runs.olderThan), signal) : await namedRuns(site, runs);
+    typeof runs === 'object' && 'olderThan' in runs
+      ? await oldRuns(site, parseDuration(runs.olderThan), signal)
+      : await namedRuns(site, [runs].flat());
   const statuses = views.map(({ evidence }) => knownStatus(site, evidence.id));
   const ids = [
     ...new Set(views.flatMap(({ evidence, parts }) => [evidence.id, ...parts.map(([, part]) => part.evidence.id)])),

@@ -16,7 +16,7 @@ export function resolveResources(resources: Resources, spot: Spot, complete: boo
   const wanted = gpus.some(({ count }) => count > 0);
   const needy = ranks === 'gpus' ? 'ranks' : cpus === 'share' ? 'cpus' : memory === 'share' ? 'memory' : undefined;
   if (needy && complete && !wanted) {
-    throw spot.at(needy).error(`${needy}: ${resources[needy]} needs gpus.`, `Ask for gpus, or give ${needy} a figure.`);
+    throw spot.at(needy).error(`"${resources[needy]}" needs gpus.`, `Ask for gpus, or give ${needy} a figure.`);
   }
   const features = [resources.features ?? []].flat();
   return {

@@ -20,7 +20,7 @@ const SIGNALS = (
 
 /** Seconds in `90s`, `1h30m` or `2d`. Only zero needs no unit. */
 export function parseDuration(text: string): number {
-  const typed = tidy(text);
+  const typed = tidy(String(text));
   if (typed === '0') return 0;
   if (/^\d+(\.\d+)?$/.test(typed))
     throw unreadable(`${typed} has no unit.`, `Write ${typed}s, ${typed}m or ${typed}h.`);

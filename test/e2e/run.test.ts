@@ -148,6 +148,16 @@ describe('a run', () => {
       expect(await user.json(['rm', near])).toMatchObject({ error: { code: 'not_found' } });
   });
 
+  test('keeps its own checkpoint when an older copy of it has been pulled into the project', async () => {
+    const user = await newUser(lab);
+    await user.sortie(['run', '-J', 'count', '--', 'sh', '-c', 'echo x >> saved; wc -l < saved']);
+    await user.sortie(['pull', 'count', '--to', '.']);
+    await user.sortie(['retry', 'count']);
+    expect((await user.sortie(['retry', 'count', '--sync'])).stdout).toMatch(/^sortie: kept 1 .* saved\.\n3\n$/);
+    rmSync(join(user.project, 'saved'));
+    expect((await user.sortie(['retry', 'count', '--sync'])).stdout).toBe('4\n');
+  });
+
   test('works on the login node, with no SSH', async () => {
     const user = await newUser(lab);
     expect(

@@ -94,12 +94,14 @@ describe.concurrent('submitting', () => {
     const door = await openDoor(lab);
     door.write({ data: Buffer.from(Array.from({ length: 200_000 }, () => crypto.randomUUID()).join('')) });
     const count = ['run', '-d', '--', ...door.noting('ran', 'wc -c <data')];
-    door.link.setRtt(400);
+    // The login node stops reading at the first piece, so the order behind the upload cannot arrive.
+    door.wrap('head', door.until('cut'));
     const uploading = door.start(count);
-    await until(() => existsSync(join(door.store, 'packs')) && readdirSync(join(door.store, 'packs')).length > 0);
+    await until(() => door.calls('head').length > 0);
     door.link.cut();
     uploading.kill('SIGKILL');
-    door.link.setRtt(0);
+    await uploading.ended;
+    door.open('cut');
     expect(await door.json(['ls', '--all'])).not.toContainEqual(expect.objectContaining({ kind: 'job' }));
 
     door.wrap('sbatch', door.until('killed'));

@@ -13,3 +13,5 @@ function above(folder) {
   if (existsSync(join(folder, 'test', 'support', 'repository.ts'))) return folder;
   return folder === dirname(folder) ? undefined : above(dirname(folder));
 }
+
+export const sharedCompiled = join(repository, 'node_modules', '.cache', 'compiled');

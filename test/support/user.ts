@@ -5,7 +5,7 @@ import type { ClusterConfig } from '../../src/spec/types.js';
 import { cleanUpLater } from './cleanup.js';
 import type { Lab } from './cluster.js';
 import { type ProcessOptions, runProcess, startProcess } from './process.js';
-import { cli, sharedPackages } from './repository.js';
+import { cli, sharedCompiled, sharedPackages } from './repository.js';
 
 export { until } from './until.js';
 
@@ -99,7 +99,9 @@ export async function newUser(clusters: Lab | Record<string, Lab> = {}, options:
 }
 
 function inheritedEnvironment() {
-  const personal = /^(SORTIE_|SLURM_|SBATCH_|XDG_|SSH_|GIT_|VITEST|FORCE_COLOR$|NO_COLOR$|NODE_ENV$)/;
+  // With NODE_EXTRA_CA_CERTS, every start of Node reads certificates for 50 ms.
+  const personal =
+    /^(NODE_EXTRA_CA_CERTS$|SORTIE_|SLURM_|SBATCH_|XDG_|SSH_|GIT_|VITEST|FORCE_COLOR$|NO_COLOR$|NODE_ENV$)/;
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !personal.test(name)));
 }
 
@@ -113,11 +115,13 @@ function privateFolders(base: string) {
     XDG_RUNTIME_DIR: join(base, 'run'),
   };
   for (const folder of Object.values(folders)) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  // Everyone shares the unpacked packages, so that nobody downloads them again.
+  // Everyone shares the unpacked packages, so that nobody downloads them again, and the CLI's compiled code.
   const packages = join(folders.XDG_CACHE_HOME, 'sortie', 'packages');
   if (!existsSync(packages)) {
     for (const folder of [sharedPackages, dirname(packages)]) mkdirSync(folder, { recursive: true });
     symlinkSync(sharedPackages, packages);
+    mkdirSync(sharedCompiled, { recursive: true });
+    symlinkSync(sharedCompiled, join(dirname(packages), 'compiled'));
   }
   return { ...folders, SORTIE_CONFIG: join(folders.XDG_CONFIG_HOME, 'sortie', 'config.yaml') };
 }

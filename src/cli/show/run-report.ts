@@ -26,7 +26,7 @@ export function describeRun(run: RunStatus, colors: Colors): string[] {
   const when = (time: string | null) => time && `${clockTime(time)} (${ago(time)})`;
   const slurm = run.slurmIds.length ? `, Slurm job ${someOf(run.slurmIds, 5)}` : '';
   const fields: Field[] = [
-    ['Why', run.state === 'pending' ? waitingFor(run) : run.state !== 'completed' && run.reason],
+    ['Why', run.state === 'pending' ? waitingFor(run) : run.reason],
     ['Failed', failedRank(run)],
     ['Tasks', run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
     ['Name', !run.id.startsWith(`${run.name}-`) && run.name],

@@ -103,6 +103,15 @@ async function draftRound(
   const source = await readJob({ flags, dotenv, cwd, project: false, frozen: true, onNote: site.note });
   const job = await resolveJob(source, { ...site.spec, defaults: [] }, 'run');
   const context: Context = { site, source, options, snapshots };
+  if (header.allocation && site.knowledge.stateOf(header.allocation)?.done !== false) {
+    throw new SortieError(
+      'ended',
+      `${header.id} ran inside ${header.allocation}, which has ended, and a retry stays where the run was.`,
+      {
+        hint: `Submit a new run; --link can reach this one's files.`,
+      },
+    );
+  }
   if (header.allocation) await allocationFor(site, header.allocation, job);
   const tasks =
     header.kind === 'sweep'

@@ -11,7 +11,7 @@ import { detailedStatuses } from '../details.js';
 import { makeOrigins } from '../inside/order.js';
 import { projectIdentity } from '../inside/project.js';
 import { knownVenue } from '../inside/venue.js';
-import { inspect, knownView } from '../observe.js';
+import { inspect, isSlurmId, knownView } from '../observe.js';
 import type { Site } from '../site.js';
 import { watchStatus } from '../watcher.js';
 import { draftRuns, type Prepared } from './drafts.js';
@@ -29,8 +29,24 @@ export async function holdNodes(site: Site, given: Job, options: UpOptions): Pro
     const [context, whole] = await readContext(site, given, options, 'up');
     const job = { ...whole, key: undefined, retry: undefined, script: undefined };
     const ships = job.workdir.kind === 'ship' || Object.keys(job.files).length > 0;
+    if (isSlurmId(job.name)) {
+      throw new SortieError('invalid_job', `The name ${job.name} would be taken for a Slurm id.`, {
+        hint: `Add a letter: a${job.name}.`,
+      });
+    }
     const project = ships ? await projectIdentity(context.source.root) : undefined;
     const [draft] = (await draftRuns(context, job, { kind: 'allocation', idleSeconds, project })) as [Prepared];
+    const { inputsHash, links, surroundings, code } = draft.frozen;
+    const settings = digest(
+      job.env,
+      job.secrets,
+      job.setup?.run,
+      inputsHash,
+      job.activate,
+      links,
+      surroundings?.identity,
+    );
+    draft.header.fingerprints = { job: settings, code: code.id };
     return { id: await claim(site, { ...draft, shape: shapeOf(job) }, options), draft };
   });
   site.service(makeOrigins).set(id, resolve(options.cwd ?? '.'));
@@ -50,6 +66,11 @@ async function claim(site: Site, draft: Prepared, options: UpOptions): Promise<s
     const view = site.knowledge.stateOf(holder);
     if (view && !view.done && !view.cancelled && !view.units[0]?.awaitsSlurm) {
       checkSame(name, view.round.shape ?? {}, draft.shape ?? {});
+      if (view.evidence.header?.fingerprints?.job !== draft.header.fingerprints?.job) {
+        site.note(
+          `${name} keeps the env, setup, links and image that it started with; today's differ. To change them: sortie down ${name}`,
+        );
+      }
       return holder;
     }
     if (view && !view.done) {
@@ -87,7 +108,7 @@ function shapeOf(job: JobSpec): Record<string, string> {
       ...resources(group),
       port: group.port,
       bind: group.bind,
-      run: JSON.stringify(group.run),
+      run: group.run && ('text' in group.run ? group.run.text : group.run.words.join(' ')),
       env: briefly(group.env),
       image: briefly(group.image),
     }).map(([key, value]) => [`groups.${group.name}.${key}`, value]),
