@@ -15,7 +15,9 @@ for private in "/tmp/sortie-$UID" "/dev/shm/sortie-$UID" "$HOME/.cache/sortie-lo
   rm -rf "$tmp"
 done 2>/dev/null
 unset text
-if [[ -d $tmp ]]; then
+if [[ -d $tmp && ${preloaded-} == "$program" ]]; then
+  main_serve
+elif [[ -d $tmp ]]; then
   # shellcheck source=/dev/null
   source "$program" serve
 elif ((size)); then

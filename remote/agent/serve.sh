@@ -6,6 +6,10 @@
 
 CLIENT_SILENCE_SECONDS=25
 
+main_preload() {
+  preloaded=${BASH_SOURCE[0]}
+}
+
 main_serve() {
   local call operation lengths length value arguments fed=0
   local -A groups=() tells=() credits=()

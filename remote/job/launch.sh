@@ -21,7 +21,8 @@ set_variables() {
   [[ ! -e $run/secrets ]] || mapfile -t lines <"$run/secrets"
   for line in "${lines[@]}"; do printf -v line %b "$line" && variables+=("$line"); done
   [[ -z $task || $1 == setup ]] || add_task_variables
-  variables+=("${given[@]}" "SORTIE_OWNER=$owner/$1")
+  owner_mark=$owner/$1
+  variables+=("${given[@]}" "SORTIE_OWNER=$owner_mark")
 }
 
 add_task_variables() {
@@ -61,6 +62,8 @@ launch_program() {
   exec {feed}< <(printf '%s\0' "$folder/shell" "$work${plan[start]:+/${plan[start]}}" "${editable%:}" "$launch_activate" "$launch_text" \
     "${#variables[@]}" "${variables[@]}" "${launch_words[@]}")
   restore_user_locale
+  # /proc shows only the variables that a process was started with, and that shell may have traps of its own.
+  export "SORTIE_OWNER=$owner_mark"
   exec bash --norc -c "$(body_of _sortie_launch)" bash "$feed"
 }
 

@@ -43,14 +43,18 @@ descendants() {
 
 # signal_program NAME catchers|any: a signal that nobody catches would kill the program, or the bash around it.
 signal_program() {
-  local at key mask all=() catchers=() bit=$(($(kill -l "$1") - 1))
+  local at key mask name all=() catchers=() unsure=() bit=$(($(kill -l "$1") - 1))
   find_owned
   for at in "${!owned[@]}"; do
     [[ ${owners[at]} == "$role.$rank" ]] || continue
     all+=("${owned[at]}") mask=0
     while read -r key mask && [[ $key != SigCgt: ]]; do :; done 2>/dev/null <"/proc/${owned[at]}/status"
-    [[ $key != SigCgt: ]] || ((!(16#$mask >> bit & 1))) || catchers+=("${owned[at]}")
+    [[ $key == SigCgt: ]] && ((16#$mask >> bit & 1)) && read -r name <"/proc/${owned[at]}/comm" || continue
+    # Bash always catches INT, and with a trap on EXIT it catches everything, even SYS, only to die of it.
+    [[ $name != bash || $1 != INT ]] || continue
+    if [[ $name == bash ]] && ((16#$mask >> 30 & 1)); then unsure+=("${owned[at]}"); else catchers+=("${owned[at]}"); fi
   done
+  ((${#catchers[@]})) || catchers=("${unsure[@]}")
   if ((${#catchers[@]})); then
     [[ $2 != catchers ]] || post 1 caught
     kill -s "$1" "${catchers[@]}"

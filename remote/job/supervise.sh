@@ -63,6 +63,8 @@ start_attempt() {
   if ! { mkdir -p "$folder" && : >>"$folder/log"; } 2>>"$slurm_output"; then
     conclude 1 problem "Its log could not be opened: $(tail -n 1 "$slurm_output")"
   fi
+  # A retry by hand must not show the result of the attempt before.
+  ((previous_attempt == 0 || ${SLURM_RESTART_COUNT:-0} > 0)) || rm -f "$unit/result.json"
   plan_warning
 }
 

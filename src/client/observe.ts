@@ -3,7 +3,6 @@ import { SortieError } from '../errors.js';
 import { FORMAT } from '../plan/records.js';
 import { baseId } from '../slurm/job-rows.js';
 import { needsFigures } from '../slurm/pending.js';
-import { fetchFacts, rememberedFacts } from './facts.js';
 import { lookUp } from './lookup.js';
 import { makeMender } from './mend.js';
 import type { Site } from './site.js';
@@ -53,7 +52,10 @@ export async function reconcile(site: Site, ids: readonly string[], depth: Depth
   const wantsFigures = views().some(({ units }) =>
     units.some((unit) => unit.state === 'pending' && needsFigures(pendingCode(unit))),
   );
-  if (wantsFigures && !rememberedFacts(site)) await fetchFacts(site).catch(() => undefined);
+  if (wantsFigures) {
+    const { fetchFacts, rememberedFacts } = await import('./facts.js');
+    if (!rememberedFacts(site)) await fetchFacts(site).catch(() => undefined);
+  }
   return views().some(({ units }) => units.some((unit) => unit.awaitsSlurm));
 }
 

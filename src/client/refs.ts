@@ -1,9 +1,10 @@
 import { looksLikeRunId, slugOf } from '../plan/ids.js';
-import { baseId } from '../slurm/job-rows.js';
+import { baseId, expandRanges } from '../slurm/job-rows.js';
 import { attempt, batched } from './batch.js';
 import { lookUp } from './lookup.js';
 import { type Depth, inspect, isSlurmId, knownView, notFound, observe } from './observe.js';
 import type { Site } from './site.js';
+import type { RunView } from './state/run-state.js';
 
 export interface Found {
   /** A run id, or the Slurm id of a job from elsewhere. */
@@ -39,10 +40,22 @@ export async function findRuns(
       const id = runOf(ref) ?? owners.get(ref ?? '');
       if (!id) throw notFound(site, ref);
       if (isSlurmId(id)) return { id };
-      const { units } = knownView(site, id);
-      return { id, task: ref?.includes('_') ? units.find((unit) => unit.slurmId === ref)?.task : undefined };
+      const view = knownView(site, id);
+      if (!ref || !isSlurmId(ref) || !ref.includes('_')) return { id };
+      const task = taskOfSlurmId(view, ref);
+      if (task === undefined) throw notFound(site, ref);
+      return { id, task };
     }),
   );
+}
+
+/** In any round, so that the id from before a retry still means its task. */
+function taskOfSlurmId({ evidence }: RunView, slurmId: string): number | undefined {
+  const [jobId, index] = slurmId.split('_');
+  const [key = ''] = [...evidence.queued].find(([, queued]) => queued.jobId === jobId) ?? [];
+  const [round = 0, at = 0] = key.split('.').map(Number);
+  const chunk = evidence.rounds.get(round)?.chunks[at];
+  return chunk && expandRanges(chunk.indices).includes(Number(index)) ? chunk.offset + Number(index) : undefined;
 }
 
 function questionsFor(ref: string | undefined): string[] {

@@ -34,7 +34,11 @@ async function namedRuns(site: Site, refs: readonly string[]): Promise<RunView[]
   const views = (await findRuns(site, refs, 'brief')).map((found) => {
     if (found instanceof Error) throw found;
     const view = knownView(site, found.id);
-    const { id } = found;
+    const { id, task } = found;
+    if (task !== undefined)
+      throw new SortieError('usage', `One task of ${id} cannot be removed alone.`, {
+        hint: `Remove the whole: sortie rm ${id}`,
+      });
     const pipeline = view.evidence.header?.pipeline;
     if (!view.done)
       throw new SortieError('conflict', `${id} has not ended.`, { hint: `Cancel it first: sortie cancel ${id}` });

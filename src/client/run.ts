@@ -7,6 +7,7 @@ import { batched } from './batch.js';
 import { inspect, isSlurmId, knownStatus } from './observe.js';
 import { type Found, findRuns } from './refs.js';
 import type { Site } from './site.js';
+import { ofUnit } from './state/status.js';
 import type { ResultRow, RunStatus, UsageSample } from './types.js';
 import { watchStatus } from './watcher.js';
 
@@ -43,13 +44,33 @@ export class RunHandle implements api.Run {
   }
 
   get snapshot(): RunStatus {
-    return knownStatus(this.#site, this.id);
+    return this.#narrow(knownStatus(this.#site, this.id));
   }
+
+  /** A handle that was found by a task's Slurm id reports that task. */
+  #narrow = (status: RunStatus): RunStatus => {
+    const view = this.#site.knowledge.stateOf(this.id);
+    const unit = view?.units.find(({ task }) => task === this.#task);
+    if (!view || !unit) return status;
+    const tasks = status.tasks?.filter(({ index }) => index === unit.task);
+    const own = {
+      done: unit.done,
+      state: unit.state,
+      counts: { [unit.state]: 1 },
+      slurmIds: [unit.slurmId ?? []].flat(),
+    };
+    return {
+      ...status,
+      ...ofUnit(view, unit, this.#site.place),
+      ...own,
+      ...(tasks && { tasks, usage: tasks[0]?.usage }),
+    };
+  };
 
   status({ signal }: api.CallOptions = {}): Promise<RunStatus> {
     const isRead = Date.now() - this.#readAt < JUST_READ_MS;
     this.#readAt = 0;
-    return unlessAborted(this.#site.service(makeReporter)({ id: this.id, isRead }), signal);
+    return unlessAborted(this.#site.service(makeReporter)({ id: this.id, isRead }), signal).then(this.#narrow);
   }
 
   watch({ signal }: api.CallOptions = {}): AsyncIterable<RunStatus> {
@@ -62,17 +83,13 @@ export class RunHandle implements api.Run {
       const message = `${this.id} has not ended after ${timeout}; it is ${this.snapshot.state}.`;
       limit.abort(new SortieError('timeout', message, { hint: 'It carries on. Wait again, or cancel it.' }));
     };
-    const isOver = () => {
-      const task = this.#site.knowledge.stateOf(this.id)?.units.find((unit) => unit.task === this.#task);
-      return task?.done ?? this.snapshot.done;
-    };
-    if (Date.now() - this.#readAt < JUST_READ_MS && isOver()) return this.snapshot;
+    if (Date.now() - this.#readAt < JUST_READ_MS && this.snapshot.done) return this.snapshot;
     // setTimeout takes at most 24 days.
     const timer =
       timeout === undefined ? undefined : setTimeout(giveUp, Math.min(parseDuration(timeout) * 1000, 2 ** 31 - 1));
     try {
       for await (const _ of this.watch({ signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal }))
-        if (isOver()) break;
+        if (this.snapshot.done) break;
       return this.snapshot;
     } finally {
       clearTimeout(timer);
@@ -88,7 +105,7 @@ export class RunHandle implements api.Run {
 
   async cancel({ signal, task = this.#task }: api.CallOptions & { task?: number } = {}): Promise<RunStatus> {
     const { makeCanceller } = await import('./cancel.js');
-    return unlessAborted(this.#site.service(makeCanceller)({ id: this.id, task }), signal);
+    return unlessAborted(this.#site.service(makeCanceller)({ id: this.id, task }), signal).then(this.#narrow);
   }
 
   async kill(
@@ -120,7 +137,8 @@ export class RunHandle implements api.Run {
   }
 
   async results({ signal }: api.CallOptions = {}): Promise<ResultRow[]> {
-    return (await import('./results.js')).resultsOf(this.#site, this.id, signal);
+    const rows = await (await import('./results.js')).resultsOf(this.#site, this.id, signal);
+    return rows.filter(({ index }) => index === (this.#task ?? index));
   }
 
   async samples({ signal, task = this.#task }: api.CallOptions & { task?: number } = {}): Promise<UsageSample[]> {

@@ -158,6 +158,18 @@ describe('a run', () => {
     expect((await user.sortie(['retry', 'count', '--sync'])).stdout).toBe('4\n');
   });
 
+  test.for([
+    `trap 'echo caught; exit 0' USR1; echo up; sleep 200 & wait`,
+    `trap true EXIT; bash -c 'trap "echo caught; exit 0" USR1; echo up; sleep 200 & wait'`,
+  ])('passes a signal to a trap in its text: %s', async (run) => {
+    const user = await newUser(lab);
+    user.write({ 'sortie.yaml': JSON.stringify({ name: 'traps', run }) });
+    const following = user.start(['run']);
+    await until(() => following.stdout, 'the trap');
+    await user.sortie(['cancel', 'traps', '--signal', 'USR1']);
+    expect(await following.ended).toMatchObject({ code: 0, stdout: 'up\ncaught\n' });
+  });
+
   test('works on the login node, with no SSH', async () => {
     const user = await newUser(lab);
     expect(

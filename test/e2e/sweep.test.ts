@@ -65,8 +65,10 @@ describe.concurrent('a sweep', () => {
       'task.sh':
         'echo $SORTIE_ATTEMPT >> tries; [ $SORTIE_ATTEMPT = 2 ] || case $n in 1) exit 3;; 2) echo waiting; sleep 100;; esac',
     });
-    const { id } = await user.json(['run', '-d', '--sweep', 'n=0,1,2', '--', 'bash', 'task.sh']);
+    const { id, slurmIds } = await user.json(['run', '-d', '--sweep', 'n=0,1,2', '--', 'bash', 'task.sh']);
     await until(async () => (await user.sortie(['logs', id, '--task', '2'])).stdout, 'task 2');
+    expect((await user.sortie(['wait', `${slurmIds[0]}_0`])).code).toBe(0);
+    expect(await user.json(['rm', `${slurmIds[0]}_0`])).toMatchObject({ error: { code: 'usage' } });
     await user.sortie(['cancel', id, '--task', '2']);
     expect((await user.json(['wait', id]))[0]).toMatchObject({
       state: 'failed',
@@ -74,6 +76,7 @@ describe.concurrent('a sweep', () => {
       counts: { completed: 1, failed: 1, cancelled: 1 },
     });
     expect(await user.json(['retry', id])).toMatchObject({ id, state: 'completed', attempt: 2 });
+    expect((await user.json(['status', `${slurmIds[0]}_1`]))[0].tasks).toMatchObject([{ index: 1 }]);
     const [{ tasks }] = await user.json(['status', id]);
     expect(tasks.map(({ directory, attempt }) => [attempt, readFileSync(join(directory, 'tries'), 'utf8')])).toEqual([
       [1, '1\n'],

@@ -59,6 +59,8 @@ async function removeNamed(context: Context<Flags>): Promise<RunStatus[]> {
   const { args, flags, clusters, signal } = context;
   const named = args.map(async (ref) => {
     const found = await find(context, ref);
+    // Only the library knows whether this names one task, which cannot be removed alone.
+    if (/^\d+_\d+$/.test(found.ref ?? '')) await found.cluster.remove([found.ref ?? ''], { dryRun: true, signal });
     const live = await liveNamesakes(context, found, flags.all);
     if (!flags.all || !isByName(found)) return [found.run.snapshot];
     const namesakes = await found.cluster.list({ name: found.ref, all: true, signal });

@@ -1,4 +1,5 @@
 import { sleep } from '../../abort.js';
+import { SortieError } from '../../errors.js';
 import type { LogOptions } from '../api.js';
 import { unitFolder } from '../details.js';
 import { inspect, isSlurmId, knownView } from '../observe.js';
@@ -71,6 +72,16 @@ class LogReader {
 
   async select(): Promise<void> {
     const view = knownView(this.site, this.id);
+    const { task, rank, group, attempt } = this.options;
+    if (view.parts.length > 0 && (task ?? rank ?? group ?? attempt) !== undefined) {
+      throw new SortieError(
+        'usage',
+        `${this.id} is a pipeline, so tasks, ranks, groups and attempts belong to its jobs.`,
+        {
+          hint: `Name one of them: ${view.parts.map(([, part]) => part.evidence.id).join(', ')}.`,
+        },
+      );
+    }
     for (const [name, part] of view.parts)
       this.#selections.set(part.evidence.id, selectLogs(part, { follow: this.options.follow }, name));
     if (view.parts.length > 0) await this.measure(this.ids);

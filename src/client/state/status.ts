@@ -94,7 +94,7 @@ export function ofParts({ state, done }: Pick<RunView, 'state' | 'done'>, parts:
   const failure =
     first && `${unfinished.length} of ${parts.length} did not complete. ${first.name}: ${first.reason ?? first.state}`;
   return {
-    reason: state === 'cancelled' && first?.reason ? first.reason : (failure ?? null),
+    reason: (state === 'cancelled' && unfinished.find((part) => part.state === state)?.reason) || (failure ?? null),
     exitCode: !done
       ? null
       : state === 'cancelled'
@@ -108,7 +108,7 @@ export function ofParts({ state, done }: Pick<RunView, 'state' | 'done'>, parts:
   };
 }
 
-function ofUnit(view: RunView, unit: Unit, place: Place): Partial<RunStatus> {
+export function ofUnit(view: RunView, unit: Unit, place: Place): Partial<RunStatus> {
   const { header } = view.evidence;
   const { row } = unit.sighting;
   const record = unit.record?.number === unit.attempt ? unit.record : undefined;
@@ -152,9 +152,13 @@ export function reasonOf(
     return unit.done ? 'You released it.' : 'You released it, and it is stopping.';
   if (unit.record?.exit?.cause === 'idle')
     return `It released its nodes after ${formatDuration(idleSeconds ?? 0)} idle.`;
+  const { peers = [], readyAt } = unit.record ?? {};
+  if (unit.state === 'running' && !unit.reason && readyAt === undefined && peers.some(({ port }) => port)) {
+    return `Not every worker of ${[...new Set(peers.flatMap(({ role, port }) => (port ? [role] : [])))].join(', ')} listens on its port yet.`;
+  }
   if (unit.state !== 'pending') return unit.reason;
   const waitsFor = open.map((id) => id.replace('#', 'job ')).join(', ');
-  const code = pendingCode(unit);
+  const code = pendingCode(unit, evidence.header?.pipeline !== undefined);
   let why: string;
   if (allocation) why = `Waiting for room in ${allocation}.`;
   else if (waitsFor && (!unit.slurmId || code === 'Dependency')) why = `Waiting for ${waitsFor}.`;
@@ -167,9 +171,9 @@ export function reasonOf(
 }
 
 /** Slurm's reason from its listing, or else from the moment of submission, when sortie's own hold may have been on. */
-export function pendingCode({ sighting: { row }, queued, reason }: Unit): string {
+export function pendingCode({ sighting: { row }, queued, reason }: Unit, mayBeGated = false): string {
   if (row?.state === 'PENDING') return row.reason;
-  return reason || !queued || queued.reason === 'JobHeldUser' ? 'None' : queued.reason;
+  return reason || !queued || (mayBeGated && queued.reason === 'JobHeldUser') ? 'None' : queued.reason;
 }
 
 export function directoryOf({ evidence }: RunView, { store, home }: Place, task?: number): string {
