@@ -150,10 +150,11 @@ export async function largeSweeps(lab, installed) {
     baseline: '1,000 tasks',
     target: 5,
     turns: 3,
-    before: () => lab.sh('scancel --me'),
+    before: () => user.sortie(['cancel', 'true']),
     ours: sweep(10_000),
     theirs: sweep(1000),
   });
+  await user.cli('cancel', 'true');
   await sweep(10_000)();
   const [{ id, directory, slurmIds }] = await user.json(['status']);
   const timeStatus = async () =>

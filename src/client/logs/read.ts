@@ -2,7 +2,7 @@ import type { Site } from '../site.js';
 
 const PIECE_BYTES = 4 * 1024 * 1024;
 const PIECES_AHEAD = 16;
-const BYTES_AHEAD = 3 * PIECE_BYTES;
+const BYTES_AHEAD = 2 * PIECE_BYTES;
 
 /** A file on the cluster, and how far it has been read. */
 export interface Cursor {
