@@ -39,7 +39,13 @@ async function lint() {
 }
 
 async function vitest(args: string[]) {
-  await provide({ ssh: 'openssh-client', 'ssh-keygen': 'openssh-client', git: 'git', rsync: 'rsync' });
+  await provide({
+    ssh: 'openssh-client',
+    'ssh-keygen': 'openssh-client',
+    git: 'git',
+    rsync: 'rsync',
+    python3: 'python3',
+  });
   // Downloading is kept out of the tests' time limits.
   await clusterSoftware({ accounting: true });
   step('build', ['node', 'scripts/build.mjs']);

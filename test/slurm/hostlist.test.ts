@@ -1,10 +1,7 @@
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { expandHostlist } from '../../src/slurm/hostlist.js';
+import { sharedCluster } from '../support/cluster.js';
 
 test.each([
   ['a,b', 'a b'],
@@ -19,12 +16,8 @@ test.each(['n[1-', 'n1]', 'n[]', 'n[3-1]', 'n[a-b]', 'n[1-99999999999]'])('refus
   expect(() => expandHostlist(text)).toThrow('is not a list of nodes');
 });
 
-test('agrees with scontrol', () => {
-  const folder = mkdtempSync(join(tmpdir(), 'sortie-hostlist-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  // Expanding needs a config but no controller.
-  const env = { ...process.env, SLURM_CONF: join(folder, 'slurm.conf') };
-  writeFileSync(env.SLURM_CONF, 'ClusterName=test\nSlurmctldHost=localhost\n');
+test('agrees with scontrol', async () => {
+  const lab = await sharedCluster();
   const range = fc
     .tuple(fc.nat(120), fc.nat(4), fc.nat(4))
     .map(([low, more, width]) => String(low).padStart(width, '0') + (more ? `-${low + more}` : ''));
@@ -34,9 +27,9 @@ test('agrees with scontrol', () => {
     fc.constantFrom('login', 'cn007'),
     fc.array(part, { minLength: 1, maxLength: 2 }).map((parts) => parts.join('')),
   );
-  const property = fc.property(fc.array(pattern, { minLength: 1, maxLength: 3 }), (patterns) => {
-    const printed = execFileSync('scontrol', ['show', 'hostnames', patterns.join()], { env, encoding: 'utf8' });
+  const property = fc.asyncProperty(fc.array(pattern, { minLength: 1, maxLength: 3 }), async (patterns) => {
+    const { stdout: printed } = await lab.sh('scontrol show hostnames "$(cat)"', { input: patterns.join() });
     expect(expandHostlist(patterns.join())).toEqual(printed.trim().split('\n'));
   });
-  fc.assert(property, { seed: 3, numRuns: 60 });
-}, 30_000);
+  await fc.assert(property, { seed: 3, numRuns: 60 });
+});

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { clusterPackages, unpackPackages } from '../../src/sandbox/packages.js';
 import type { ClusterOptions } from './cluster.js';
 import { debian13 } from './debian13.js';
@@ -11,7 +12,10 @@ export async function clusterSoftware({ accounting, shell, packages = [] }: Clus
   if (version && version !== '24') throw new Error(`SORTIE_TEST_SLURM can be 24 or unset, not ${version}.`);
   const extras = [shell ? [shell] : [], packages];
   if (version) return debian13([...clusterPackages, ...accountingPackages], extras.flat());
-  const sets = [clusterPackages, accounting ? accountingPackages : [], ...extras].filter((set) => set.length > 0);
+  const python = existsSync('/usr/bin/python3') ? [] : ['python3'];
+  const sets = [clusterPackages, python, accounting ? accountingPackages : [], ...extras].filter(
+    (set) => set.length > 0,
+  );
   const layers = await Promise.all(sets.map((set) => unpackPackages(set, { onNote, cache: sharedPackages })));
   return { layers: [...new Set(layers)], path: [] };
 }
