@@ -8,6 +8,9 @@ import { benchUser } from './bench-user.js';
 import { contest, figure, heading, median, report, seconds } from './measure.js';
 import { startScheduling, stopScheduling } from './speed.js';
 
+const SESSION = 'eval .[$]loader';
+const JOB = 'packs/[0-9a-f]*[.]sh';
+
 const count = (number: number) => number.toLocaleString('en-US');
 
 export async function manyFiles(lab, installed) {
@@ -183,6 +186,8 @@ export async function load(lab, installed) {
   heading('Load on the cluster, over one minute');
   await stopScheduling(lab);
   const calls = join(lab.home, 'calls');
+  const sleeper = await benchUser(lab, installed, { files: 50 });
+  await sleeper.cli('run', '-d', '-p', 'gpu', '--sbatch', 'nodelist=gpu01', '--', 'sleep', '1000');
   for (const total of [1, 1000]) {
     const user = await benchUser(lab, installed, { files: 50 });
     const cluster = await user.library();
@@ -200,9 +205,16 @@ export async function load(lab, installed) {
     const unwraps = ['squeue', 'sacct', 'scontrol'].map((command) =>
       lab.wrap(command, `echo ${command} >>${calls}; exec "$REAL" "$@"`),
     );
-    const before = await sessionTicks(lab);
+    const [before, jobBefore] = [await shellTicks(lab, SESSION), await shellTicks(lab, JOB, 'gpu01')];
     await sleep(60_000);
-    const after = await sessionTicks(lab);
+    const [after, jobAfter] = [await shellTicks(lab, SESSION), await shellTicks(lab, JOB, 'gpu01')];
+    if (total === 1)
+      figure(
+        "Share of a node's core for a job's supervising and sampling",
+        (jobAfter.ticks - jobBefore.ticks) / 60,
+        '%',
+        1,
+      );
     for (const unwrap of unwraps) unwrap();
     const what = `${count(total)} awaited in one program`;
     figure(
@@ -218,13 +230,15 @@ export async function load(lab, installed) {
     await cluster.close();
     await user.cleanup();
   }
+  await sleeper.cleanup();
   await startScheduling(lab);
 }
 
-/** CPU time, in hundredths of a second, of sortie's shells on the login node and all that they have waited for. */
-async function sessionTicks(lab) {
+/** CPU time, in hundredths of a second, of sortie's shells on a host and all that they have waited for. */
+async function shellTicks(lab, pattern: string, node = 'login') {
   const { stdout } = await lab.sh(
-    'for p in /proc/[0-9]*; do grep -qs "eval .[$]loader" $p/cmdline && [ $p != /proc/$$ ] && cat $p/stat; done',
+    'read -r pattern; for p in /proc/[0-9]*; do grep -qs "$pattern" $p/cmdline && cat $p/stat; done',
+    { node, input: `${pattern}\n` },
   );
   const rows = stdout
     .trim()

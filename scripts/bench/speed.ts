@@ -192,6 +192,12 @@ export async function bulk(lab, installed) {
       ours: () => user.cli('pull', name, '--to', to),
       theirs: rsync,
     });
+    if (megabytes === 100)
+      figure(
+        '`cp` of 100 MB to the cluster',
+        await seconds(() => user.cli('cp', `${to}/big`, `lab:${user.remote}`)),
+        's',
+      );
     clear();
     figure(`Peak memory of \`logs\`, ${size}`, await user.peakMegabytes('logs', name), 'MB', 150);
     figure(`Peak memory of \`pull\`, ${size}`, await user.peakMegabytes('pull', name, '--to', to), 'MB', 150);

@@ -76,8 +76,8 @@ test('a wait for a limit of the account names its figure, and a request above a 
 });
 
 test("GPU use is sampled from nvidia-smi's output", async () => {
-  const recorded = readFileSync(join(import.meta.dirname, '../fixtures/nvidia-smi.txt'), 'utf8');
-  lab.wrap('nvidia-smi', `printf %s '${recorded}'`);
+  const output = readFileSync(join(import.meta.dirname, '../fixtures/nvidia-smi.txt'), 'utf8');
+  lab.wrap('nvidia-smi', `printf %s '${output}'`);
   const user = await newUser(lab);
   const { id, directory } = await user.json(['run', '-d', '--gpus', '2', '--', 'sleep', '100']);
   const usage = await until(async () => {
