@@ -61,11 +61,15 @@ op_ends() {
 # op_facts (WORD... \;)...: runs Slurm queries, each followed by a line with its exit status.
 # @SCRIPT@ is a script to try sbatch with, and =@USER@ names the user.
 op_facts() {
-  local words=() word
+  local words=() word answer status=0
   for word; do
     if [[ $word != \; ]]; then word=${word/#@SCRIPT@/$program}; words+=("${word/%=@USER@/=$USER}"); continue; fi
-    slurm 20 "${words[@]}" 2>&1
-    printf '\n#status %s\n' $?
+    # A controller that is away is waited for only once.
+    if ((status != 124)) && [[ $status == 0 || $answer != *'Unable to contact'* ]]; then
+      answer=$(slurm 20 "${words[@]}" 2>&1)
+      status=$?
+    fi
+    printf '%s\n\n#status %s\n' "$answer" "$status"
     words=()
   done
 }

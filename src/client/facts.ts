@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { unlessAborted } from '../abort.js';
 import { SortieError } from '../errors.js';
 import { digest } from '../plan/ids.js';
 import * as slurm from '../slurm/facts.js';
@@ -25,10 +26,18 @@ export async function askSlurm(site: Site, commands: readonly string[][], signal
   return commands.map((_, at) => ({ text: parts[2 * at] ?? '', ok: parts[2 * at + 1] === '0' }));
 }
 
-/** What the cluster offers, as it is now. */
-export async function fetchFacts(site: Site, signal?: AbortSignal): Promise<slurm.Facts> {
+/** What the cluster offers, as it is now. Calls that overlap share one answer. */
+export function fetchFacts(site: Site, signal?: AbortSignal): Promise<slurm.Facts> {
+  const pending = asking.get(site) ?? askFacts(site).finally(() => asking.delete(site));
+  asking.set(site, pending);
+  return unlessAborted(pending, signal);
+}
+
+const asking = new WeakMap<Site, Promise<slurm.Facts>>();
+
+async function askFacts(site: Site): Promise<slurm.Facts> {
   const commands = [slurm.NODES_COMMAND, slurm.PARTITIONS_COMMAND, slurm.CONFIG_COMMAND, slurm.RESERVATIONS_COMMAND];
-  const answers = await askSlurm(site, [...commands, slurm.limitsCommand('@USER@')], signal);
+  const answers = await askSlurm(site, [...commands, slurm.limitsCommand('@USER@')]);
   const [nodes = '', partitions = '', config, reservations, limits] = answers.map(({ ok, text }) =>
     ok ? text : undefined,
   );

@@ -258,7 +258,7 @@ describe('a request that cannot work', () => {
     const { error } = await user.json(['run', ...flags, '--', 'true']);
     expect(error.code).toBe('refused');
     expect(`${error.message} ${error.hint}`).toMatch(offer);
-    expect(readdirSync(join(user.root, 'lab/runs'))).toEqual([]);
+    expect(existsSync(user.root)).toBe(false);
     expect((await lab.sh('squeue -h -t pending,running -o %Z')).stdout).not.toContain(user.root);
   });
 

@@ -24,14 +24,18 @@ export class Planner {
     this.#facts = rememberedFacts(site);
   }
 
-  /** `check` also refuses what can never start, which Slurm itself does not say of a held or dependent job. */
+  /** Refuses what can never start. Without `check`, a job that states no size is left to Slurm. */
   async plan(drafts: readonly Draft[], check = false): Promise<PlannedRun[]> {
-    const isHidden = ({ needs, gated, job }: Draft) =>
-      needs.length > 0 || gated || job.partition?.includes(',') || job.sbatch.begin || job.sbatch.hold;
-    const checked = drafts.filter(
-      (draft) => !draft.header.jobs && !draft.header.allocation && (check || isHidden(draft)),
-    );
-    if (!this.#facts && (checked.length > 0 || drafts.some(({ job }) => needsFacts(job)))) await this.#refresh();
+    const queued = drafts.filter(({ header }) => !header.jobs && !header.allocation);
+    const wanted = queued.filter((draft) => !draft.job.sbatch.reservation && (check || mayNeverStart(draft)));
+    if (!this.#facts && (check || drafts.some(({ job }) => needsFacts(job)))) await this.#refresh();
+    if (!this.#facts && wanted.length > 0) {
+      // A controller that is away must not stop the submission, which waits for it.
+      await this.#refresh().catch((error) => {
+        if (!(error instanceof SortieError) || error.code !== 'slurm_unavailable') throw error;
+      });
+    }
+    const checked = this.#facts ? wanted : [];
     try {
       const planned = new Map<string, PlannedRun>();
       for (const draft of drafts) planned.set(draft.header.id, await this.#planOne(draft, drafts, planned));
@@ -136,6 +140,18 @@ export class Planner {
       if (error) throw error;
     }
   }
+}
+
+/** Slurm 22.05 says so at submission, unless the job is held or dependent; 24.11 says so only seconds later. */
+function mayNeverStart({ needs, gated, job }: Draft): boolean {
+  const sizes = componentsOf(job).flatMap(({ nodes, ranks, cpus, memoryMb, gpus }) => [
+    nodes,
+    ranks,
+    cpus,
+    memoryMb,
+    gpus,
+  ]);
+  return Boolean([...sizes, job.timeSeconds, job.partition, job.qos, gated, needs[0]].find(Boolean));
 }
 
 const trialOf = (options: readonly string[]) => ['sbatch', '--test-only', ...options, '@SCRIPT@'];
