@@ -19,14 +19,10 @@ op_tail() {
 tail_before() {
   local window=65536 start most=$(($3 > 1024 ? $3 * 1024 : 1048576))
   while start=$(($2 > window ? $2 - window : 0)) && ((start > 0 && window < most)) &&
-    (($(op_window "$1" $start $(($2 - start)) | wc -l) <= $3)); do
+    (($(read_range "$1" $start $(($2 - start)) | wc -l) <= $3)); do
     window=$((window * 8 < most ? window * 8 : most))
   done
-  op_window "$1" "$start" $(($2 - start)) | tail -n "$3"
-}
-
-op_window() {
-  dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
+  read_range "$1" "$start" $(($2 - start)) | tail -n "$3"
 }
 
 # op_lines RUN PATTERN...: `FILE:LINE` for each line of the small files that match.

@@ -110,4 +110,5 @@ print_evidence() (
 )
 
 # What Slurm writes to a job's output when it ends the job.
-SLURM_NEWS='\*\*\* (JOB|STEP) .* (CANCELLED|FAILED)|oom[-_]kill|xceeded (job |step )?memory limit|Out Of Memory'
+MEMORY_NEWS='oom[-_]kill|xceeded (job |step )?memory limit|Out Of Memory'
+SLURM_NEWS='\*\*\* (JOB|STEP) .* (CANCELLED|FAILED)|'$MEMORY_NEWS

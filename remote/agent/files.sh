@@ -3,7 +3,7 @@
 # op_read PATH OFFSET LENGTH: less comes back at the end of the file, and nothing if it is not there.
 op_read() {
   [[ -e $1 ]] || return 0
-  send out dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
+  send out read_range "$1" "$2" "$3"
 }
 
 # op_refresh RUN...: makes this host look again at the records and logs that nodes write.
@@ -32,4 +32,9 @@ op_hello() {
 op_sizes() {
   local path
   for path; do { wc -c <"$path"; } 2>/dev/null || echo -1; done
+}
+
+# read_range PATH OFFSET LENGTH
+read_range() {
+  dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
 }

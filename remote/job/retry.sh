@@ -74,7 +74,7 @@ copy_slurm_news() {
   while IFS= read -r line; do
     news+=$line
     event slurm "$line"
-  done < <(tail -c 4096 "$folder/log" 2>/dev/null | grep -aE '^(\[[^]]*\] )?(slurmstepd[^:]*: |srun: )?error: ' | grep -aE 'oom[-_]kill|xceeded (job |step )?memory limit|Out Of Memory')
+  done < <(tail -c 4096 "$folder/log" 2>/dev/null | grep -aE '^(\[[^]]*\] )?(slurmstepd[^:]*: |srun: )?error: ' | grep -aE "$MEMORY_NEWS")
 }
 
 decide_retry() {

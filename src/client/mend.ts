@@ -45,9 +45,10 @@ class Mender {
     const lines = new Set<string>();
     for (const unit of view.units.filter(({ done }) => done)) {
       const { row, forgotten } = unit.sighting;
+      // A plain exit record needs no word from Slurm, except 137, which may be a kill for memory.
+      const standsAlone = unit.record?.exit?.cause === 'exited' && unit.exitCode !== 137;
       if (unit.fromRow && row) lines.add(`slurm ${JSON.stringify(essentials(row))} ;\n`);
-      else if (forgotten && unit.record?.exit?.cause !== 'exited') lines.add(`forgotten ${unit.slurmId} ;\n`);
-      else if (forgotten && unit.exitCode === 137) lines.add(`forgotten ${unit.slurmId} ;\n`);
+      else if (forgotten && !standsAlone) lines.add(`forgotten ${unit.slurmId} ;\n`);
       if (unit.verdict) lines.add(verdictLine(unit.round, unit.verdict, unit.verdict.time ?? evidence.now));
     }
     const news = [...lines].filter((line) => !kept.has(line) && (!once || this.#isFirst(evidence.id, line))).join('');
