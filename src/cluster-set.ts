@@ -5,6 +5,7 @@ import type { RunStatus } from './client/types.js';
 import { SortieError } from './errors.js';
 import { allClusters, checkKnownCluster, defaultCluster, type LocateOptions, locateCluster } from './known-clusters.js';
 import type { Config } from './spec/config.js';
+import type { LinkOptions } from './transport/link.js';
 
 /** How long one of several clusters may take to accept the connection, to run the user's profile, and to answer. */
 const CONNECT_MS = 4000;
@@ -14,7 +15,7 @@ const ANSWER_MS = 60_000;
 type Question<T> = (cluster: Cluster, signal: AbortSignal) => Promise<T>;
 export type Answer<T> = { name: string; value: T; error?: undefined } | { name: string; error: SortieError };
 
-export interface SetOptions extends ConnectOptions, LocateOptions {
+export interface SetOptions extends LinkOptions, LocateOptions {
   /** Only these clusters. */
   on?: readonly string[];
 }
@@ -105,7 +106,7 @@ export class ClusterSet {
     const opening =
       this.#opened.get(name) ??
       locateCluster(this.config, name, { ...this.options, onNote }).then((spec) =>
-        openCluster(spec, { interactive, onNote }),
+        openCluster(spec, { interactive, onNote, headStarts: this.options.headStarts }),
       );
     this.#opened.set(name, opening);
     return opening;

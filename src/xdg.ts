@@ -1,10 +1,12 @@
 import { homedir } from 'node:os';
-import { isAbsolute, join } from 'node:path';
+import { isAbsolute, join, resolve } from 'node:path';
 
 /** sortie's own folder of each XDG kind on this machine. */
 export const cacheFolder = (): string => folder('XDG_CACHE_HOME', '.cache');
 export const configFolder = (): string => folder('XDG_CONFIG_HOME', '.config');
 export const dataFolder = (): string => folder('XDG_DATA_HOME', '.local/share');
+
+export const configPath = (): string => resolve(process.env.SORTIE_CONFIG || join(configFolder(), 'config.yaml'));
 
 function folder(variable: string, fallback: string): string {
   const base = process.env[variable];

@@ -152,7 +152,7 @@ listening_addresses() {
 
 # commit_host_key: one for all of the user's jobs, made when first needed. Prints its public half.
 commit_host_key() {
-  local draft=ssh.$boundary.$call
+  local draft=ssh.$session.$call
   if [[ ! -s ssh/host_key.pub ]]; then
     make_store
     mkdir -m 700 "$draft" && ssh-keygen -q -t ed25519 -N '' -C '' -f "$draft/host_key" || exit

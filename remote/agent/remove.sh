@@ -2,7 +2,7 @@
 
 # commit_remove check|delete RUN...
 commit_remove() {
-  local mode=$1 name user other trash=staging/removed.$boundary.$call
+  local mode=$1 name user other trash=staging/removed.$session.$call
   local -A doomed=()
   shift
   for name; do doomed[$name]=1; done

@@ -6,43 +6,75 @@
 
 CLIENT_SILENCE_SECONDS=25
 
-main_preload() {
-  preloaded=${BASH_SOURCE[0]}
+# main_early SESSION REQUEST...: stands in for the loader, a round trip before stdin comes.
+main_early() {
+  session=$1 program=${BASH_SOURCE[0]}
+  private=${program%/*} program_id=${program##*/}
+  program_id=${program_id%.sh} tmp=$private/$session
+  { mkdir "$tmp" && echo >"$tmp/room" || ! rm -rf "$tmp"; } 2>/dev/null || return
+  main_serve "${@:2}"
 }
 
+# main_serve REQUEST...: those of the command line, each as escaped fields between commas. Stdin repeats them.
 main_serve() {
-  local call operation lengths length value arguments fed=0
+  local call operation lengths length value arguments fed=0 repeats=$#
   local -A groups=() tells=() credits=()
   open_wire
   set -m
-  (while sleep 4 && kill -0 $$; do say beat; done) </dev/null >/dev/null 2>&1 &
-  groups[0]=$!
   trap end_session EXIT
   trap exit HUP TERM
+  (while sleep 4 && kill -0 $$; do say beat; done) </dev/null >/dev/null 2>&1 &
+  groups[0]=$!
+  for ((call = 0; call < $#; call++)); do
+    unescape_request "${*:call+1:1}"
+    serve_request
+  done
+  ((repeats == 0)) || skip_loader || exit
   while read -r -t $CLIENT_SILENCE_SECONDS call operation lengths; do
     # Sites clean /tmp. The client then opens a new session.
     [[ -d $tmp && -s $program ]] || exit
     arguments=()
     for length in $lengths; do
-      value=
-      ((length == 0)) || LC_ALL=C IFS= read -r -t $CLIENT_SILENCE_SECONDS -N "$length" value || exit
+      read_bytes "$length" || exit
       arguments+=("$value")
     done
-    case $operation in
-      ping) ;;
-      open) open_site "${arguments[0]}" </dev/null ;;
-      write) receive "${arguments[@]}" ;;
-      feed)
-        receive "${arguments[0]}" "$tmp/fed.$((++fed))" anew
-        echo "$fed" >&"${tells[$call]}"
-        ;;
-      tell) printf '%s\n' "${arguments[0]}" >&"${tells[$call]}" ;;
-      credit) printf 1 >&"${credits[$call]}" ;;
-      stop) forget_operation "$call" ;;
-      *) start_operation ;;
-    esac
+    ((repeats-- > 0)) || serve_request
   done
   exit
+}
+
+unescape_request() {
+  local at
+  IFS=, read -ra arguments <<<"$1"
+  for at in "${!arguments[@]}"; do printf -v "arguments[at]" %b "${arguments[at]//%/\\x}"; done
+  operation=${arguments[0]} arguments=("${arguments[@]:1}")
+}
+
+skip_loader() {
+  read -r -t $CLIENT_SILENCE_SECONDS length && read_bytes "$length" &&
+    read -r -t $CLIENT_SILENCE_SECONDS _ _ length && read_bytes "$length"
+}
+
+# read_bytes COUNT: sets $value.
+read_bytes() {
+  value=
+  (($1 == 0)) || LC_ALL=C IFS= read -r -t $CLIENT_SILENCE_SECONDS -N "$1" value
+}
+
+serve_request() {
+  case $operation in
+    ping) ;;
+    open) open_site "${arguments[0]}" </dev/null ;;
+    write) receive "${arguments[@]}" ;;
+    feed)
+      receive "${arguments[0]}" "$tmp/fed.$((++fed))" anew
+      echo "$fed" >&"${tells[$call]}"
+      ;;
+    tell) printf '%s\n' "${arguments[0]}" >&"${tells[$call]}" ;;
+    credit) printf 1 >&"${credits[$call]}" ;;
+    stop) forget_operation "$call" ;;
+    *) start_operation ;;
+  esac
 }
 
 start_operation() {
@@ -89,7 +121,7 @@ end_session() {
   (
     sleep 2
     kill -KILL -- "${stopped[@]}"
-    rm -rf "$tmp" ${store:+"$store/staging/build.$boundary"}
+    rm -rf "$tmp" ${store:+"$store/staging/build.$session"}
   ) &
 }
 

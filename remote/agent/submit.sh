@@ -8,7 +8,7 @@ SBATCH_PATIENCE_SECONDS=60
 commit_submit() {
   local order=() rounds=() folder='' missing='' key='' replaces='' builds=() in_doubt='' refusal=''
   make_store
-  staging=staging/$boundary.$call
+  staging=staging/$session.$call
   trap '[[ ! -d $staging ]] || rm -rf "$staging"' EXIT
   for ((; $# >= 3; )); do
     case $1 in
@@ -75,8 +75,8 @@ stage_run() {
 
 # A setup on the login node comes before the run exists. It is built from this copy by stream_build.
 set_aside_for_build() {
-  mkdir -p "staging/build.$boundary" && remove_tree "staging/build.$boundary/${builds[0]}" && mv "$staging/${builds[0]}" "staging/build.$boundary/" &&
-    echo "build ${builds[0]} $store/staging/build.$boundary/${builds[0]}"
+  mkdir -p "staging/build.$session" && remove_tree "staging/build.$session/${builds[0]}" && mv "$staging/${builds[0]}" "staging/build.$session/" &&
+    echo "build ${builds[0]} $store/staging/build.$session/${builds[0]}"
 }
 
 publish_runs() {

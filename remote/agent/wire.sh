@@ -5,6 +5,10 @@ open_wire() {
   printf 1 >&"$turn"
   held=0 call=0
   trap : PIPE
+  # The session's name is in a command line, where others can read it and plant it in a file that the user prints.
+  read -r boundary 2>/dev/null </proc/sys/kernel/random/uuid
+  boundary="~$boundary$RANDOM$RANDOM$RANDOM|"
+  printf '%s| 0 boundary\n%s%s|\n' "$session" "$boundary" "$session"
 }
 
 # say KIND [TEXT]
@@ -17,7 +21,7 @@ send() {
   local status
   trap 'end_frame; exit 143' TERM
   until read -r -t 5 -n 1 -u "$turn" held; do [[ -d $tmp ]] || exit 1; done
-  printf '%s| %s %s\n' "$boundary" "$call" "$1" >&"$wire"
+  printf '%s %s %s\n' "$boundary" "$call" "$1" >&"$wire"
   "${@:2}" >&"$wire"
   status=$?
   end_frame
@@ -26,7 +30,7 @@ send() {
 
 end_frame() {
   ((held)) || return 0
-  printf '%s|\n' "$boundary" >&"$wire"
+  printf '%s\n' "$boundary" >&"$wire"
   # One command both returns the token and notes that, so that a signal cannot come between the two.
   printf '%.*s' $((held--)) 1 >&"$turn"
 }

@@ -1,6 +1,8 @@
 import { ClusterSet } from '../cluster-set.js';
 import { SortieError } from '../errors.js';
-import { configPath, loadConfig } from '../spec/config.js';
+import { loadConfig } from '../spec/config.js';
+import type { HeadStarts } from '../transport/head-start.js';
+import { configPath } from '../xdg.js';
 import { INTERRUPTED } from './exit.js';
 import type { Invocation } from './parse.js';
 import { canAsk, exitWhenCutOff, note, showLive } from './terminal.js';
@@ -8,7 +10,7 @@ import { canAsk, exitWhenCutOff, note, showLive } from './terminal.js';
 const KILLED_BY_SIGPIPE = 141;
 
 /** Runs the command and gives its exit code. */
-export async function invoke({ command, args, words, flags }: Invocation): Promise<number> {
+export async function invoke({ command, args, words, flags }: Invocation, headStarts: HeadStarts): Promise<number> {
   const signal = interruption();
   if (command.givesJobCode) exitWhenCutOff(KILLED_BY_SIGPIPE);
   const config = command.needsNoCluster ? { path: configPath(), clusters: {} } : await loadConfig();
@@ -17,6 +19,7 @@ export async function invoke({ command, args, words, flags }: Invocation): Promi
     makeSandbox: command.makesSandbox,
     interactive: canAsk(),
     onNote: note,
+    headStarts,
     signal,
   });
   try {

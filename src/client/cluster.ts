@@ -3,6 +3,7 @@ import { unlessAborted } from '../abort.js';
 import { SortieError } from '../errors.js';
 import type { ClusterSpec } from '../spec/resolved.js';
 import type { Job } from '../spec/types.js';
+import type { LinkOptions } from '../transport/link.js';
 import type * as api from './api.js';
 import { inspect } from './observe.js';
 import { makeFinder } from './refs.js';
@@ -13,7 +14,7 @@ import type { Plan, RunStatus } from './types.js';
 const ATTEND_MS = 3000;
 
 /** Starts connecting at once, so that ssh's round trips pass while the caller gets ready. */
-export function openCluster(spec: ClusterSpec, options: api.ConnectOptions = {}): api.Cluster {
+export function openCluster(spec: ClusterSpec, options: LinkOptions = {}): api.Cluster {
   const site = new Site(spec, options);
   site.link.session().catch(() => {});
   return new ClusterHandle(site);

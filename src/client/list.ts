@@ -27,7 +27,7 @@ export async function listRuns(site: Site, options: ListOptions = {}): Promise<R
 
   const wantsOthers = name === undefined && experiment === undefined;
   const [report, history] = await Promise.all([
-    observe(site, 'op_list', selection, signal),
+    observe(site, 'op_list', selection, signal, { early: wantsOthers }),
     wantsOthers && reachesBack ? accountedJobs(site, since ?? ALL_SECONDS, signal) : undefined,
   ]);
   const chosen = [...new Set(report.refs.get('list'))].filter((id) => name === undefined || isNamed(site, id, name));

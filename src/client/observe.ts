@@ -22,8 +22,9 @@ export async function observe(
   operation: string,
   args: readonly string[],
   signal?: AbortSignal,
+  { early = false } = {},
 ): Promise<Report> {
-  const report = parseReport(await site.link.request(operation, args, { signal }));
+  const report = parseReport(await site.link.request(operation, args, { signal, early }));
   site.knowledge.learn(report);
   await reconcile(site, [...report.runs.keys()], operation === 'op_inspect' ? (args[0] as Depth) : 'brief');
   return report;

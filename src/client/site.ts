@@ -1,7 +1,6 @@
 import type { Facts } from '../slurm/facts.js';
 import type { ClusterSpec } from '../spec/resolved.js';
-import { Link } from '../transport/link.js';
-import type { ConnectOptions } from './api.js';
+import { Link, type LinkOptions } from '../transport/link.js';
 import { Knowledge } from './state/knowledge.js';
 
 /** One cluster, as every part of the client sees it. */
@@ -15,7 +14,7 @@ export class Site {
 
   constructor(
     readonly spec: ClusterSpec,
-    options: ConnectOptions,
+    options: LinkOptions,
   ) {
     this.link = new Link(spec, options);
     this.note = (text) => options.onNote?.(text);

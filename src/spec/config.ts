@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { SortieError } from '../errors.js';
-import { cacheFolder, configFolder } from '../xdg.js';
+import { cacheFolder, configPath } from '../xdg.js';
 import { readCluster, readConfig } from './config-shape.js';
 import { hasSlurm } from './local-slurm.js';
 import { objectOrigin } from './origin.js';
@@ -22,8 +22,6 @@ export interface Config {
 
 /** Raise it when the same text would be read to another result. */
 const CACHE_FORMAT = 1;
-
-export const configPath = (): string => resolve(process.env.SORTIE_CONFIG || join(configFolder(), 'config.yaml'));
 
 /** The user's config. A missing file is an empty one. */
 export async function loadConfig(): Promise<Config> {

@@ -1,5 +1,5 @@
 import { PassThrough, type Readable, Writable } from 'node:stream';
-import type { Session } from './session.js';
+import type { FrameListener, Session } from './session.js';
 import { text } from './session.js';
 
 const PIECE_BYTES = 512 * 1024;
@@ -7,6 +7,8 @@ const PIECES_IN_FLIGHT = 8;
 
 /** A command on the login node with its three streams, all carried by the one session. */
 export interface RemoteCommand {
+  /** Of its call. */
+  id: number;
   stdin: Writable;
   /** Both outputs must be read, or the command stalls. */
   stdout: Readable;
@@ -22,14 +24,14 @@ export function startCommand(
   session: Session,
   operation: string,
   args: readonly string[],
-  { background = false } = {},
+  { background = false, early = false } = {},
 ): RemoteCommand {
   const outputs = { stdout: new PassThrough(), stderr: new PassThrough() };
   let code = 143;
   let unacknowledged = 0;
   let onRoom: (() => void) | undefined;
 
-  const call = session.call(operation, args, (kind, parts) => {
+  const listen: FrameListener = (kind, parts) => {
     if (kind === 'stdout' || kind === 'stderr') {
       outputs[kind].write(Buffer.concat(parts), () => call.credit());
     } else if (kind === 'exit') {
@@ -39,7 +41,8 @@ export function startCommand(
       onRoom = undefined;
       resume?.();
     }
-  });
+  };
+  const call = session.call(operation, args, listen, { early });
   if (background) call.unref();
 
   const stdin = new Writable({
@@ -65,5 +68,5 @@ export function startCommand(
       outputs.stderr.end();
       stdin.destroy();
     });
-  return { stdin, ...outputs, exitCode, stop: () => call.stop() };
+  return { id: call.id, stdin, ...outputs, exitCode, stop: () => call.stop() };
 }

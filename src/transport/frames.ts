@@ -19,9 +19,9 @@ export function encodeRequest(id: number, operation: string, args: readonly stri
   return Buffer.concat([Buffer.from(`${[id, operation, ...bytes.map(({ length }) => length)].join(' ')}\n`), ...bytes]);
 }
 
-/** Reads `BOUNDARY ID KIND\n` PAYLOAD `BOUNDARY\n` from chunks split at any byte. */
+/** Reads `BOUNDARY ID KIND\n` PAYLOAD `BOUNDARY\n` from chunks split at any byte. A `boundary` frame replaces it. */
 export class FrameReader {
-  readonly #boundary: Buffer;
+  #boundary: Buffer;
   #held: Buffer = Buffer.alloc(0);
   #frame: Frame | undefined;
 
@@ -40,7 +40,9 @@ export class FrameReader {
       const lineEnd = at < 0 ? -1 : rest.indexOf(10);
       if (lineEnd < 0) break;
       const [, id, kind] = rest.toString('latin1', this.#boundary.length, lineEnd).split(' ');
-      if (kind === undefined && this.#frame) frames.push(this.#frame);
+      const whole = kind === undefined ? this.#frame : undefined;
+      if (whole?.kind === 'boundary') this.#boundary = Buffer.concat(whole.parts);
+      else if (whole) frames.push(whole);
       this.#frame = kind === undefined ? undefined : { id: Number(id), kind, parts: [] };
       rest = rest.subarray(lineEnd + 1);
     }

@@ -3,6 +3,15 @@ import { abortError, sleep, throwIfAborted, unlessAborted } from '../abort.js';
 import { SortieError } from '../errors.js';
 import type { ClusterSpec } from '../spec/resolved.js';
 import { type Carrier, processCarrier } from './carrier.js';
+import {
+  bootWords,
+  exchange,
+  type HeadStart,
+  type HeadStarts,
+  NO_LOGIN,
+  newSessionName,
+  type Recipe,
+} from './head-start.js';
 import { loginEnvironment } from './local.js';
 import { BOOT_COMMAND, BOOT_SCRIPT } from './program.js';
 import { type Call, type FrameListener, type Greeting, LinkLost, Session, text } from './session.js';
@@ -18,20 +27,30 @@ const CROWDED = /Session open refused/;
 const PASSING = /_exchange_identification|Connection (closed|reset) by|closed by remote host|Broken pipe|^$/;
 
 /** `login` lets ssh log in if it must; `shared` keeps it to the open connection. */
-type Route = 'login' | 'shared' | 'neighbour';
+type Route = 'login' | 'shared' | 'neighbour' | 'head start';
+
+export interface LinkOptions {
+  interactive?: boolean;
+  onNote?: (text: string) => void;
+  headStarts?: HeadStarts;
+}
 
 export interface RequestOptions {
   signal?: AbortSignal;
   onFrame?: FrameListener;
   /** Keep reconnecting for as long as it takes, as a follower does. */
   patient?: boolean;
+  /** See `Session.call`. */
+  early?: boolean;
 }
 
 /** The way to one cluster: a session that is opened when needed and opened again when it is lost. */
 export class Link {
   readonly ssh: Ssh | undefined;
   readonly #cluster: ClusterSpec;
-  readonly #options: { interactive?: boolean; onNote?: (text: string) => void };
+  readonly #options: LinkOptions;
+  /** Only the first session has to do with them. */
+  #headStarts: HeadStarts | undefined;
   readonly #closing = new AbortController();
   #session: Promise<Session> | undefined;
   #current: Session | undefined;
@@ -49,9 +68,10 @@ export class Link {
   readonly #recoveries = new WeakMap<LinkLost, Promise<void>>();
   #recovering: Promise<unknown> | undefined;
 
-  constructor(cluster: ClusterSpec, options: { interactive?: boolean; onNote?: (text: string) => void } = {}) {
+  constructor(cluster: ClusterSpec, options: LinkOptions = {}) {
     this.#cluster = cluster;
     this.#options = options;
+    this.#headStarts = options.headStarts;
     this.ssh = cluster.ssh && new Ssh(cluster.ssh);
   }
 
@@ -82,7 +102,8 @@ export class Link {
   }
 
   requestBytes(operation: string, args: readonly string[], options: RequestOptions = {}): Promise<Buffer[]> {
-    return this.persist((session) => untilAborted(session.call(operation, args, options.onFrame), options), options);
+    const call = (session: Session) => session.call(operation, args, options.onFrame, options);
+    return this.persist((session) => untilAborted(call(session), options), options);
   }
 
   /** Does `work` in the live session, and again in a new one each time the link is lost. */
@@ -116,36 +137,53 @@ export class Link {
     await this.#recovering;
     const withProgram = this.#sendProgram || !this.ssh?.hasSocket;
     this.#sendProgram = false;
-    const carrier = await this.#carry();
+    const { carrier, name, early, recipe } = await this.#carry();
     if (this.#closing.signal.aborted) {
       carrier.kill();
       throw this.#closed();
     }
-    const session = new Session(carrier, this.#cluster.root, withProgram);
+    const session = new Session(carrier, {
+      name,
+      root: this.#cluster.root,
+      withProgram: withProgram && this.#route !== 'head start',
+      early,
+      couldBeEarly: recipe?.early,
+    });
     if (this.ssh && this.#route !== 'neighbour') this.#welcomeLater(session, this.ssh);
     this.#current = session;
     return session;
   }
 
   /** Processes are detached, so that Ctrl-C reaches sortie alone and never the shared connection or its proxy. */
-  async #carry(): Promise<Carrier> {
+  async #carry(): Promise<Pick<HeadStart, 'carrier' | 'name' | 'early'> & { recipe?: Recipe }> {
     const { ssh } = this;
-    if (!ssh)
-      return processCarrier(spawn('bash', ['--norc', '-c', BOOT_SCRIPT], { detached: true, env: loginEnvironment() }));
+    const fresh = { name: newSessionName(), early: [] };
+    if (!ssh) {
+      const bash = spawn('bash', ['--norc', '-c', BOOT_SCRIPT], { detached: true, env: loginEnvironment() });
+      return { ...fresh, carrier: processCarrier(bash) };
+    }
     const detour = this.#detour;
     this.#detour = undefined;
     const neighbour =
       detour === 'neighbour' && (await (await import('./neighbours.js')).reachNeighbour(ssh.neighbourhood));
     if (neighbour) {
       this.#route = 'neighbour';
-      return neighbour;
+      return { ...fresh, carrier: neighbour };
     }
     await ssh.chooseConnection();
     this.#wasShared = ssh.isShared;
     if (!this.#wasShared) ssh.needsUser = false;
+    const { root } = this.#cluster;
+    const recipe: Recipe = { socket: ssh.ownSocket, args: [...ssh.args(['-T']), BOOT_COMMAND], root, early: [] };
+    const begun = this.#headStarts && exchange(this.#headStarts, recipe);
+    this.#headStarts = undefined;
+    if (begun) {
+      this.#route = 'head start';
+      return { ...begun, recipe };
+    }
     this.#route = ssh.needsUser && detour !== 'login' ? 'shared' : 'login';
-    const noLogin = this.#route === 'shared' ? ['-o', 'ProxyCommand=false'] : [];
-    return processCarrier(ssh.spawn(['-T', ...noLogin], [BOOT_COMMAND], { detached: true }));
+    const args = [...(this.#route === 'shared' ? NO_LOGIN : []), ...recipe.args, ...bootWords(fresh.name, root)];
+    return { ...fresh, recipe, carrier: processCarrier(spawn('ssh', args, { detached: true })) };
   }
 
   #welcomeLater(session: Session, { neighbourhood }: Ssh): void {
@@ -173,6 +211,7 @@ export class Link {
       [this.#sendProgram, this.#detour] = [true, this.#route];
       return;
     }
+    if (this.#route === 'head start' && !wasOpen) return;
     if (wasOpen) {
       [this.#failures, this.#hasPrompted] = [0, false];
       if (this.#route !== 'neighbour') this.#options.onNote?.(`Lost the connection to ${name}; reconnecting.`);

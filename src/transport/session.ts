@@ -1,7 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import { SortieError } from '../errors.js';
 import type { Carrier } from './carrier.js';
 import { encodeRequest, type Frame, FrameReader } from './frames.js';
+import type { Request } from './head-start.js';
 import { opening } from './program.js';
 import { remoteError } from './remote-error.js';
 
@@ -9,6 +9,7 @@ const PULSE_MS = 4000;
 const SILENT_PULSES = 4;
 /** Before the first byte come the connection and the user's rc files. */
 const SILENT_PULSES_AT_START = 11;
+const MOST_EARLY_REQUESTS = 32;
 
 /** The session ended under a call. Whether the operation ran is unknown. */
 export class LinkLost extends SortieError {
@@ -29,6 +30,7 @@ export type FrameListener = (kind: string, parts: Buffer[]) => void;
 
 /** One operation in progress on the cluster. */
 export interface Call {
+  id: number;
   /** Its standard output, when it has ended well. */
   result: Promise<Buffer[]>;
   /** A line for a `stream_` operation to read. */
@@ -54,6 +56,17 @@ export interface Greeting {
   attention: string[];
 }
 
+export interface Opening {
+  /** It names the session's folder on the login node, and fences the first frame. */
+  name: string;
+  root: string;
+  withProgram: boolean;
+  /** The requests in the command line. */
+  early: readonly Request[];
+  /** Collects those that could have been there. */
+  couldBeEarly?: Request[];
+}
+
 interface Pending {
   output: Buffer[];
   listener?: FrameListener;
@@ -71,39 +84,51 @@ export class Session {
   readonly #awaited = new Set<number>();
   readonly #pending = new Map<number, Pending>();
   readonly #pulse: NodeJS.Timeout;
+  /** Early requests that nobody has made yet, with the answers so far. */
+  readonly #unclaimed = new Map<number, { request: string; frames: Frame[] }>();
+  readonly #couldBeEarly: Request[] | undefined;
   #nextId = 1;
   #silentPulses = 0;
   #heard = false;
   #onEnd = () => {};
 
-  constructor(carrier: Carrier, root: string, withProgram: boolean) {
+  constructor(carrier: Carrier, { name, root, withProgram, early, couldBeEarly }: Opening) {
     this.#carrier = carrier;
+    this.#couldBeEarly = couldBeEarly;
     this.ended = new Promise((resolve) => {
       this.#onEnd = resolve;
     });
-    const boundary = `~${randomBytes(16).toString('hex')}`;
     // The bar tells the fence from the session's folders, which are named after it and show up in answers and errors.
-    const reader = new FrameReader(`${boundary}|`);
+    const reader = new FrameReader(`${name}|`);
     carrier.output.on('data', (chunk: Buffer) => {
       this.#silentPulses = 0;
       for (const frame of reader.read(chunk)) this.#receive(frame);
     });
     carrier.ended.then((lastWords) => this.#lose(new LinkLost(lastWords, this.#heard)));
     carrier.hold(false);
-    carrier.input.write(Buffer.concat([Buffer.from(opening(boundary, withProgram)), encodeRequest(0, 'open', [root])]));
+    carrier.input.write(Buffer.concat([Buffer.from(opening(name, withProgram)), encodeRequest(0, 'open', [root])]));
+    // A login node that lacks the program cannot act on the command line. One that has acted skips these.
+    for (const [operation = '', ...args] of early) {
+      this.#unclaimed.set(this.#nextId, { request: JSON.stringify([operation, ...args]), frames: [] });
+      this.#send(this.#nextId++, operation, args);
+    }
     this.#pulse = setInterval(() => this.#checkPulse(), PULSE_MS).unref();
   }
 
-  call(operation: string, args: readonly string[], listener?: FrameListener): Call {
-    const id = this.#nextId++;
+  /** An `early` request changes nothing and holds nothing private, so a later process may begin with it. */
+  call(operation: string, args: readonly string[], listener?: FrameListener, { early = false } = {}): Call {
+    const begun = early ? this.#claim([operation, ...args]) : undefined;
+    const id = begun?.id ?? this.#nextId++;
     const result = new Promise<Buffer[]>((resolve, reject) => {
       if (this.lost) return reject(this.lost);
-      this.#send(id, operation, args);
+      if (!begun) this.#send(id, operation, args);
       this.#pending.set(id, { output: [], listener, resolve, reject });
       this.#await(id, true);
+      for (const frame of begun?.frames ?? []) this.#receive(frame);
     });
     const whileRunning = (act: () => void) => this.#pending.has(id) && act();
     return {
+      id,
       result,
       tell: (line) => whileRunning(() => this.#send(id, 'tell', [line])),
       credit: () => whileRunning(() => this.#send(id, 'credit', [])),
@@ -157,6 +182,18 @@ export class Session {
     setTimeout(() => this.#carrier.kill(), 5000).unref();
   }
 
+  #claim(request: Request): { id: number; frames: Frame[] } | undefined {
+    const key = JSON.stringify(request);
+    const noted = this.#couldBeEarly;
+    if (noted && noted.length < MOST_EARLY_REQUESTS && !noted.some((each) => JSON.stringify(each) === key)) {
+      noted.push(request);
+    }
+    for (const [id, { request, frames }] of this.#unclaimed) {
+      if (request === key && this.#unclaimed.delete(id)) return { id, frames };
+    }
+    return undefined;
+  }
+
   #send(id: number, operation: string, args: readonly string[]): void {
     if (!this.lost) this.#carrier.input.write(encodeRequest(id, operation, args));
   }
@@ -167,6 +204,7 @@ export class Session {
       return;
     }
     this.#heard = true;
+    this.#unclaimed.get(id)?.frames.push({ id, kind, parts });
     const pending = this.#pending.get(id);
     if (kind === 'hello') {
       const [home = '', user = '', host = '', store = '', problem = '', ...attention] = text(parts).split('\n');

@@ -23,6 +23,11 @@ export class Ssh {
     return existsSync(this.#socket);
   }
 
+  /** Where sortie's own shared connection is or will be, unless the user's is used. */
+  get ownSocket(): string | undefined {
+    return this.#borrowed ? undefined : this.#socket;
+  }
+
   /** Whether a session would go through a connection that is already open, sortie's or the user's. */
   get isShared(): boolean {
     return this.#borrowed || this.hasSocket;
