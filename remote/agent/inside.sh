@@ -1,52 +1,71 @@
 # Commands, terminals and connections inside a running job. Each is a step of its own that overlaps the others.
-# An order is the run's plan with the command and today's code in it; remote/job/inside.sh carries it out.
+# An order is lines of a plan, with the command and today's code; remote/job/inside.sh carries it out.
 
-# op_order TICKET RUN ROUND LINES PACKS (upload NAME SIZE)...: answers `missing PACK...`, `over` or `written`.
+# op_order RUN ROUND CALLS LINES PACKS (upload NAME SIZE)...: answers `missing PACK...`, `over` or `written`.
+# CALLS are the steps that wait for it.
 op_order() {
-  local ticket=$1 round=$3 lines=$4 packs=$5 missing='' replaced=-
-  run=$store/runs/$2
+  local round=$2 waiting=$3 lines=$4 packs=$5 missing='' step
+  run=$store/runs/$1
   for ((; $# >= 8; )); do
     adopt_pack "$7" "$8"
     shift 3
   done
-  if [[ ! -e live/${run##*/} || -e $run/closing || -e $run/plan.$((round + 1)) ]]; then echo over; return; fi
+  if is_over "${run##*/}" || [[ -e $run/plan.$((round + 1)) ]]; then echo over; return; fi
   make_store
   link_packs "$run/packs" "$packs"
   if [[ -n $missing ]]; then echo "missing$missing"; return; fi
-  [[ $lines != code\ * ]] || replaced='code|pack|dead'
-  { grep -avE "^($replaced) " "$run/plan.$round" && printf %s "$lines"; } >"$tmp/$ticket.order" && : >"$tmp/$ticket.written" || exit
+  for step in $waiting; do
+    [[ -z ${tells[$step]} ]] || { printf %s "$lines" >"$tmp/$step.order" && echo >&"${tells[$step]}"; } || exit
+  done
   echo written
 }
 
-# op_drop_order TICKET
-op_drop_order() {
-  rm -f "$tmp/$1".*
+is_over() {
+  [[ ! -e live/$1 || -e runs/$1/closing ]]
 }
 
-# stream_exec TICKET RUN JOB HET_GROUP HOST WORD...: it is sent together with op_order, which saves a round trip.
-# RUN is empty for a job from elsewhere, and then the words are the command itself.
+# op_probe: its answer shows that the session has opened.
+op_probe() {
+  :
+}
+
+# stream_exec RUN JOB HET_GROUP HOST WORD...: the step starts while the edits are still on their way, and waits for a
+# line on its stdin. RUN is empty for a job from elsewhere, and then the words are the command itself.
 stream_exec() {
-  if [[ -n $2 ]]; then
-    until [[ -e $tmp/$1.written ]]; do read -r -t 0.002 -u "$credit" _; done
-    keep_in_use "$2"
+  local feeder=feed_input
+  if [[ -n $1 ]]; then
+    prepare_step "$1"
+    keep_in_use "$1"
+    feeder=feed_step
   fi
-  pipe_through carry_out "$@"
-  [[ ! -e $tmp/$1.$5.lost ]] || fail ended "Slurm did not run the command on $5 to its end."
+  pipe_with $feeder carry_out "$@"
+  [[ ! -e $tmp/$call.lost ]] || fail ended "Slurm did not run the command on $4 to its end."
+}
+
+prepare_step() {
+  local missing
+  ! is_over "$1" || fail ended "$1 is over."
+  link_packs "$store/runs/$1/packs" ''
+  order=$store/runs/$1/order.$session.$call
+  trap 'rm -f "$order" "$order.exit" "$tmp/$call".{order,pid}' EXIT
+}
+
+await_order() {
+  read -r -u "$told" _ && printf '%s\n' "$(<"$tmp/$call.order")" >"$order"
+}
+
+feed_step() {
+  await_order && echo && feed_input
 }
 
 # The step leaves the command's exit code in a file and succeeds, or srun would add remarks to the user's stderr.
 carry_out() {
-  local words=("${@:6}") status
-  if [[ -n $2 ]]; then
-    order=$store/runs/$2/order.$1.$5
-    words=(bash "$store/runs/$2/packs/$program_id.sh" exec "$order" "${@:6}")
-    trap 'rm -f "$order" "$order.exit"' EXIT
-    cp "$tmp/$1.order" "$order" || return 125
-  fi
-  (echo $BASHPID >"$tmp/$1.$5.pid" && enter_job "$3" "$4" "$5" "${step_io:---unbuffered}" "${words[@]}")
+  local words=("${@:5}") status
+  [[ -z $1 ]] || words=(bash "${order%/*}/packs/$program_id.sh" exec "$order" "${@:5}")
+  (echo $BASHPID >"$tmp/$call.pid" && enter_job "$2" "$3" "$4" "${step_io:---unbuffered}" "${words[@]}")
   status=$?
-  if [[ -n $2 ]] && ! read -r status 2>/dev/null <"$order.exit"; then
-    : >"$tmp/$1.$5.lost"
+  if [[ -n $1 ]] && ! read -r status 2>/dev/null <"$order.exit"; then
+    : >"$tmp/$call.lost"
   fi
   return "$status"
 }
@@ -74,42 +93,43 @@ op_use() {
   wait
 }
 
-# stream_login TICKET WORD...
+# stream_login WORD...
 stream_login() {
   pipe_through run_on_login "$@"
 }
 
 run_on_login() {
-  echo $BASHPID >"$tmp/$1.login.pid" && cd "$HOME" || exit
+  echo $BASHPID >"$tmp/$call.pid" && cd "$HOME" || exit
   restore_user_locale
-  exec bash --norc -c 'exec -- "$@"' bash "${@:2}"
+  exec bash --norc -c 'exec -- "$@"' bash "$@"
 }
 
-# op_interrupt TICKET HOST: Ctrl-C. srun passes it on to the whole step.
+# op_interrupt CALL HOST: Ctrl-C. srun passes it on to the whole step.
 op_interrupt() {
   local family tries=0
-  until [[ -s $tmp/$1.$2.pid ]] || ((++tries > 100)); do sleep 0.05; done
-  family=("$(<"$tmp/$1.$2.pid")")
+  until [[ -s $tmp/$1.pid ]] || ((++tries > 100)); do sleep 0.05; done
+  family=("$(<"$tmp/$1.pid")")
   [[ $2 != login ]] || descendants "${family[0]}"
   kill -INT "${family[@]}"
 }
 
-# op_terminal ARGUMENTS_OF_STREAM_EXEC...: writes the script that an ssh with a terminal then runs, and names it.
-op_terminal() {
-  local script=$private/terminal.$1.sh
-  (
-    umask 077
-    unset TERM
-    { export -p && printf 'rm -f %q; exec bash %q terminal' "$script" "$program" &&
-      printf ' %q' "$tmp" "$store" "$program_id" "$user_locale" "$@"; } >"$script"
-  ) && printf %s "$script"
+# stream_terminal ARGUMENTS_OF_STREAM_EXEC...: writes the script that an ssh with a terminal is looking for, and keeps
+# the order until it is stopped.
+stream_terminal() {
+  order=
+  [[ -z $1 ]] || { prepare_step "$1" && await_order && keep_in_use "$1"; } || exit
+  unset TERM
+  { export -p && printf 'exec bash %q terminal' "$program" &&
+    printf ' %q' "$tmp" "$call" "$order" "$program_id" "$user_locale" "$@"; } >"$tmp/$call.draft" &&
+    mv "$tmp/$call.draft" "$tmp/$call.terminal" || exit
+  read -r -u "$told" _
 }
 
 main_terminal() {
   local shell=$$ step_io=--pty
-  tmp=$1 store=$2 program_id=$3 user_locale=$4 wire=9
-  shift 4
-  [[ -z $2 ]] || keep_in_use "$2"
+  tmp=$1 call=$2 order=$3 program_id=$4 user_locale=$5
+  shift 5
+  rm -f "$tmp/$call.terminal" &
   # sshd may never notice that a laptop has gone. The session does, and removes its folder.
   (
     trap '' HUP

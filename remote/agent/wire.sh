@@ -37,10 +37,16 @@ end_frame() {
 
 # pipe_through COMMAND...: runs it with its three streams attached to the client. Only for stream_* operations.
 pipe_through() {
+  pipe_with feed_input "$@"
+}
+
+# pipe_with FEEDER COMMAND...: the feeder's output is the command's input.
+pipe_with() {
   local input feeder
   printf 1%.0s {1..32} >&"$credit"
-  exec {input}< <(feed_input 2>/dev/null)
+  exec {input}< <("$1" 2>/dev/null)
   feeder=$!
+  shift
   { { ("$@") <&"$input" {wire}>&- {output}>&-; echo $? >"$tmp/$call.exit"; } 2>&1 >&"$output" | pump stderr; } {output}>&1 | pump stdout
   kill "$feeder" 2>/dev/null
   say exit "$(<"$tmp/$call.exit")"

@@ -3,8 +3,12 @@
 declare -gA plan
 
 load_plan() {
-  local line key value count
   plan=()
+  extend_plan "$1"
+}
+
+extend_plan() {
+  local line key value count
   while IFS= read -r line; do
     key=${line%% *} value=${line#* }
     [[ $value != *\\* ]] || printf -v value %b "$value"

@@ -2,10 +2,10 @@
 
 SYNC_SILENCE_SECONDS=10
 
-# main_exec ORDER ROLE NODE_RANK
+# main_exec ORDER ROLE NODE_RANK ROUND ATTEMPT TASK
 main_exec() {
   local order=$1 status
-  role=$2 node_rank=$3
+  role=$2 node_rank=$3 round=$4 attempt=$5 task=$6
   trap : INT TERM HUP QUIT
   # bash itself would report a command that was killed.
   {
@@ -25,11 +25,11 @@ follow_order() {
   run=${order%/*} program=${BASH_SOURCE[0]}
   store=${run%/runs/*}
   use_plain_locale
-  load_plan "$order" && append_to_path "$(<"$run/path")" && enter_unit "${plan[exec_task]}" || exit 125
-  round=${plan[exec_round]} attempt=${plan[exec_attempt]} folder=$unit/attempt.${plan[exec_attempt]}
+  load_plan "$run/plan.$round" && append_to_path "$(<"$run/path")" && enter_unit "$task" || exit 125
+  folder=$unit/attempt.$attempt
   # The job may have only just started.
   until [[ -s $folder/shell ]] || ((++tries > 50)); do sleep 0.1 && : "$folder"/*; done
-  make_scratch || exit 125
+  make_scratch && take_order || exit 125
   [[ -z ${plan[exec_sync]} ]] || sync_code </dev/null >&2 || { echo "sortie: the edits could not be unpacked on $HOSTNAME." >&2 && exit 125; }
   [[ ! -e $folder/peers ]] || mapfile -t peers <"$folder/peers"
   plan_list "$role.env"
@@ -44,6 +44,15 @@ follow_order() {
   # shellcheck disable=SC2016 # Filled inside the image, which may lack the user's shell.
   ((${#list[@]})) || launch_words=(bash -c '[[ -x $SHELL ]] || SHELL=bash; exec "$SHELL" -i')
   launch_program
+}
+
+# A terminal's step starts after its order, and any other before. An order with code replaces the plan's.
+take_order() {
+  local key
+  [[ -t 0 ]] || read -r _ || return
+  read -r key _ <"$order" || return
+  [[ $key != code ]] || unset 'plan[pack]' 'plan[pack#]' 'plan[dead#]'
+  extend_plan "$order"
 }
 
 sync_code() {

@@ -1,7 +1,7 @@
 // From a name to held nodes.
-import type { ExecOptions, ExecResult } from '../client/api.js';
 import { siteOf } from '../client/cluster.js';
 import { recall } from '../client/inside/remembered.js';
+import type { Site } from '../client/site.js';
 import type { Found } from '../find-run.js';
 import type { Context } from './command.js';
 import { find } from './refs.js';
@@ -14,15 +14,8 @@ export async function findAllocation(context: Context, ref: string | undefined):
   return id === found.run.id ? found : { ...found, run: await found.cluster.get(id, { signal: context.signal }) };
 }
 
-/** Spares the round trip of `find`. Resolves to nothing, having run nothing, unless the allocation is known here. */
-export async function execIfKnown(
-  { clusters }: Context,
-  ref: string,
-  words: readonly string[],
-  options: ExecOptions,
-): Promise<ExecResult[] | undefined> {
+/** The cluster on which this machine knows that allocation, which spares the round trip of `find`. */
+export async function rememberedSite({ clusters }: Context, ref: string): Promise<Site | undefined> {
   const name = clusters.preferred;
-  if (!name || !recall(name, ref)) return undefined;
-  const site = siteOf(await clusters.open(name));
-  return (await import('../client/inside/exec.js')).execRemembered(site, ref, words, options);
+  return name && recall(name, ref) ? siteOf(await clusters.open(name)) : undefined;
 }

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { abortError, sleep, throwIfAborted, unlessAborted } from '../abort.js';
 import { SortieError } from '../errors.js';
 import type { ClusterSpec } from '../spec/resolved.js';
-import { type Carrier, processCarrier } from './carrier.js';
+import { processCarrier } from './carrier.js';
 import {
   bootWords,
   exchange,

@@ -78,6 +78,7 @@ interface Pending {
 export class Session {
   greeting: Greeting | undefined;
   lost: Error | undefined;
+  readonly name: string;
   readonly ended: Promise<void>;
   readonly #carrier: Carrier;
   /** The calls that keep this process alive. An idle session must not. */
@@ -93,6 +94,7 @@ export class Session {
   #onEnd = () => {};
 
   constructor(carrier: Carrier, { name, root, withProgram, early, couldBeEarly }: Opening) {
+    this.name = name;
     this.#carrier = carrier;
     this.#couldBeEarly = couldBeEarly;
     this.ended = new Promise((resolve) => {

@@ -1,6 +1,8 @@
 import type { ExecResult } from '../../client/api.js';
+import { execRemembered } from '../../client/inside/exec.js';
+import { shellRemembered } from '../../client/inside/shell.js';
 import { type Command, flag } from '../command.js';
-import { execIfKnown, findAllocation } from '../held.js';
+import { findAllocation, rememberedSite } from '../held.js';
 import { showTransfer } from '../show/progress.js';
 import { printJson } from '../terminal.js';
 import { atMostOne, usage, wholeNumber } from '../values.js';
@@ -37,9 +39,12 @@ export default {
       results = [await (await clusters.open()).exec(words, { stdin: process.stdin, ...outputs, interrupt: signal })];
     } else {
       const name = args[0] as string;
+      const site = await rememberedSite(context, name);
       const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.stderr.isTTY;
       if (onTerminal && !all && !group && !flags.json) {
-        return (await findAllocation(context, name)).run.shell({ node, words, sync });
+        const options = { node, words, sync, signal, onProgress: showTransfer };
+        const code = site && (await shellRemembered(site, name, options));
+        return code ?? (await findAllocation(context, name)).run.shell(options);
       }
       const options = {
         all,
@@ -52,7 +57,7 @@ export default {
         interrupt: signal,
       };
       results =
-        (await execIfKnown(context, name, words, options)) ??
+        (site && (await execRemembered(site, name, words, options))) ??
         (await (await findAllocation(context, name)).run.exec(words, options));
     }
     if (flags.json) await printJson(results);

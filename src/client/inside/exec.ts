@@ -5,8 +5,8 @@ import type { Session } from '../../transport/session.js';
 import type { ExecOptions, ExecResult } from '../api.js';
 import type { Site } from '../site.js';
 import { collect, feed } from './attach.js';
-import { mayHaveRun, newTicket, placeOrder, probe, stepArguments } from './order.js';
-import { recall } from './remembered.js';
+import { mayHaveRun, placeOrder, probe, stepArguments } from './order.js';
+import { atRemembered } from './remembered.js';
 import { chooseNodes, type Entry, findVenue, justEnded, type Venue } from './venue.js';
 
 const INTERRUPTED = 130;
@@ -34,52 +34,42 @@ export async function execRemembered(
   options: ExecOptions,
 ): Promise<ExecResult[] | undefined> {
   checkWords(words);
-  const known = recall(site.spec.name, ref);
-  if (known?.cacheKey !== site.cacheKey) return undefined;
-  try {
-    return await execAt(site, known.venue, words, options);
-  } catch (error) {
-    // The project or the nodes that it objects to may be those of an earlier allocation.
-    if (error instanceof SortieError && error.code === 'usage') return undefined;
-    throw error;
-  }
+  return atRemembered(site, ref, (venue) => execAt(site, venue, words, options));
 }
 
 async function execAt(site: Site, venue: Venue, words: readonly string[], options: ExecOptions) {
   const nodes = chooseNodes(venue, options);
-  const placed = await placeOrder(site, venue, { words }, beforeStart(options), (session, ticket) => {
+  const placed = await placeOrder(site, venue, { words }, beforeStart(options), (session) => {
+    const early = venue.unit !== undefined;
     const commands = nodes.map((node) =>
-      startCommand(session, 'stream_exec', stepArguments(venue, node, ticket, { words })),
+      startCommand(session, 'stream_exec', stepArguments(venue, node, { words }), { early }),
     );
     for (const { exitCode } of commands) exitCode.catch(() => {});
-    return { commands, stop: () => stopAll(commands) };
+    return { session, commands, ids: commands.map(({ id }) => id), stop: () => stopAll(commands) };
   });
   if (!placed) return undefined;
   const hosts = nodes.map(({ host }) => host);
   try {
-    const results = await see(site, placed.session, placed.ticket, placed.started.commands, hosts, options);
+    const results = await see(site, placed.session, placed.commands, hosts, options);
     if (results.some(({ exitCode }) => STOPPED.includes(exitCode))) await noteEnd(site, venue.id);
     return results;
   } catch (error) {
     if (!(error instanceof SortieError) || error.code !== 'ended') throw error;
     if (!options.interrupt?.aborted) throw await justEnded(site, venue.id, error.message);
     return hosts.map((host) => ({ host, exitCode: INTERRUPTED, stdout: '', stderr: '' }));
-  } finally {
-    placed.drop();
   }
 }
 
 export async function execOnLogin(site: Site, words: readonly string[], options: ExecOptions): Promise<ExecResult> {
   checkWords(words);
-  const ticket = newTicket();
   const { session, command } = await site.link.persist(async (session) => {
     const opened = probe(session).result;
-    const command = startCommand(session, 'stream_login', [ticket, ...words]);
+    const command = startCommand(session, 'stream_login', words);
     command.exitCode.catch(() => {});
     await opened.catch((error) => Promise.reject(mayHaveRun(site, error)));
     return { session, command };
   }, beforeStart(options));
-  const [result] = (await see(site, session, ticket, [command], ['login'], options)) as [ExecResult];
+  const [result] = (await see(site, session, [command], ['login'], options)) as [ExecResult];
   return { ...result, host: session.greeting?.host ?? result.host };
 }
 
@@ -87,14 +77,13 @@ export async function execOnLogin(site: Site, words: readonly string[], options:
 async function see(
   site: Site,
   session: Session,
-  ticket: string,
   commands: RemoteCommand[],
   hosts: string[],
   options: ExecOptions,
 ): Promise<ExecResult[]> {
   const { signal, interrupt } = options;
   const passOn = () => {
-    for (const host of hosts) session.call('op_interrupt', [ticket, host]).result.catch(() => {});
+    for (const [at, { id }] of commands.entries()) session.post('op_interrupt', [`${id}`, hosts[at] as string]);
   };
   if (interrupt?.aborted) passOn();
   interrupt?.addEventListener('abort', passOn);
@@ -118,7 +107,7 @@ function stopAll(commands: readonly RemoteCommand[]): void {
   for (const command of commands) command.stop();
 }
 
-async function noteEnd(site: Site, id: string): Promise<void> {
+export async function noteEnd(site: Site, id: string): Promise<void> {
   const error = await justEnded(site, id, '', 0);
   if (error.code === 'ended') site.note(error.message);
 }

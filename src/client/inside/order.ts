@@ -1,5 +1,4 @@
 // Getting a command, and the edits that it is to see, to the cluster. The other half is remote/agent/inside.sh.
-import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import { SortieError } from '../../errors.js';
 import { type PlanLines, planText } from '../../plan/plan-text.js';
@@ -22,73 +21,80 @@ export interface Order {
   key?: string;
 }
 
-export interface Placed<T> {
-  session: Session;
-  ticket: string;
-  started: T;
-  /** Lets the session forget the order. */
-  drop(): void;
+/** Calls that wait on the cluster for their order. */
+export interface Steps {
+  ids: number[];
+  stop(): void;
+  /** The order is on its way. */
+  onSent?(): void;
 }
 
 /** Where `up` was called in this process, by allocation: the default place to sync from. */
 export const makeOrigins = (): Map<string, string> => new Map();
 
-export const newTicket = (): string => randomBytes(8).toString('hex');
-
-/**
- * Sends the edits and the order, and calls `start` without waiting for an answer: what that starts waits for the
- * order on the cluster. Resolves to nothing if the run turns out to be over.
- */
-export async function placeOrder<T extends { stop(): void }>(
+/** Calls `start`, then sends the edits and the order. Resolves to nothing if the run turns out to be over. */
+export async function placeOrder<T extends Steps>(
   site: Site,
   venue: Venue,
   order: Order,
   options: Pick<ExecOptions, 'sync' | 'cwd' | 'signal' | 'onProgress'>,
-  start: (session: Session, ticket: string) => T,
-): Promise<Placed<T> | undefined> {
-  let code = await freeze(site, venue, options);
-  for (let tries = 1; ; tries++) {
-    try {
-      const { answer, ...placed } = await site.link.persist(async (session) => {
-        const uploads = code ? await uploadPacks(session, [code.snapshot], options) : [];
-        const packs = code?.snapshot.packs.map(({ id }) => id).join(' ') ?? '';
-        const ticket = newTicket();
-        const args = [ticket, venue.id, `${venue.unit?.round}`, orderText(venue, order, code), packs, ...uploads];
-        const call = venue.unit ? session.call('op_order', args) : probe(session);
-        const started = start(session, ticket);
-        const drop = () => session.post('op_drop_order', [ticket]);
-        const answer = await call.result.catch((error) => {
-          started.stop();
-          throw mayHaveRun(site, error);
-        });
-        return { answer: text(answer).trim(), session, ticket, started, drop };
-      }, options);
-      const [outcome, ...missing] = answer.split(' ');
-      if (outcome === 'missing' || outcome === 'over') placed.started.stop();
-      if (outcome === 'over') return undefined;
-      if (outcome !== 'missing' || !code) {
-        await code?.snapshot.commit();
-        return placed;
+  start: (session: Session) => T,
+): Promise<T | undefined> {
+  const copy = await copyToSync(site, venue, options);
+  const { signal } = options;
+  const freeze = async () =>
+    copy && takeSnapshot({ ...copy.choice, cacheKey: site.cacheKey, onNote: site.note, signal });
+
+  const send = async (session: Session, steps: Steps, snapshot: Snapshot | undefined) => {
+    const uploads = snapshot ? await uploadPacks(session, [snapshot], options) : [];
+    const packs = snapshot?.packs.map(({ id }) => id).join(' ') ?? '';
+    const lines = orderText(venue, order, snapshot, copy?.start);
+    const args = [venue.id, `${venue.unit?.round}`, steps.ids.join(' '), lines, packs, ...uploads];
+    const call = venue.unit ? session.call('op_order', args) : probe(session);
+    steps.onSent?.();
+    const answer = await call.result.catch((error) => Promise.reject(mayHaveRun(site, error)));
+    return text(answer).trim().split(' ');
+  };
+
+  const deliver = async (session: Session, steps: Steps): Promise<boolean> => {
+    let snapshot = await freeze();
+    for (let tries = 1; ; tries++) {
+      try {
+        const [outcome, ...missing] = await send(session, steps, snapshot);
+        if (outcome === 'over') return false;
+        if (outcome !== 'missing' || !snapshot) break;
+        if (tries === MOST_TRIES) throw new SortieError('cluster_error', `${site.spec.name} keeps losing uploads.`);
+        snapshot = await snapshot.withoutPacks(missing);
+      } catch (error) {
+        const wasEdited = error instanceof SortieError && /changed while/.test(error.message);
+        if (!wasEdited || tries === MOST_TRIES) throw error;
+        snapshot = await freeze();
       }
-      if (tries === MOST_TRIES) throw new SortieError('cluster_error', `${site.spec.name} keeps losing uploads.`);
-      code = { ...code, snapshot: await code.snapshot.withoutPacks(missing) };
-    } catch (error) {
-      const wasEdited = error instanceof SortieError && /changed while/.test(error.message);
-      if (!wasEdited || tries === MOST_TRIES) throw error;
-      code = await freeze(site, venue, options);
     }
-  }
+    await snapshot?.commit();
+    return true;
+  };
+
+  return site.link.persist(async (session) => {
+    const steps = start(session);
+    let isPlaced = false;
+    try {
+      isPlaced = await deliver(session, steps);
+      return isPlaced ? steps : undefined;
+    } finally {
+      if (!isPlaced) steps.stop();
+    }
+  }, options);
 }
 
 /** Where there is no order to place: a call whose answer shows that the session has opened. */
-export const probe = (session: Session) => session.call('op_drop_order', [newTicket()]);
+export const probe = (session: Session) => session.call('op_probe', []);
 
-/** The arguments of `stream_exec` and `op_terminal`. */
-export function stepArguments(venue: Venue, node: VenueNode & { rank: number }, ticket: string, order: Order) {
-  const where = [venue.job, `${node.hetGroup ?? ''}`, node.host];
-  if (venue.unit) return [ticket, venue.id, ...where, `${node.role}`, `${node.rank}`];
-  const plain = ['bash', '-c', PLAIN_COMMAND, 'bash', ...order.words];
-  return [ticket, '', ...where, ...plain];
+/** The arguments of `stream_exec` and `stream_terminal`. Only for a job from elsewhere do they hold the command. */
+export function stepArguments({ id, job, unit }: Venue, node: VenueNode & { rank: number }, order: Order) {
+  const where = [job, `${node.hetGroup ?? ''}`, node.host];
+  if (unit) return [id, ...where, ...[node.role, node.rank, unit.round, unit.attempt, unit.task ?? ''].map(String)];
+  return ['', ...where, 'bash', '-c', PLAIN_COMMAND, 'bash', ...order.words];
 }
 
 /** A command is never sent twice, so a link that was lost after it had opened is not mended. */
@@ -99,35 +105,22 @@ export function mayHaveRun(site: Site, error: unknown): unknown {
   });
 }
 
-interface Code {
-  snapshot: Snapshot;
-  start: string | undefined;
-}
-
-async function freeze(
-  site: Site,
-  { id, project }: Venue,
-  { sync, cwd, signal }: Pick<ExecOptions, 'sync' | 'cwd' | 'signal'>,
-): Promise<Code | undefined> {
+async function copyToSync(site: Site, { id, project }: Venue, { sync, cwd }: Pick<ExecOptions, 'sync' | 'cwd'>) {
   // Inside the allocation, the project is the copy itself.
   if (!project || sync === false || process.env.SORTIE_RUN_ID === id) return undefined;
-  const { choice, start } = await localCopy(id, project, resolve(cwd ?? site.service(makeOrigins).get(id) ?? '.'));
-  return { snapshot: await takeSnapshot({ ...choice, cacheKey: site.cacheKey, onNote: site.note, signal }), start };
+  return localCopy(id, project, resolve(cwd ?? site.service(makeOrigins).get(id) ?? '.'));
 }
 
-function orderText({ unit, nodes }: Venue, { words, key }: Order, code: Code | undefined): string {
-  const { id, packs = [], dead, previous } = code?.snapshot ?? {};
+function orderText({ nodes }: Venue, { words, key }: Order, snapshot?: Snapshot, start?: string): string {
+  const { id, packs = [], dead, previous } = snapshot ?? {};
   const lines: PlanLines = [
     ['code', id],
     ['pack', packs.map((pack) => pack.id)],
     ['dead', dead],
     ['previous', previous?.id],
     ['removed', previous?.removed],
-    ['start', code?.start],
-    ['exec_sync', code !== undefined],
-    ['exec_round', unit?.round],
-    ['exec_attempt', unit?.attempt],
-    ['exec_task', unit?.task],
+    ['start', start],
+    ['exec_sync', snapshot !== undefined],
     ['exec_nodes', nodes.map(({ host }) => host).join()],
     ['exec_word', words],
     ['exec_key', key],

@@ -1,6 +1,7 @@
 // The laptop's memory of its allocations, which saves `exec` a round trip. The cluster checks it at every use.
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { SortieError } from '../../errors.js';
 import { digest } from '../../plan/ids.js';
 import { cacheFolder } from '../../xdg.js';
 import type { Site } from '../site.js';
@@ -17,6 +18,23 @@ export function rememberVenue({ spec, cacheKey }: Site, venue: Venue): void {
     renameSync(`${file}.${process.pid}`, file);
   } catch {
     // Without it, the next command asks the cluster.
+  }
+}
+
+/** Resolves to nothing, having run nothing, unless this machine knows the live allocation. */
+export async function atRemembered<T>(
+  site: Site,
+  ref: string,
+  work: (venue: Venue) => Promise<T | undefined>,
+): Promise<T | undefined> {
+  const known = recall(site.spec.name, ref);
+  if (known?.cacheKey !== site.cacheKey) return undefined;
+  try {
+    return await work(known.venue);
+  } catch (error) {
+    // The project or the nodes that it objects to may be those of an earlier allocation.
+    if (error instanceof SortieError && error.code === 'usage') return undefined;
+    throw error;
   }
 }
 

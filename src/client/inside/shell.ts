@@ -1,17 +1,17 @@
-import { spawn } from 'node:child_process';
-import { SortieError } from '../../errors.js';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { loginEnvironment } from '../../transport/local.js';
-import { text } from '../../transport/session.js';
+import { JOIN_SCRIPT } from '../../transport/program.js';
+import type { Session } from '../../transport/session.js';
 import { exitCode } from '../../transport/ssh.js';
-import type { Run } from '../api.js';
+import type { ExecOptions, Run } from '../api.js';
 import type { Site } from '../site.js';
-import { execInside } from './exec.js';
-import { placeOrder, stepArguments } from './order.js';
-import { chooseNodes, type Entry, findVenue, justEnded } from './venue.js';
+import { execInside, noteEnd } from './exec.js';
+import { mayHaveRun, placeOrder, stepArguments } from './order.js';
+import { atRemembered } from './remembered.js';
+import { chooseNodes, type Entry, findVenue, justEnded, type Venue } from './venue.js';
 
-type ShellOptions = NonNullable<Parameters<Run['shell']>[0]> & Entry;
+type ShellOptions = NonNullable<Parameters<Run['shell']>[0]> & Entry & Pick<ExecOptions, 'onProgress'>;
 
-/** The terminal gets an ssh of its own on the shared connection, which passes on keys and changes of size. */
 export async function openShell(site: Site, id: string, options: ShellOptions): Promise<number> {
   const { words = [], sync = words.length > 0 } = options;
   if (!process.stdin.isTTY) {
@@ -19,30 +19,68 @@ export async function openShell(site: Site, id: string, options: ShellOptions): 
     const [result] = await execInside(site, id, words.length ? words : ['bash'], { ...options, sync, ...streams });
     return result?.exitCode ?? 0;
   }
-  const venue = await findVenue(site, id, options);
+  const code = await shellAt(site, await findVenue(site, id, options), options);
+  if (code === undefined) throw await justEnded(site, id);
+  return code;
+}
+
+export const shellRemembered = (site: Site, ref: string, options: ShellOptions): Promise<number | undefined> =>
+  atRemembered(site, ref, (venue) => shellAt(site, venue, options));
+
+/** Resolves to nothing if the run turns out to be over. */
+async function shellAt(site: Site, venue: Venue, options: ShellOptions): Promise<number | undefined> {
+  const { words = [], sync = words.length > 0 } = options;
   const [node] = chooseNodes(venue, options) as [ReturnType<typeof chooseNodes>[number]];
-  const placed = await placeOrder(site, venue, { words }, { ...options, sync }, (session, ticket) => {
-    const call = session.call('op_terminal', stepArguments(venue, node, ticket, { words }));
-    call.result.catch(() => {});
-    return call;
-  });
-  if (!placed) throw await justEnded(site, id);
+  let ended: Promise<number> | undefined;
+  const start = (session: Session) => {
+    const call = session.call('stream_terminal', stepArguments(venue, node, { words }));
+    let terminal: ChildProcess | undefined;
+    let failure: unknown;
+    const open = () => {
+      if (terminal) return;
+      terminal = startTerminal(site, session, call.id);
+      ended = exitCode(terminal);
+    };
+    call.result.catch((error) => {
+      failure = error;
+      terminal?.kill();
+    });
+    return {
+      ids: [call.id],
+      // Before the session has opened, a second ssh might log in a second time.
+      onSent: () => (session.greeting || site.link.ssh?.isShared) && open(),
+      async finish() {
+        if (!failure) open();
+        const code = await ended;
+        if (failure) throw mayHaveRun(site, failure);
+        return code as number;
+      },
+      stop() {
+        call.stop();
+        terminal?.kill();
+      },
+    };
+  };
+  let placed: ReturnType<typeof start> | undefined;
   try {
-    const script = text(await placed.started.result);
-    if (/['!\\\n]/.test(script))
-      throw new SortieError('cluster_error', `No login shell can be given the path ${script}.`);
-    const { ssh } = site.link;
-    const env = { ...loginEnvironment(), TERM: process.env.TERM };
-    const child = ssh
-      ? ssh.spawn(['-tt', '-e', 'none', '-o', 'LogLevel=QUIET'], [`exec bash --norc '${script}'`], { stdio: 'inherit' })
-      : spawn('bash', ['--norc', script], { stdio: 'inherit', env });
-    const code = await exitCode(child);
-    if (code > 128) {
-      const why = await justEnded(site, id, '', 0);
-      if (why.code === 'ended') site.note(why.message);
-    }
+    placed = await placeOrder(site, venue, { words }, { ...options, sync }, start);
+    const code = await placed?.finish();
+    if (code !== undefined && code > 128) await noteEnd(site, venue.id);
     return code;
   } finally {
-    placed.drop();
+    placed?.stop();
+    // ssh puts the terminal back as it ends.
+    await ended;
   }
+}
+
+/** The terminal gets an ssh of its own on the shared connection, which passes on keys and changes of size. */
+function startTerminal({ link: { ssh } }: Site, session: Session, call: number): ChildProcess {
+  const words = ['sortie', session.name, `${call}.terminal`];
+  if (!ssh) {
+    const env = { ...loginEnvironment(), TERM: process.env.TERM };
+    return spawn('bash', ['--norc', '-c', JOIN_SCRIPT, ...words], { stdio: 'inherit', env });
+  }
+  const command = [`exec bash --norc -c '${JOIN_SCRIPT}'`, ...words];
+  return ssh.spawn(['-tt', '-e', 'none', '-o', 'LogLevel=QUIET'], command, { stdio: 'inherit' });
 }

@@ -1,5 +1,6 @@
 // An SSH server of the job's own, one for each connection, which admits only a key that stays on this machine.
 import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -10,7 +11,7 @@ import { digest } from '../../plan/ids.js';
 import { startCommand } from '../../transport/command.js';
 import { dataFolder } from '../../xdg.js';
 import type { Site } from '../site.js';
-import { newTicket, placeOrder, stepArguments } from './order.js';
+import { placeOrder, stepArguments } from './order.js';
 import { asSocket } from './socket.js';
 import { chooseNodes, justEnded, type Venue } from './venue.js';
 
@@ -20,7 +21,7 @@ const ALIAS = 'sortie-job';
 export async function prepareAccess(site: Site, signal?: AbortSignal) {
   const [identity, hostKey] = await Promise.all([ownKey(), site.link.request('commit_host_key', [], { signal })]);
   const knownHosts = join(dirname(identity), `known_hosts.${digest(site.cacheKey)}`);
-  const draft = `${knownHosts}.${newTicket()}`;
+  const draft = `${knownHosts}.${randomUUID()}`;
   await writeFile(draft, `${ALIAS} ${hostKey}`);
   await rename(draft, knownHosts);
   const path = (text: string) => `"${text.replaceAll('%', '%%')}"`;
@@ -41,14 +42,14 @@ export async function connectToSshd(site: Site, venue: Venue, key: string, node?
   if (!venue.unit) throw new SortieError('usage', `Job ${venue.id} was not submitted with sortie.`);
   const [first] = chooseNodes(venue, { node }) as [ReturnType<typeof chooseNodes>[number]];
   const order = { words: [], key };
-  const placed = await placeOrder(site, venue, order, { sync: false }, (session, ticket) => {
-    const server = startCommand(session, 'stream_exec', stepArguments(venue, first, ticket, order));
+  const placed = await placeOrder(site, venue, order, { sync: false }, (session) => {
+    const server = startCommand(session, 'stream_exec', stepArguments(venue, first, order));
     server.exitCode.catch(() => {});
-    return server;
+    return { server, ids: [server.id], stop: server.stop };
   });
   if (!placed) throw await justEnded(site, venue.id);
-  placed.started.stderr.on('data', (chunk) => site.note(String(chunk).trim()));
-  return asSocket(placed.started);
+  placed.server.stderr.on('data', (chunk) => site.note(String(chunk).trim()));
+  return asSocket(placed.server);
 }
 
 async function ownKey(): Promise<string> {
