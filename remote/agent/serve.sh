@@ -141,8 +141,7 @@ receive() {
   [[ $path == /* ]] || path=${store:-$tmp}/$path
   timeout $CLIENT_SILENCE_SECONDS head -c "$1" | {
     if [[ $3 == anew ]]; then
-      [[ $2 == /* ]] || (make_store)
-      [[ -d ${path%/*} ]] || mkdir -p "${path%/*}"
+      [[ -d ${path%/*} ]] || { [[ $2 == /* ]] || (make_store); mkdir -p "${path%/*}"; }
       cat >"$path"
     else
       cat >>"$path"

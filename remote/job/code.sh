@@ -13,6 +13,8 @@ install_code() {
     unpack "$incoming" "${all[@]}" && list_files "$incoming" >"$unit/shipped" && mv -T "$incoming" "$work" || return
   elif [[ ! -e $unit/shipped ]]; then
     unpack "$incoming" "${all[@]}" && fill_copy_from "$incoming" && remove_tree "$incoming" || return
+  elif [[ -n ${plan[edited_pack]} && $have == "${plan[previous]}" && ! -e $unit/spared ]]; then
+    replace_edited || return
   else
     [[ -z $have || $have != "${plan[previous]}" ]] || extent=edits
     for pack in "${all[@]}"; do
@@ -88,6 +90,14 @@ merge_incoming() {
   rm -rf "$1" "$new" "$gone" "$gone".*
 }
 
+# What `merge_incoming` would do with edits of shipped files alone, in a quarter of the processes.
+replace_edited() {
+  plan_list edited
+  tar -xzf - -C "$work" --warning=no-timestamp --no-same-owner --no-unquote -- "${list[@]}" <"$run/packs/${plan[edited_pack]}.tgz" &&
+    (cd "$work" && exec find "${list[@]/#/./}" -maxdepth 0 -printf '%s:%T@/%p\0') | sed -z 's|/\./|/|' |
+    sort -z -s -u -t / -k 2 - "$unit/shipped" >"$unit/shipped.new" && mv "$unit/shipped.new" "$unit/shipped"
+}
+
 # spare_own_files FOLDER SHIPPED_PATHS: a checkpoint that was pulled into the project must not replace a newer one.
 spare_own_files() {
   local path own=()
@@ -96,7 +106,7 @@ spare_own_files() {
   done < <(find "$1/" ! -type d -printf '%P\0' | only_in - "$2")
   ((${#own[@]})) || return 0
   echo "sortie: kept ${#own[@]} file(s) made on the cluster in place of the project's own, such as ${own[0]#"$1"/}." >&2
-  on_files 2 rm -f "${own[@]}"
+  : >"$unit/spared" && on_files 2 rm -f "${own[@]}"
 }
 
 # A finished task keeps only what it made or changed, so that a sweep does not multiply the project's files.

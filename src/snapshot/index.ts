@@ -6,7 +6,7 @@ import { loadCache, type Saved, saveCache } from './cache.js';
 import { type Choice, chooseFiles } from './choose.js';
 import { compress } from './compress.js';
 import { credentialNote } from './credentials.js';
-import { type Entry, packedSize } from './entry.js';
+import { type Entry, LINK, packedSize } from './entry.js';
 import { type Earlier, type Examined, examine } from './examine.js';
 import type { GitState } from './git.js';
 import { checkSize } from './limits.js';
@@ -17,6 +17,7 @@ import { tarPieces } from './tar.js';
 export { hashInputs } from './hash-inputs.js';
 
 const MAX_RETIRED = 10_000;
+const MAX_EDITED = 50;
 
 export interface SnapshotOptions extends Choice {
   /** Names the cluster and its root. */
@@ -32,6 +33,8 @@ export interface Snapshot {
   dead: string[];
   /** The last committed snapshot of this project and cluster, and the paths it had that this one lacks. */
   previous?: { id: string; removed: string[] };
+  /** Set when all that differs from `previous` is a few plain files that it had too. The first new pack holds them. */
+  edited?: string[];
   fileCount: number;
   totalBytes: number;
   git: GitState | null;
@@ -50,6 +53,7 @@ interface Project extends Examined {
   sourceOf(path: string): string;
   git: GitState | null;
   previous: Snapshot['previous'];
+  edited: Snapshot['edited'];
   save(id: string, arrangement: Arrangement): void;
 }
 
@@ -85,6 +89,7 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
     sourceOf: chosen.sourceOf,
     git: await chosen.git,
     previous: saved && { id: saved.id, removed: removed.map(({ path }) => path).sort() },
+    edited: removed.length === 0 ? onlyEdited(earlier, examined) : undefined,
     save(id, { packs, dead }) {
       if (id === saved?.id && !examined.didRead && loadCache(cacheFile) === saved) return;
       try {
@@ -102,6 +107,14 @@ function removedFrom({ entries }: Earlier, { current, changed }: Examined): Entr
   const added = [...changed].filter((path) => !entries.has(path)).length;
   if (current.size - added === entries.size) return [];
   return [...entries.values()].filter(({ path }) => !current.has(path));
+}
+
+function onlyEdited({ entries }: Earlier, { current, changed }: Examined): string[] | undefined {
+  if (changed.size === 0 || changed.size > MAX_EDITED) return undefined;
+  const isPlain = (entry: Entry | undefined) => entry !== undefined && entry.mode !== LINK;
+  return [...changed].every((path) => isPlain(entries.get(path)) && isPlain(current.get(path)))
+    ? [...changed]
+    : undefined;
 }
 
 function readEarlier(cacheFile: string): Recalled {
@@ -127,6 +140,7 @@ function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
     })),
     dead,
     ...(project.previous && { previous: project.previous }),
+    ...(project.edited && { edited: project.edited }),
     fileCount: current.size,
     totalBytes,
     git: project.git,

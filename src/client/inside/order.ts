@@ -112,13 +112,15 @@ async function copyToSync(site: Site, { id, project }: Venue, { sync, cwd }: Pic
 }
 
 function orderText({ nodes }: Venue, { words, key }: Order, snapshot?: Snapshot, start?: string): string {
-  const { id, packs = [], dead, previous } = snapshot ?? {};
+  const { id, packs = [], dead, previous, edited } = snapshot ?? {};
   const lines: PlanLines = [
     ['code', id],
     ['pack', packs.map((pack) => pack.id)],
     ['dead', dead],
     ['previous', previous?.id],
     ['removed', previous?.removed],
+    ['edited', edited],
+    ['edited_pack', edited && packs.find(({ isNew }) => isNew)?.id],
     ['start', start],
     ['exec_sync', snapshot !== undefined],
     ['exec_nodes', nodes.map(({ host }) => host).join()],
