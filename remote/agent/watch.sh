@@ -2,7 +2,7 @@
 # its files changes, the sizes of its logs, and each new listing of the queue.
 
 stream_watch() {
-  local message runs=() sizes='' previous='' quiet=0 pause=0 shown_serial=-1 shown_late='' overdue=0
+  local message listing runs=() sizes='' previous='' quiet=0 pause=0 shown_serial=-1 shown_late='' overdue=0
   local -A wanted=() known=()
   while :; do
     if next_message "$told" "$((pause / 1000)).$(((pause % 1000) / 100))$(((pause % 100) / 10))1"; then
@@ -12,8 +12,10 @@ stream_watch() {
       quiet=0 previous=new
     fi
     [[ $PWD == "$store" ]] || cd "$store" 2>/dev/null || true
+    listing=
     watch_queue
-    watch_files
+    # The files are read after each listing, and so are never older than it.
+    watch_files "$listing"
   done
 }
 
@@ -27,6 +29,7 @@ update_wanted() {
   [[ ${message[2]-} != logs ]] || for path in "${!known[@]}"; do [[ $path != "$id"/* ]] || unset 'known[$path]'; done
 }
 
+# Sets $listing when there is a new one.
 watch_queue() {
   local id live='' late='' asked_for
   for id in "${runs[@]}"; do [[ ! -e live/$id && $id != - ]] || { live=1 && break; }; done
@@ -44,8 +47,7 @@ watch_queue() {
     ((asked_for < 5)) || late=late
   fi
   [[ $queue_serial != "$shown_serial" || $late != "$shown_late" ]] || return 0
-  # The files are read again after each listing, and so are never older than it.
-  watch_files "$(print_stored_queue "$late")"
+  listing=$(print_stored_queue "$late")
   shown_serial=$queue_serial shown_late=$late
 }
 
@@ -58,7 +60,7 @@ watch_files() {
     [[ ! -d runs/$id/tasks ]] || files+=(runs/"$id"/tasks/*/events)
     [[ ${wanted[$id]} != logs ]] || files+=(runs/"$id"/attempt.*/log* runs/"$id"/tasks/*/attempt.*/log*)
   done
-  [[ -z ${1-} ]] || ((${#files[@]} > 200)) || refresh "${files[@]}"
+  [[ -z $1 ]] || ((${#files[@]} > 200)) || refresh "${files[@]}"
   if ((${#files[@]} > 2000 || ${#files[@]} == 0)); then sizes=$(on_files 2 wc -c "${files[@]}"); else sizes=$(exec wc -c "${files[@]}"); fi 2>/dev/null
   if [[ $sizes != "$previous" ]]; then
     previous=$sizes quiet=0
@@ -75,10 +77,10 @@ watch_files() {
     done
   fi
   ((${#changed[@]} == 0)) || grown+=$(print_evidence full "${changed[@]}")
-  [[ -z $grown${1-} ]] || say evidence "${1-}"$'\n'"$grown"
+  [[ -z $grown$1 ]] || say evidence "$1"$'\n'"$grown"
   # Often while things move, then rarely enough to stay near 1% of a core; each file costs its share.
   if ((quiet < 2000)); then pause=30; elif ((quiet < 10000)); then pause=120; elif ((quiet < 600000)); then pause=220; else pause=1000; fi
-  ((pause += ${#files[@]} * (quiet < 2000 ? 1 : 4) / 4))
+  ((pause += ${#files[@]} * (quiet < 2000 ? 1 : 6) / 4))
   ((pause < 8000)) || pause=8000
   ((quiet += pause))
 }
