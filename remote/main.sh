@@ -21,6 +21,16 @@ source ./agent/transfer.sh
 source ./agent/inventory.sh
 source ./agent/inside.sh
 source ./agent/images.sh
+
+# bash parses as it goes, and the job's half takes longer to parse than most requests do to serve.
+# shellcheck source=/dev/null
+load_job_half() { declare -F main_job >/dev/null || source "$program" define; }
+main_define() { :; }
+if [[ $1 == @(early|serve|terminal) ]]; then
+  "main_$1" "${@:2}"
+  return
+fi
+
 source ./job/batch.sh
 source ./job/supervise.sh
 source ./job/roles.sh

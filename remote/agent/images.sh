@@ -3,6 +3,7 @@
 # op_image_site RUNTIME PROLOG: the runtime, or an empty line, and the machine's architecture.
 op_image_site() {
   local runtime=$1 driver
+  load_job_half
   [[ -n $1 ]] || find_runtime apptainer || { load_prolog "$2" && find_runtime 'apptainer singularity podman'; } || runtime=
   printf '%s\n' "$runtime" "$(uname -m)"
 }
@@ -62,6 +63,7 @@ op_registry_logins() {
 # KIND is registry, archive or sif. SIZE is that of an upload, and empty for what was there before.
 stream_image() {
   local key=$1 runtime=$2 kind=$4 source=$5 size=$6 plain_http=$7 registry_user=$8 registry_password=$9 driver variables=()
+  load_job_half
   [[ -z $size ]] || { source=$store/$source && check_written "$source" "$size"; }
   if [[ $kind != sif ]]; then
     load_prolog "$3"

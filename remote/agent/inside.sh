@@ -47,7 +47,8 @@ prepare_step() {
   ! is_over "$1" || fail ended "$1 is over."
   link_packs "$store/runs/$1/packs" ''
   order=$store/runs/$1/order.$session.$call
-  trap 'rm -f "$order" "$order.exit" "$tmp/$call".{order,pid}' EXIT
+  # The answer does not wait for this.
+  trap 'trap "" TERM; rm -f "$order" "$order.exit" "$tmp/$call".{order,pid} >/dev/null 2>&1 {wire}>&- &' EXIT
 }
 
 await_order() {
@@ -136,6 +137,7 @@ main_terminal() {
     while sleep 1 && kill -0 $shell; do [[ -d $tmp ]] || { descendants $shell && kill -TERM "${family[@]}"; }; done
   ) </dev/null >/dev/null 2>&1 &
   carry_out "$@"
+  exit
 }
 
 # stream_dial RUN JOB HET_GROUP NODE HOST PORT: from the login node if NODE is empty, else from a step on that node.

@@ -101,7 +101,7 @@ run_operation() {
   status=$?
   [[ ! -s $tmp/$call.out ]] || send out cat "$tmp/$call.out"
   say end "$status"$'\n'"$errors"
-  rm -f "$tmp/$call.out"
+  rm -f "$tmp/$call".{out,exit}
 }
 
 forget_operation() {
@@ -150,9 +150,13 @@ receive() {
   ((PIPESTATUS[0] == 0)) || exit
 }
 
+is_written() {
+  [[ $(exec stat -c %s -- "$1" 2>/dev/null) == "$2" ]]
+}
+
 # check_written PATH SIZE: fails, with the cause, unless the client's writes all arrived.
 check_written() {
-  [[ $(stat -c %s -- "$1" 2>/dev/null) == "$2" ]] && return
+  ! is_written "$@" || return 0
   cat "$tmp/write-errors" >&2
   echo "$1 was not written whole." >&2
   exit 1

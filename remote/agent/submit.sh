@@ -39,7 +39,7 @@ op_lacking() {
 
 adopt_pack() {
   # Half a pack must not keep a full disk full.
-  (check_written "packs/$1" "$2") || { rm -f "packs/$1"; exit 1; }
+  is_written "packs/$1" "$2" || (check_written "packs/$1" "$2") || { rm -f "packs/$1"; exit 1; }
   mv -f "packs/$1" "packs/${1%%.*}.tgz" || exit
 }
 

@@ -50,7 +50,6 @@ pipe_with() {
   { { ("$@") <&"$input" {wire}>&- {output}>&-; echo $? >"$tmp/$call.exit"; } 2>&1 >&"$output" | pump stderr; } {output}>&1 | pump stdout
   kill "$feeder" 2>/dev/null
   say exit "$(<"$tmp/$call.exit")"
-  rm -f "$tmp/$call.exit"
 }
 
 feed_input() {

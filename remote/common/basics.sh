@@ -90,6 +90,19 @@ remove_tree() {
   rm -rf -- "$@"
 }
 
+# descendants PID: sets $family to it and all below it.
+descendants() {
+  local at file children
+  family=("$1")
+  for ((at = 0; at < ${#family[@]}; at++)); do
+    for file in /proc/"${family[at]}"/task/*/children; do
+      children=()
+      { read -ra children <"$file"; } 2>/dev/null
+      family+=("${children[@]}")
+    done
+  done
+}
+
 # Slurm's commands read these as filters, formats and modes. What a site sets on purpose, such as SBATCH_ACCOUNT, stays.
 forget_slurm_filters() {
   unset "${!SQUEUE_@}" "${!SINFO_@}" "${!SCANCEL_@}" "${!SACCT_@}" "${!SCONTROL_@}" SLURM_CLUSTERS \

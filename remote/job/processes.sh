@@ -28,19 +28,6 @@ read_process() {
   process_ticks=$((fields[11] + fields[12] + fields[13] + fields[14]))
 }
 
-# descendants PID: sets $family to it and all below it.
-descendants() {
-  local at file children
-  family=("$1")
-  for ((at = 0; at < ${#family[@]}; at++)); do
-    for file in /proc/"${family[at]}"/task/*/children; do
-      children=()
-      { read -ra children <"$file"; } 2>/dev/null
-      family+=("${children[@]}")
-    done
-  done
-}
-
 # signal_program NAME catchers|any: a signal that nobody catches would kill the program, or the bash around it.
 signal_program() {
   local at key mask name all=() catchers=() unsure=() bit=$(($(kill -l "$1") - 1))
