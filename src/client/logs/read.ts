@@ -1,8 +1,8 @@
+import { PIECE_BYTES, PIECES_AHEAD, release } from '../pieces.js';
 import type { Site } from '../site.js';
 
-const PIECE_BYTES = 4 * 1024 * 1024;
-const PIECES_AHEAD = 16;
-const BYTES_AHEAD = 2 * PIECE_BYTES;
+const REQUESTS_AHEAD = 16;
+const BYTES_AHEAD = PIECES_AHEAD * PIECE_BYTES;
 
 /** A file on the cluster, and how far it has been read. */
 export interface Cursor {
@@ -27,10 +27,11 @@ export async function* readRanges<T extends Cursor>(
   })();
   const ahead: { cursor: T; from: number; length: number; parts: Promise<Buffer[]> }[] = [];
   for (;;) {
-    while (ahead.length < PIECES_AHEAD && ahead.reduce((bytes, { length }) => bytes + length, 0) < BYTES_AHEAD) {
+    while (ahead.length < REQUESTS_AHEAD && ahead.reduce((bytes, { length }) => bytes + length, 0) < BYTES_AHEAD) {
       const { value: piece } = pieces.next();
       if (!piece) break;
-      const parts = site.link.requestBytes('op_read', [piece.cursor.path, `${piece.from}`, `${piece.length}`], options);
+      const args = [piece.cursor.path, `${piece.from}`, `${piece.length}`];
+      const parts = site.link.requestBytes('op_read', args, { ...options, wholeAt: piece.length });
       parts.catch(() => {});
       ahead.push({ ...piece, parts });
     }
@@ -42,6 +43,7 @@ export async function* readRanges<T extends Cursor>(
       piece.cursor.offset += part.length;
       yield [piece.cursor, part];
     }
+    release(parts);
   }
 }
 

@@ -1,16 +1,29 @@
 // Bringing files' bytes here: small ones many to a request, large ones in pieces. A request bears repeating, so a
 // lost link costs only what was in flight.
-import { closeSync, constants, fstatSync, ftruncateSync, openSync, readdirSync, rmSync, writevSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readdirSync,
+  rmSync,
+  writev,
+  writevSync,
+} from 'node:fs';
 import { posix } from 'node:path';
+import { promisify } from 'node:util';
+import { lengthOf } from '../../transport/session.js';
 import type { TransferOptions } from '../api.js';
+import { PIECE_BYTES, PIECES_AHEAD, release } from '../pieces.js';
 import type { Site } from '../site.js';
 import { type Entry, parseEntries, type Wanted } from './listing.js';
 import { localHash, partialName } from './local.js';
 import { escaped, escapedList, onDisk, someNames } from './names.js';
 
-const PIECE_BYTES = 4 * 1024 * 1024;
+const BATCH_BYTES = 4 * 1024 * 1024;
 const BATCH_FILES = 500;
-const IN_FLIGHT = 3;
+const BATCHES_AHEAD = 3;
 const TRIES = 3;
 
 export interface Landing {
@@ -43,14 +56,14 @@ export class Fetcher {
     if (files.length === 0) return;
     this.#totalBytes = files.reduce((sum, { size }) => sum + size, 0);
     this.#advance(0);
-    const batches = inBatches(files.filter(({ size }) => size <= PIECE_BYTES));
+    const batches = inBatches(files.filter(({ size }) => size <= BATCH_BYTES));
     const work = async () => {
       for (let batch = batches.shift(); batch; batch = batches.shift()) await this.#fetchBatch(batch, landing);
     };
-    const workers = Array.from({ length: IN_FLIGHT }, work);
+    const workers = Array.from({ length: BATCHES_AHEAD }, work);
     try {
       await Promise.all(workers);
-      for (const file of files) if (file.size > PIECE_BYTES) await this.#fetchOne(file, landing);
+      for (const file of files) if (file.size > BATCH_BYTES) await this.#fetchOne(file, landing);
       this.#advance(this.#totalBytes - this.#bytes);
     } finally {
       this.#failure.abort();
@@ -63,18 +76,24 @@ export class Fetcher {
     this.#totalBytes ||= file.size;
     this.#advance(from);
     const ahead: Promise<Answer>[] = [];
-    for (let next = from, isAsked = false; ; ) {
-      for (; !isAsked && ahead.length < IN_FLIGHT; next += PIECE_BYTES) {
+    let [next, isAsked] = [from, false];
+    const askAhead = () => {
+      for (; !isAsked && ahead.length < PIECES_AHEAD; next += PIECE_BYTES) {
         isAsked = next + PIECE_BYTES >= file.size;
-        const range = [`${next}`, `${Math.min(PIECE_BYTES, file.size - next)}`];
-        const answer = this.#ask('op_fetch_piece', [escaped(file.source), ...range, isAsked ? 'stamp' : '']);
+        const length = Math.min(PIECE_BYTES, file.size - next);
+        const args = [escaped(file.source), `${next}`, `${length}`, isAsked ? 'stamp' : ''];
+        const answer = this.#ask('op_fetch_piece', args, isAsked ? undefined : length);
         answer.catch(() => {});
         ahead.push(answer);
       }
+    };
+    for (askAhead(); ; ) {
       const { parts, now } = await (ahead.shift() as Promise<Answer>);
+      askAhead();
       await take(parts);
       this.#advance(lengthOf(parts));
-      if (isAsked && ahead.length === 0) return now[0];
+      release(parts);
+      if (ahead.length === 0) return now[0];
     }
   }
 
@@ -114,11 +133,11 @@ export class Fetcher {
     let file = listed;
     for (let tries = 1; ; tries++) {
       const partial = partialOf(file, landing);
-      if (file.size > PIECE_BYTES) removeOtherVersions(partial);
+      if (file.size > BATCH_BYTES) removeOtherVersions(partial);
       const { now, size } = await this.#fill(partial, file);
       const isWhole = size === file.size && (now?.stamp === file.stamp || (await this.#beginsWith(file, partial)));
       // A small file that never holds still is taken as one read found it, as cp would.
-      if (isWhole || (now && tries === TRIES && file.size <= PIECE_BYTES))
+      if (isWhole || (now && tries === TRIES && file.size <= BATCH_BYTES))
         return landing.accept({ ...file, size }, partial);
       rmSync(onDisk(partial));
       if (now?.type !== 'f') return;
@@ -132,7 +151,7 @@ export class Fetcher {
     const descriptor = openPartial(partial, constants.O_APPEND);
     try {
       if (fstatSync(descriptor).size > file.size) ftruncateSync(descriptor);
-      const now = await this.read(file, fstatSync(descriptor).size, (parts) => writeAll(descriptor, parts));
+      const now = await this.read(file, fstatSync(descriptor).size, (parts) => writeInBackground(descriptor, parts));
       return { now, size: fstatSync(descriptor).size };
     } finally {
       closeSync(descriptor);
@@ -147,12 +166,12 @@ export class Fetcher {
     return there.startsWith(here);
   }
 
-  async #ask(operation: string, args: readonly string[]): Promise<Answer> {
+  async #ask(operation: string, args: readonly string[], wholeAt?: number): Promise<Answer> {
     let now: Entry[] = [];
     const onFrame = (_: string, parts: Buffer[]) => {
       now = parseEntries(Buffer.concat(parts).toString('latin1')).entries;
     };
-    const parts = await this.#site.link.requestBytes(operation, args, { signal: this.#signal, onFrame });
+    const parts = await this.#site.link.requestBytes(operation, args, { signal: this.#signal, onFrame, wholeAt });
     return { parts, now };
   }
 
@@ -168,15 +187,13 @@ export function inBatches<T extends { size: number }>(files: readonly T[]): T[][
   for (const file of files) {
     if (file.size > room || batches.at(-1)?.length === BATCH_FILES) {
       batches.push([]);
-      room = PIECE_BYTES;
+      room = BATCH_BYTES;
     }
     batches.at(-1)?.push(file);
     room -= file.size;
   }
   return batches;
 }
-
-const lengthOf = (parts: readonly Buffer[]): number => parts.reduce((sum, { length }) => sum + length, 0);
 
 const partialOf = (file: Wanted, landing: Landing): string =>
   posix.join(posix.dirname(landing.prepare(file)), partialName(file.path, `${file.source} ${file.stamp}`));
@@ -188,6 +205,12 @@ const openPartial = (path: string, flag: number): number =>
 function writeAll(descriptor: number, parts: Buffer[]): void {
   const written = parts.length > 0 ? writevSync(descriptor, parts) : 0;
   if (written < lengthOf(parts)) writeAll(descriptor, [Buffer.concat(parts).subarray(written)]);
+}
+
+/** Leaves this thread free to take the next piece off the wire. */
+async function writeInBackground(descriptor: number, parts: Buffer[]): Promise<void> {
+  const { bytesWritten } = await promisify(writev)(descriptor, parts);
+  if (bytesWritten < lengthOf(parts)) writeAll(descriptor, [Buffer.concat(parts).subarray(bytesWritten)]);
 }
 
 function removeOtherVersions(partial: string): void {
