@@ -45,6 +45,7 @@ stream_exec() {
 prepare_step() {
   local missing
   ! is_over "$1" || fail ended "$1 is over."
+  make_store
   link_packs "$store/runs/$1/packs" ''
   order=$store/runs/$1/order.$session.$call
   # The answer does not wait for this.
