@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { onTerminal } from '../cli/terminal.js';
 import { type Lab, sharedCluster } from '../support/cluster.js';
 import { cli } from '../support/repository.js';
+import { onTerminal } from '../support/terminal.js';
 import { newUser, until } from '../support/user.js';
 
 const HELD = ['--sbatch', 'begin=now+1hour'];

@@ -1,9 +1,9 @@
 import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { onTerminal } from '../cli/terminal.js';
 import { type Lab, startCluster } from '../support/cluster.js';
 import { debianProgram } from '../support/programs.js';
+import { onTerminal } from '../support/terminal.js';
 import { newUser, until } from '../support/user.js';
 
 let lab: Lab;

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
-import { runProcess, startProcess } from '../support/process.js';
+import { runProcess } from '../support/process.js';
 import { debianProgram } from '../support/programs.js';
-import { cli } from '../support/repository.js';
+import { onTerminal } from '../support/terminal.js';
 import { newUser, until } from '../support/user.js';
 
 const rsync = await debianProgram('rsync', 'rsync');
@@ -15,16 +15,6 @@ async function holder(...flags) {
   const user = await newUser(lab);
   user.write({ 'sortie.yaml': 'activate: export ACTIVE=yes\n', version: 'one' });
   return { user, dev: await user.json(['up', 'dev', ...flags]) };
-}
-
-/** Runs the CLI on a pseudo-terminal. */
-async function onTerminal(user, args) {
-  const line = `tty >${user.home}/tty; stty rows 24 cols 80; exec ${process.execPath} ${cli} ${args}`;
-  const env = { ...user.env, TERM: 'xterm', SHELL: '/bin/sh' };
-  const screen = startProcess('script', ['-qfec', line, '/dev/null'], { env, cwd: user.project });
-  const shows = (text) => until(() => screen.stdout.includes(text), `${text} on the screen`);
-  const resize = () => runProcess('stty', ['-F', readFileSync(`${user.home}/tty`, 'utf8').trim(), 'cols', '132']);
-  return { screen, shows, resize, type: (text) => screen.stdin.write(text) };
 }
 
 test.concurrent('runs queue for the GPUs of an allocation', async () => {
@@ -58,23 +48,36 @@ test.concurrent('runs queue for the GPUs of an allocation', async () => {
 
 test.concurrent('shell and exec give a terminal that follows resizing', async () => {
   const { user, dev } = await holder('-N', '2');
-  const { screen, shows, resize, type } = await onTerminal(user, 'shell dev --node 1');
+  const { shows, resize, stdin, ended } = await onTerminal(user, ['shell', 'dev', '--node', '1']);
   await shows(`@${dev.nodes[1]}`);
-  type('echo "$ACTIVE/$TERM/$(stty size)"\r');
-  await shows('yes/xterm/24 80');
-  await resize();
-  type('until [ "$(stty size)" != "24 80" ]; do sleep 0.1; done; stty size\r');
-  await shows('24 132');
-  type('sh -c "echo sleep$((1+1)); exec sleep 300"\r');
+  stdin.write('echo "$ACTIVE/$TERM/$(stty size)"\r');
+  await shows('yes/xterm/30 100');
+  await resize(132);
+  stdin.write('until [ "$(stty size)" != "30 100" ]; do sleep 0.1; done; stty size\r');
+  await shows('30 132');
+  stdin.write('sh -c "echo sleep$((1+1)); exec sleep 300"\r');
   await shows('sleep2');
-  type('\x03');
+  stdin.write('\x03');
   await shows('^C');
-  type('exit 5\r');
-  expect(await screen.ended).toMatchObject({ code: 5, stdout: expect.not.stringContaining('srun') });
+  stdin.write('exit 5\r');
+  expect(await ended).toMatchObject({ code: 5, stdout: expect.not.stringContaining('srun') });
 
   user.write({ version: 'edited' });
-  const exec = await onTerminal(user, `exec dev -- bash -c 'test -t 1 && cat version; exit 3'`);
-  expect(await exec.screen.ended).toMatchObject({ code: 3, stdout: 'edited' });
+  const exec = await onTerminal(user, ['exec', 'dev', '--', 'bash', '-c', 'test -t 1 && cat version; exit 3']);
+  expect(await exec.ended).toMatchObject({ code: 3, stdout: 'edited' });
+});
+
+test.concurrent('exec on a terminal mends lost uploads, and says why an allocation has ended', async () => {
+  const { user, dev } = await holder();
+  const exec = async () =>
+    (await onTerminal(user, ['exec', 'dev', '--', 'bash', '-c', 'cat version | tee -a ran'])).ended;
+  user.write({ version: 'two' });
+  rmSync(join(dev.directory, '../../../packs'), { recursive: true });
+  expect(await exec()).toMatchObject({ code: 0, stdout: expect.stringContaining('two') });
+  await lab.sh(`scancel ${dev.slurmIds[0]}`);
+  await user.sortie(['wait', dev.id]);
+  expect(await exec()).toMatchObject({ code: 125, stdout: expect.stringContaining('cancelled') });
+  expect(readFileSync(join(dev.directory, 'ran'), 'utf8')).toBe('two');
 });
 
 test.concurrent('shell enters a job from elsewhere, and a run', async () => {
@@ -82,10 +85,10 @@ test.concurrent('shell enters a job from elsewhere, and a run', async () => {
   const job = (await lab.sh('sbatch --parsable -o /dev/null --array=3 -t 3 --wrap "sleep 170"')).stdout.trim();
   const run = await user.json(['run', '-d', '--', 'sleep', '170']);
   await until(async () => (await user.json(['status', `${job}_3`]))[0]?.state === 'running');
-  const { screen, shows, type } = await onTerminal(user, `shell ${job}_3`);
+  const { shows, stdin, ended } = await onTerminal(user, ['shell', `${job}_3`]);
   await shows(`${lab.userName}@`);
-  type('echo "job=$SLURM_JOB_ID"; exit\r');
-  expect(await screen.ended).toMatchObject({ code: 0, stdout: expect.stringContaining(`job=${job}`) });
+  stdin.write('echo "job=$SLURM_JOB_ID"; exit\r');
+  expect(await ended).toMatchObject({ code: 0, stdout: expect.stringContaining(`job=${job}`) });
   await lab.sh(`scancel ${job}`);
   const piped = await user.sortie(['shell', run.id], { input: 'echo $SORTIE_RUN_ID; pwd' });
   expect(piped).toMatchObject({ code: 0, stdout: `${run.id}\n${run.directory}\n` });

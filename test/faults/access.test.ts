@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { type Lab, startCluster, until } from '../support/cluster.js';
 import { runProcess } from '../support/process.js';
+import { onTerminal } from '../support/terminal.js';
 import { openDoor, PASSWORD } from './door.js';
-import { onTerminal } from './terminal.js';
 
 vi.setConfig({ maxConcurrency: 8, testTimeout: 240_000 });
 
@@ -23,7 +23,7 @@ const works = { code: 0, stdout: AWKWARD };
 const connections = (door) => door.logged(/^Connection from/);
 
 async function typePassword(door, args: string[]) {
-  const terminal = onTerminal(door, args);
+  const terminal = await onTerminal(door, args);
   await until(() => terminal.stdout.includes('password:'));
   terminal.stdin.write(`${PASSWORD}\n`);
   return terminal.ended;
@@ -88,7 +88,7 @@ describe.concurrent('passwords', () => {
 
   test('a wrong one is not tried again', async () => {
     const door = await openDoor(lab, { password: true, ssh: ['NumberOfPasswordPrompts 1'] });
-    const terminal = onTerminal(door, ['ls']);
+    const terminal = await onTerminal(door, ['ls']);
     await until(() => terminal.stdout.includes('password:'));
     terminal.stdin.write('wrong\n');
     expect((await terminal.ended).code).toBe(125);
@@ -149,7 +149,7 @@ describe.concurrent('routes and host keys', () => {
       expect.stringContaining('Host key verification failed'),
       [],
     ]);
-    const terminal = onTerminal(door, ['ls']);
+    const terminal = await onTerminal(door, ['ls']);
     await until(() => terminal.stdout.includes('continue connecting'));
     terminal.stdin.write('yes\n');
     expect([(await terminal.ended).code, door.lines('known').length]).toEqual([0, 1]);

@@ -48,6 +48,22 @@ test('a relaunch packs only what changed', async () => {
   expect((await project.take({ cacheKey: 'other' })).packs).toMatchObject([{ isNew: true }]);
 });
 
+test('edits of files that were shipped are named, unless anything else has changed', async () => {
+  const project = makeProject({ ...numbered(60, 100), near: { link: 'f0' } });
+  const editedBy = async (files, removed?) => {
+    if (removed) project.remove(removed);
+    project.write(files);
+    return (await project.ship()).edited?.toSorted();
+  };
+  expect(await editedBy({})).toBeUndefined();
+  expect(await editedBy({ f1: 'a', f2: 'b' })).toEqual(['f1', 'f2']);
+  expect(await editedBy({})).toBeUndefined();
+  expect(await editedBy({ f1: 'c', added: '' })).toBeUndefined();
+  expect(await editedBy({ f1: 'd' }, 'f3')).toBeUndefined();
+  expect(await editedBy({ near: 'a file now' }, 'near')).toBeUndefined();
+  expect(await editedBy({ f4: { link: 'f0' } }, 'f4')).toBeUndefined();
+});
+
 test('another laptop names the same first pack, and nothing is saved before commit', async () => {
   const [one, two] = [makeProject(numbered(3, 10)), makeProject(numbered(3, 10))];
   fs.utimesSync(join(two.root, 'f0'), 5, 5);

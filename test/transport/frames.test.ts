@@ -56,6 +56,19 @@ test('a link cut at any byte delivers only whole frames', () => {
   fc.assert(isWhole, { seed: 4, numRuns: 40 });
 });
 
+test('a boundary frame replaces the first boundary, which then counts as data', () => {
+  const forged = `${BOUNDARY}\n${BOUNDARY} 2 out\nforged${BOUNDARY}\n`;
+  const wire = Buffer.concat([
+    wireOf([{ noise: Buffer.from('banner'), id: 0, kind: 'boundary', payload: Buffer.from('~secret|') }]),
+    Buffer.from(`~secret| 1 out\n${forged}~secret|\n`),
+  ]);
+  for (const at of wire.keys()) {
+    expect(read([wire.subarray(0, at), wire.subarray(at)])).toEqual([
+      text({ id: 1, kind: 'out', payload: Buffer.from(forged) }),
+    ]);
+  }
+});
+
 test('a NUL in an argument is refused, since it would shift every later request', () => {
   expect(() => encodeRequest(1, 'op_read', ['a\0b'])).toThrow('NUL');
 });
