@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { shellWord } from '../../src/cli/show/words.js';
 import { newUser } from '../../test/support/user.js';
 import { quietly } from './measure.js';
 
@@ -31,6 +32,8 @@ export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 }
     `${peakFile}.cjs`,
     `process.on('exit', () => require('fs').writeFileSync(${JSON.stringify(peakFile)}, String(process.resourceUsage().maxRSS)))`,
   );
+  const onTerminal = (words: string[]) =>
+    quietly(['script', '-qec', words.map(shellWord).join(' '), '/dev/null'], options);
   let edits = 0;
 
   return {
@@ -40,6 +43,10 @@ export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 }
     edit: () => appendFileSync(pathOf((edits * 37) % files), `# edit ${edits++}\n`),
     cli: (...args: string[]) => quietly([installed.command, ...args], options),
     ssh: (command: string) => quietly([...sshWords, lab.host, command]),
+    cliOnTerminal: (...args: string[]) => onTerminal([installed.command, ...args]),
+    sshOnTerminal: (command: string) => onTerminal([...sshWords, '-t', lab.host, command]),
+    /** The next command starts as one that has never been typed in this folder. */
+    forgetHabits: () => rmSync(join(user.env.XDG_CACHE_HOME, 'sortie/habits'), { recursive: true, force: true }),
     rsync: (...args: string[]) => quietly(['rsync', '-e', sshWords.join(' '), ...args], options),
     async peakMegabytes(...args: string[]) {
       await quietly([process.execPath, '--require', `${peakFile}.cjs`, installed.command, ...args], options);

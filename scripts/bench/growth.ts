@@ -188,7 +188,7 @@ export async function load(lab, installed) {
   const calls = join(lab.home, 'calls');
   const sleeper = await benchUser(lab, installed, { files: 50 });
   await sleeper.cli('run', '-d', '-p', 'gpu', '--sbatch', 'nodelist=gpu01', '--', 'sleep', '1000');
-  for (const total of [1, 1000]) {
+  for (const total of [1, 100, 1000]) {
     const user = await benchUser(lab, installed, { files: 50 });
     const cluster = await user.library();
     const runs = [];

@@ -27,7 +27,13 @@ if (unknown) {
 
 // It would add 50 ms to every start of Node.
 delete process.env.NODE_EXTRA_CA_CERTS;
-await provide({ ssh: 'openssh-client', 'ssh-keygen': 'openssh-client', git: 'git', rsync: 'rsync' });
+await provide({
+  ssh: 'openssh-client',
+  'ssh-keygen': 'openssh-client',
+  git: 'git',
+  rsync: 'rsync',
+  script: 'bsdutils',
+});
 try {
   const [lab, installed] = await Promise.all([
     startCluster({ packages: ['rsync'], slurmConf: ['MaxJobCount=200000', 'MinJobAge=5'] }),

@@ -21,7 +21,7 @@ export async function quietly([program, ...args]: string[], options = {}) {
 interface Contest {
   work: string;
   baseline: string;
-  target: number;
+  target?: number;
   turns?: number;
   /** Untimed, before each side's turn. */
   before?(): unknown;
@@ -60,10 +60,12 @@ export function report(
 /** A row for a figure that has a limit and no baseline. */
 export function figure(work: string, value: number, unit: string, limit?: number) {
   const shown = Number.isInteger(value) ? value : value.toFixed(value < 10 ? 2 : 0);
-  console.log(`| ${work} | ${shown} ${unit} | | | | ${limit === undefined ? '' : verdict(value, limit)} |`);
+  console.log(`| ${work} | ${shown} ${unit} | | | | ${verdict(value, limit)} |`);
 }
 
-const verdict = (value: number, limit: number) => `${limit}${value <= limit ? '' : ' **missed**'}`;
+function verdict(value: number, limit?: number) {
+  return limit === undefined ? '' : `${limit}${value <= limit ? '' : ' **missed**'}`;
+}
 
 function spread(times: number[]) {
   const [middle, least, most] = [median(times), Math.min(...times), Math.max(...times)].map((time) =>

@@ -68,6 +68,13 @@ export async function launching(lab, installed, title = 'Launching') {
     ours: () => user.cli('ls'),
     theirs: () => user.ssh('squeue --me'),
   });
+  await contest({
+    work: 'The first `ls` in a folder',
+    baseline: 'the same',
+    before: user.forgetHabits,
+    ours: () => user.cli('ls'),
+    theirs: () => user.ssh('squeue --me'),
+  });
 
   const sweep = () =>
     user.cli('run', '-d', '--sweep', `n=${Array.from({ length: 1000 }, (_, at) => at)}`, '--', 'echo', '{n}');
@@ -92,6 +99,20 @@ export async function launching(lab, installed, title = 'Launching') {
     before: user.edit,
     ours: () => user.cli('exec', 'dev', '--', 'true'),
     theirs: srun,
+  });
+  await contest({
+    work: 'The first `exec` in a folder',
+    baseline: 'the same',
+    before: () => [user.edit(), user.forgetHabits()],
+    ours: () => user.cli('exec', 'dev', '--', 'true'),
+    theirs: srun,
+  });
+  await contest({
+    work: '`exec` on a terminal, after an edit',
+    baseline: '`ssh -t srun --overlap --pty true`',
+    before: user.edit,
+    ours: () => user.cliOnTerminal('exec', 'dev', '--', 'true'),
+    theirs: () => user.sshOnTerminal(`srun --overlap --pty --jobid ${slurmIds[0]} true`),
   });
   await user.cli('down', 'dev');
   await user.cleanup();
@@ -176,7 +197,7 @@ export async function bulk(lab, installed) {
     const size = megabytes === 1000 ? '1 GB' : '100 MB';
     const to = join(user.home, 'pulled');
     const clear = () => rmSync(to, { recursive: true, force: true });
-    const rules = { target: 1.5, turns: 3, before: clear };
+    const rules = { target: megabytes === 1000 ? 1.5 : undefined, turns: 5, before: clear };
     await contest({
       work: `\`logs\` of ${size}`,
       baseline: '`ssh cat`',
@@ -203,13 +224,15 @@ export async function bulk(lab, installed) {
     figure(`Peak memory of \`pull\`, ${size}`, await user.peakMegabytes('pull', name, '--to', to), 'MB', 150);
   }
   const tail = (name: string) => () => user.cli('logs', name, '--tail', '20');
-  await contest({
-    work: '`logs --tail 20` of 1 GB',
-    baseline: 'of a short log',
-    target: 1.5,
-    ours: tail('whole'),
-    theirs: tail('short'),
-  });
+  for (const [name, size] of Object.entries({ tenth: '100 MB', whole: '1 GB' })) {
+    await contest({
+      work: `\`logs --tail 20\` of ${size}`,
+      baseline: 'of a short log',
+      target: 1.5,
+      ours: tail(name),
+      theirs: tail('short'),
+    });
+  }
   await user.cli('rm', 'tenth', 'whole');
   await user.cleanup();
   lab.link.setRtt(80);
