@@ -24,11 +24,6 @@ is_over() {
   [[ ! -e live/$1 || -e runs/$1/closing ]]
 }
 
-# op_probe: its answer shows that the session has opened.
-op_probe() {
-  :
-}
-
 # stream_exec RUN JOB HET_GROUP HOST WORD...: the step starts while the edits are still on their way, and waits for a
 # line on its stdin. RUN is empty for a job from elsewhere, and then the words are the command itself.
 stream_exec() {

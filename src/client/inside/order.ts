@@ -88,7 +88,7 @@ export async function placeOrder<T extends Steps>(
 }
 
 /** Where there is no order to place: a call whose answer shows that the session has opened. */
-export const probe = (session: Session) => session.call('op_probe', []);
+export const probe = (session: Session) => session.call('op_hello', []);
 
 /** The arguments of `stream_exec` and `stream_terminal`. Only for a job from elsewhere do they hold the command. */
 export function stepArguments({ id, job, unit }: Venue, node: VenueNode & { rank: number }, order: Order) {
