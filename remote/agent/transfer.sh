@@ -61,18 +61,16 @@ stamps() {
   return 0
 }
 
-# op_fetch_piece NAME OFFSET LENGTH [stamp]: the name has no NUL.
-op_fetch_piece() {
-  local path
+# stream_pieces NAME FROM TO PIECE_BYTES PIECES_AHEAD: then prints the file's entry. The name has no NUL.
+stream_pieces() {
+  local path at
   printf -v path %b "$1"
-  if [[ -f $path ]]; then
-    send out dd if="$path" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none || [[ ! -e $path ]] || return
-  fi
-  [[ -z ${4-} ]] || send stamps stamp_of "$path"
-}
-
-stamp_of() {
-  find -H "$1" -maxdepth 0 -printf "$FILE_ENTRY" 2>/dev/null
+  for ((at = $2; at < $3; at += $4)); do
+    ((at < $2 + $4 * $5)) || read -r -n 1 -u "$credit" _
+    [[ -f $path ]] || break
+    send piece read_range "$path" "$at" $(($3 - at < $4 ? $3 - at : $4)) || [[ ! -e $path ]] || return
+  done
+  find -H "$path" -maxdepth 0 -printf "$FILE_ENTRY" 2>/dev/null
   return 0
 }
 

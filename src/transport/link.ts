@@ -14,7 +14,7 @@ import {
 } from './head-start.js';
 import { loginEnvironment } from './local.js';
 import { BOOT_COMMAND, BOOT_SCRIPT } from './program.js';
-import { type Call, type CallOptions, type FrameListener, type Greeting, LinkLost, Session, text } from './session.js';
+import { type Call, type FrameListener, type Greeting, LinkLost, Session, text } from './session.js';
 import { Ssh } from './ssh.js';
 
 const RECONNECT_SECONDS = 120;
@@ -35,11 +35,13 @@ export interface LinkOptions {
   headStarts?: HeadStarts;
 }
 
-export interface RequestOptions extends CallOptions {
+export interface RequestOptions {
   signal?: AbortSignal;
   onFrame?: FrameListener;
   /** Keep reconnecting for as long as it takes, as a follower does. */
   patient?: boolean;
+  /** See `Session.call`. */
+  early?: boolean;
 }
 
 /** The way to one cluster: a session that is opened when needed and opened again when it is lost. */

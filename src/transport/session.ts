@@ -67,16 +67,8 @@ export interface Opening {
   couldBeEarly?: Request[];
 }
 
-export interface CallOptions {
-  /** The request changes nothing and holds nothing private, so a later process may begin with it. */
-  early?: boolean;
-  /** Output of this many bytes is the whole answer. The operation's end may be queued behind other calls' frames. */
-  wholeAt?: number;
-}
-
 interface Pending {
   output: Buffer[];
-  wholeAt?: number;
   listener?: FrameListener;
   resolve(output: Buffer[]): void;
   reject(error: Error): void;
@@ -125,14 +117,14 @@ export class Session {
     this.#pulse = setInterval(() => this.#checkPulse(), PULSE_MS).unref();
   }
 
-  call(operation: string, args: readonly string[], listener?: FrameListener, options: CallOptions = {}): Call {
-    const { early, wholeAt } = options;
+  /** An `early` request changes nothing and holds nothing private, so a later process may begin with it. */
+  call(operation: string, args: readonly string[], listener?: FrameListener, { early = false } = {}): Call {
     const begun = early ? this.#claim([operation, ...args]) : undefined;
     const id = begun?.id ?? this.#nextId++;
     const result = new Promise<Buffer[]>((resolve, reject) => {
       if (this.lost) return reject(this.lost);
       if (!begun) this.#send(id, operation, args);
-      this.#pending.set(id, { output: [], wholeAt, listener, resolve, reject });
+      this.#pending.set(id, { output: [], listener, resolve, reject });
       this.#await(id, true);
       for (const frame of begun?.frames ?? []) this.#receive(frame);
     });
@@ -221,7 +213,6 @@ export class Session {
       this.greeting = { home, user, host, store, problem, attention: attention.filter(Boolean) };
     } else if (kind === 'out') {
       for (const part of parts) pending?.output.push(part);
-      if (pending?.wholeAt && lengthOf(pending.output) === pending.wholeAt) pending.resolve(pending.output);
     } else if (kind === 'end') {
       const [status, ...stderr] = text(parts).split('\n');
       this.#finish(id);

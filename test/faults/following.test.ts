@@ -2,6 +2,8 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { type Lab, startCluster, until } from '../support/cluster.js';
+import { runProcess } from '../support/process.js';
+import { repository } from '../support/repository.js';
 import { openDoor } from './door.js';
 
 vi.setConfig({ maxConcurrency: 12, testTimeout: 240_000 });
@@ -38,6 +40,28 @@ describe.concurrent('following', () => {
     for (const { stdout, stderr } of await Promise.all([run.ended, logs.ended]))
       expect(stdout === `${numbers(1, 300_000)}last`, stderr).toBe(true);
     expect([(await run.ended).code, (await logs.ended).code, (await wait.ended).code]).toEqual([4, 0, 4]);
+  });
+
+  test('a long log comes whole across a cut, and a reader may wait, use the session or walk away', async () => {
+    const door = await openDoor(lab);
+    const { id, directory } = await door.json(['run', '--', 'bash', '-c', 'head -c 60M /dev/urandom >bytes']);
+    const [bytes, log] = [readFileSync(join(directory, 'bytes')), join(directory, '../attempt.1/log')];
+    writeFileSync(log, bytes);
+    const client = await door.connect();
+    const run = await client.get(id);
+    const chunks = [];
+    for await (const chunk of run.logs()) {
+      if (chunks.push(chunk) > 1) continue;
+      expect(await client.list()).toContainEqual(expect.objectContaining({ id }));
+      door.link.cut();
+    }
+    expect(Buffer.concat(chunks).equals(bytes)).toBe(true);
+    expect(door.logged(/Starting session/)).toBe(3);
+
+    const program = `const run = await (await (await import(process.argv[1])).connect()).get(process.argv[2]);
+      console.log((await run.logs()[Symbol.asyncIterator]().next()).done);`;
+    const args = ['--input-type=module', '-e', program, join(repository, 'dist/index.js'), id];
+    expect(await runProcess(process.execPath, args, { env: door.env })).toMatchObject({ code: 0, stdout: 'false\n' });
   });
 
   test.for([

@@ -1,8 +1,12 @@
-import { PIECE_BYTES, PIECES_AHEAD, release } from '../pieces.js';
 import type { Site } from '../site.js';
+import { toBytes } from '../transfer/names.js';
+import { PIECE_BYTES, readPieces } from '../transfer/pieces.js';
 
 const REQUESTS_AHEAD = 16;
-const BYTES_AHEAD = PIECES_AHEAD * PIECE_BYTES;
+const BYTES_AHEAD = 2 * PIECE_BYTES;
+
+type ReadOptions = { signal?: AbortSignal; patient?: boolean };
+type Pieces = AsyncIterable<Buffer[]> | Promise<Buffer[]>[];
 
 /** A file on the cluster, and how far it has been read. */
 export interface Cursor {
@@ -17,34 +21,34 @@ export interface Cursor {
 export async function* readRanges<T extends Cursor>(
   site: Site,
   ranges: readonly (readonly [T, number])[],
-  options: { signal?: AbortSignal; patient?: boolean },
+  options: ReadOptions,
 ): AsyncGenerator<[T, Buffer]> {
-  const pieces = (function* () {
-    for (const [cursor, size] of ranges) {
-      for (let from = cursor.offset; from < size; from += PIECE_BYTES)
-        yield { cursor, from, length: Math.min(PIECE_BYTES, size - from) };
+  const ahead: { cursor: T; bytes: number; pieces: Pieces }[] = [];
+  for (let next = 0; ; ) {
+    while (ahead.length < REQUESTS_AHEAD && ahead.reduce((sum, { bytes }) => sum + bytes, 0) < BYTES_AHEAD) {
+      const range = ranges[next++];
+      if (!range) break;
+      const [cursor, size] = range;
+      const bytes = size - cursor.offset;
+      if (bytes > 0) ahead.push({ cursor, bytes, pieces: request(site, cursor, size, options) });
     }
-  })();
-  const ahead: { cursor: T; from: number; length: number; parts: Promise<Buffer[]> }[] = [];
-  for (;;) {
-    while (ahead.length < REQUESTS_AHEAD && ahead.reduce((bytes, { length }) => bytes + length, 0) < BYTES_AHEAD) {
-      const { value: piece } = pieces.next();
-      if (!piece) break;
-      const args = [piece.cursor.path, `${piece.from}`, `${piece.length}`];
-      const parts = site.link.requestBytes('op_read', args, { ...options, wholeAt: piece.length });
-      parts.catch(() => {});
-      ahead.push({ ...piece, parts });
+    const { cursor, pieces } = ahead.shift() ?? {};
+    if (!cursor || !pieces) return;
+    for await (const parts of pieces) {
+      for (const part of parts) {
+        cursor.offset += part.length;
+        yield [cursor, part];
+      }
     }
-    const piece = ahead.shift();
-    if (!piece) return;
-    const parts = await piece.parts;
-    if (piece.cursor.offset !== piece.from) continue;
-    for (const part of parts) {
-      piece.cursor.offset += part.length;
-      yield [piece.cursor, part];
-    }
-    release(parts);
   }
+}
+
+/** A short range is asked for at once, and a long one when its turn comes. */
+function request(site: Site, { path, offset }: Cursor, size: number, options: ReadOptions): Pieces {
+  if (size - offset > PIECE_BYTES) return readPieces(site, toBytes(path), [offset, size], options);
+  const parts = site.link.requestBytes('op_read', [path, `${offset}`, `${size - offset}`], options);
+  parts.catch(() => {});
+  return [parts];
 }
 
 /** The last lines of a file. The cursor ends up just after them. */

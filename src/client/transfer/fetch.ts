@@ -15,15 +15,15 @@ import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { lengthOf } from '../../transport/session.js';
 import type { TransferOptions } from '../api.js';
-import { PIECE_BYTES, PIECES_AHEAD, release } from '../pieces.js';
 import type { Site } from '../site.js';
 import { type Entry, parseEntries, type Wanted } from './listing.js';
 import { localHash, partialName } from './local.js';
 import { escaped, escapedList, onDisk, someNames } from './names.js';
+import { readPieces } from './pieces.js';
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 const BATCH_FILES = 500;
-const BATCHES_AHEAD = 3;
+const IN_FLIGHT = 3;
 const TRIES = 3;
 
 export interface Landing {
@@ -31,11 +31,6 @@ export interface Landing {
   prepare(file: Wanted): string;
   /** Takes the complete copy from its temporary path. */
   accept(file: Wanted, partial: string): void;
-}
-
-interface Answer {
-  parts: Buffer[];
-  now: Entry[];
 }
 
 export class Fetcher {
@@ -60,7 +55,7 @@ export class Fetcher {
     const work = async () => {
       for (let batch = batches.shift(); batch; batch = batches.shift()) await this.#fetchBatch(batch, landing);
     };
-    const workers = Array.from({ length: BATCHES_AHEAD }, work);
+    const workers = Array.from({ length: IN_FLIGHT }, work);
     try {
       await Promise.all(workers);
       for (const file of files) if (file.size > BATCH_BYTES) await this.#fetchOne(file, landing);
@@ -75,34 +70,22 @@ export class Fetcher {
   async read(file: Wanted, from: number, take: (parts: Buffer[]) => unknown): Promise<Entry | undefined> {
     this.#totalBytes ||= file.size;
     this.#advance(from);
-    const ahead: Promise<Answer>[] = [];
-    let [next, isAsked] = [from, false];
-    const askAhead = () => {
-      for (; !isAsked && ahead.length < PIECES_AHEAD; next += PIECE_BYTES) {
-        isAsked = next + PIECE_BYTES >= file.size;
-        const length = Math.min(PIECE_BYTES, file.size - next);
-        const args = [escaped(file.source), `${next}`, `${length}`, isAsked ? 'stamp' : ''];
-        const answer = this.#ask('op_fetch_piece', args, isAsked ? undefined : length);
-        answer.catch(() => {});
-        ahead.push(answer);
+    const pieces = readPieces(this.#site, file.source, [from, file.size], { signal: this.#signal });
+    try {
+      for (;;) {
+        const { done, value: parts } = await pieces.next();
+        if (done) return entriesIn(parts)[0];
+        await take(parts);
+        this.#advance(lengthOf(parts));
       }
-    };
-    for (askAhead(); ; ) {
-      const { parts, now } = await (ahead.shift() as Promise<Answer>);
-      askAhead();
-      await take(parts);
-      this.#advance(lengthOf(parts));
-      release(parts);
-      if (ahead.length === 0) return now[0];
+    } finally {
+      await pieces.return([]);
     }
   }
 
   async #fetchBatch(batch: readonly Wanted[], landing: Landing): Promise<void> {
     const total = batch.reduce((sum, { size }) => sum + size, 0);
-    const { parts, now } = await this.#ask('op_fetch', [
-      escapedList(batch.map(({ source }) => source)),
-      `${total + 1}`,
-    ]);
+    const { parts, now } = await this.#askForBatch(batch, total);
     const stamps = new Map(now.map(({ path, stamp }) => [path, stamp]));
     const steady = batch.filter(({ source, stamp }) => stamps.get(source) === stamp);
     if (steady.length < batch.length || lengthOf(parts) !== total) {
@@ -166,12 +149,13 @@ export class Fetcher {
     return there.startsWith(here);
   }
 
-  async #ask(operation: string, args: readonly string[], wholeAt?: number): Promise<Answer> {
+  async #askForBatch(batch: readonly Wanted[], total: number): Promise<{ parts: Buffer[]; now: Entry[] }> {
     let now: Entry[] = [];
     const onFrame = (_: string, parts: Buffer[]) => {
-      now = parseEntries(Buffer.concat(parts).toString('latin1')).entries;
+      now = entriesIn(parts);
     };
-    const parts = await this.#site.link.requestBytes(operation, args, { signal: this.#signal, onFrame, wholeAt });
+    const args = [escapedList(batch.map(({ source }) => source)), `${total + 1}`];
+    const parts = await this.#site.link.requestBytes('op_fetch', args, { signal: this.#signal, onFrame });
     return { parts, now };
   }
 
@@ -194,6 +178,8 @@ export function inBatches<T extends { size: number }>(files: readonly T[]): T[][
   }
   return batches;
 }
+
+const entriesIn = (parts: Buffer[]): Entry[] => parseEntries(Buffer.concat(parts).toString('latin1')).entries;
 
 const partialOf = (file: Wanted, landing: Landing): string =>
   posix.join(posix.dirname(landing.prepare(file)), partialName(file.path, `${file.source} ${file.stamp}`));
