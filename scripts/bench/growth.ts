@@ -38,37 +38,38 @@ export async function manyFiles(lab, installed) {
 
 export async function manyRelaunches(lab, installed) {
   heading('200 relaunches, one edit each');
-  const user = await benchUser(lab, installed);
+  const [fresh, user] = [await benchUser(lab, installed), await benchUser(lab, installed)];
   const cluster = await user.library();
-  const timeOne = async () => {
-    user.edit();
+  const timeOne = async (who) => {
+    who.edit();
     const submitting = await seconds(() =>
-      user.cli('run', '-d', '-J', 'timed', '--sbatch', 'hold', '--', 'date', '+%s%3N'),
+      who.cli('run', '-d', '-J', 'timed', '--sbatch', 'hold', '--', 'date', '+%s%3N'),
     );
-    const { slurmIds, directory } = (await cluster.get('timed')).snapshot;
+    const [{ slurmIds, directory }] = await who.json(['status', 'timed']);
     await lab.sh(`scontrol release ${slurmIds[0]}`);
-    const began = Number((await user.sortie(['logs', '-f', 'timed'])).stdout);
+    const began = Number((await who.sortie(['logs', '-f', 'timed'])).stdout);
     // The job makes this folder when it starts.
     return [submitting, (began - statSync(join(directory, '../attempt.1')).birthtimeMs) / 1000];
   };
-  const timeFive = async () => {
-    const times = [];
-    for (let turn = 0; turn < 5; turn++) times.push(await timeOne());
-    return [0, 1].map((column) => times.map((row) => row[column]));
-  };
-  await timeOne();
-  const first = await timeFive();
-  for (let turn = 0; turn < 190; turn++) {
+  for (const who of [fresh, user]) await timeOne(who);
+  for (let turn = 0; turn < 191; turn++) {
     user.edit();
     await cluster.submit({ run: ['true'], sbatch: { hold: true } }, { cwd: user.project });
   }
-  const last = await timeFive();
-  report({ work: 'Submitting the last five', baseline: 'the first five', target: 1.2 }, last[0], first[0]);
-  report(
-    { work: "From the job's start to the user's code, the last five", baseline: 'the first five', target: 1.2 },
-    last[1],
-    first[1],
-  );
+  // In turns with a second project's first relaunches, so that a change in the machine's speed hits both.
+  const [first, last] = [[], []];
+  for (let turn = 0; turn < 9; turn++) {
+    first.push(await timeOne(fresh));
+    last.push(await timeOne(user));
+  }
+  for (const [at, work] of [
+    'Submitting the last nine',
+    "From the job's start to the user's code, the last nine",
+  ].entries()) {
+    const column = (rows) => rows.map((row) => row[at]);
+    report({ work, baseline: 'the first nine', target: 1.2 }, column(last), column(first));
+  }
+  await fresh.cleanup();
   const packs = join(user.root, 'lab/packs');
   figure(
     'Stored uploads, of a 10 MB project',
