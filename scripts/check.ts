@@ -8,7 +8,7 @@ import { provide, step } from './steps.js';
 
 const slurm24Files = [
   'test/sandbox/cluster.test.ts',
-  ...['run', 'groups', 'pipeline', 'sweep', 'endings', 'allocation', 'exec', 'foreign', 'inventory'].map(
+  ...['run', 'groups', 'pipeline', 'sweep', 'endings', 'allocation', 'exec', 'inside', 'foreign', 'inventory'].map(
     (name) => `test/e2e/${name}.test.ts`,
   ),
   'test/faults/submission.test.ts',

@@ -46,6 +46,19 @@ test.concurrent('runs queue for the GPUs of an allocation', async () => {
   expect(await user.json(['down', 'dev'])).toMatchObject({ id: dev.id, done: true });
 });
 
+test.concurrent('a run may name the type of GPU that its allocation was given, and no other', async () => {
+  const { user } = await holder('--gpus', '1', '-c', '2', '--features', 'nvlink');
+  const run = (...flags) => user.sortie(['run', '--in', 'dev', ...flags, '--', 'printenv', 'CUDA_VISIBLE_DEVICES']);
+  const works = { code: 0, stdout: expect.stringMatching(/^\d\n$/) };
+  expect(await run('--gpus', 'a100:1')).toMatchObject(works);
+  expect(await run('--gpus', 'v100:1')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('the GPUs are a100'),
+  });
+  user.write({ 'sortie.yaml': 'gpus: [v100:1, A100:1]\n' });
+  expect(await run()).toMatchObject(works);
+});
+
 test.concurrent('shell and exec give a terminal that follows resizing', async () => {
   const { user, dev } = await holder('-N', '2');
   const { shows, resize, stdin, ended } = await onTerminal(user, ['shell', 'dev', '--node', '1']);

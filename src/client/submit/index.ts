@@ -46,9 +46,9 @@ export async function readContext(
 
 async function prepare(site: Site, given: Job, options: SubmitOptions, dryRun = false): Promise<Prepared[]> {
   const [context, job] = await readContext(site, given, options, 'run');
-  const allocation =
-    options.in === undefined ? undefined : await (await import('./inside.js')).allocationFor(site, options.in, job);
-  return draftRuns({ ...context, dryRun }, job, { allocation });
+  const inside =
+    options.in === undefined ? undefined : await (await import('./inside.js')).fitInside(site, options.in, job);
+  return draftRuns({ ...context, dryRun }, inside?.job ?? job, { allocation: inside?.allocation });
 }
 
 /** A file that changes while it is packed would leave the run with code that never was. */

@@ -13,7 +13,7 @@ import { parseJson } from '../state/evidence.js';
 import type { RunView } from '../state/run-state.js';
 import { blankDraft, type Context, codeOf, freezeCode, type Prepared, prepareSurroundings } from './drafts.js';
 import { againIfEdited } from './index.js';
-import { allocationFor } from './inside.js';
+import { fitInside } from './inside.js';
 import { openNeeds, resolveRelations } from './relations.js';
 import { sendDrafts } from './send.js';
 
@@ -112,7 +112,7 @@ async function draftRound(
       },
     );
   }
-  if (header.allocation) await allocationFor(site, header.allocation, job);
+  if (header.allocation) await fitInside(site, header.allocation, job);
   const tasks =
     header.kind === 'sweep'
       ? view.units.filter(({ state }) => state !== 'completed').map(({ task }) => task)
