@@ -38,6 +38,7 @@ source ./job/retry.sh
 source ./job/allocation.sh
 source ./job/prepare.sh
 source ./job/code.sh
+source ./job/merge.sh
 source ./job/once.sh
 source ./job/shell.sh
 source ./job/launch.sh

@@ -124,6 +124,7 @@ stream_terminal() {
 
 main_terminal() {
   local shell=$$ step_io=--pty
+  trap 'exit 130' INT
   tmp=$1 call=$2 order=$3 program_id=$4 user_locale=$5
   shift 5
   rm -f "$tmp/$call.terminal" &

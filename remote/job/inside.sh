@@ -22,6 +22,8 @@ main_exec() {
 
 follow_order() {
   local tries=0 peers=()
+  # Without it, bash drops a Ctrl-C that comes just as one of its commands ends.
+  trap 'exit 130' INT
   run=${order%/*} program=${BASH_SOURCE[0]}
   store=${run%/runs/*}
   use_plain_locale
@@ -56,8 +58,8 @@ take_order() {
 }
 
 sync_code() {
-  local have='' seen=''
-  read -r have _ <"$unit/installed"
+  local have packs seen=''
+  read_installed
   if [[ $have != "${plan[code]}" ]]; then
     (lock_copy && adopt_prepared_copy && install_code) || return
   fi
@@ -65,7 +67,7 @@ sync_code() {
   [[ ! -e $scratch/.code ]] || read -r seen <"$scratch/.code"
   if [[ $seen != "$have" && $have == "${plan[code]}" || -e $scratch/.waited ]]; then
     rm -f "$scratch/.waited"
-    paths_of "$unit/shipped" | sed -z 's|^|./|;s|/[^/]*$||' | sort -zu | (cd "$work" && xargs -0r ls -f) >/dev/null 2>&1
+    paths_of <"$unit/shipped" | sed -z 's|^|./|;s|/[^/]*$||' | sort -zu | (cd "$work" && xargs -0r ls -f) >/dev/null 2>&1
   fi
   echo "${plan[code]}" >"$scratch/.code"
 }

@@ -146,7 +146,9 @@ export interface Run {
   samples(options?: CallOptions & { task?: number }): Promise<UsageSample[]>;
   exec(words: readonly string[], options?: ExecOptions): Promise<ExecResult[]>;
   /** Gives this process's terminal to a shell, or to `words`, on a node. Resolves to the exit code. */
-  shell(options?: { node?: number; words?: readonly string[]; sync?: boolean; cwd?: string }): Promise<number>;
+  shell(
+    options?: CallOptions & { node?: number; words?: readonly string[]; sync?: boolean; cwd?: string },
+  ): Promise<number>;
   /** A `Host` block with which plain `ssh` lands inside the allocation. */
   sshConfig(options?: CallOptions): Promise<string>;
   dial(endpoint: Endpoint, options?: CallOptions): Promise<Duplex>;

@@ -6,7 +6,7 @@ import { loadCache, type Saved, saveCache } from './cache.js';
 import { type Choice, chooseFiles } from './choose.js';
 import { compress } from './compress.js';
 import { credentialNote } from './credentials.js';
-import { type Entry, LINK, packedSize } from './entry.js';
+import { BLOCK, type Entry, LINK, packedSize } from './entry.js';
 import { type Earlier, type Examined, examine } from './examine.js';
 import type { GitState } from './git.js';
 import { checkSize } from './limits.js';
@@ -150,13 +150,15 @@ function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
     async *openPack(packId, onRead) {
       const pack = packs.find((candidate) => candidate.id === packId && newIds.has(packId));
       if (!pack) throw new SortieError('internal', `Pack ${packId} is not one of this snapshot's new packs.`);
-      let read = 0;
-      const contentOf = ({ path, size }: Entry) => {
-        onRead?.(read);
-        read += size;
-        return kept.get(path) ?? sourceOf(path);
+      const counted = function* () {
+        let read = 0;
+        for (const piece of tarPieces(pack.entries, ({ path }) => kept.get(path) ?? sourceOf(path))) {
+          yield piece;
+          read += piece.length;
+          if (piece.length > BLOCK) onRead?.(read);
+        }
       };
-      yield* compress(tarPieces(pack.entries, contentOf));
+      yield* compress(counted());
     },
     async withoutPacks(missingIds) {
       // New packs are made again too: they may never have arrived, and they must stay last.

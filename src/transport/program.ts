@@ -16,6 +16,7 @@ export const BOOT_COMMAND = `exec bash --norc -c '${SHORT_CUT}; ${BOOT_SCRIPT}' 
 
 /** For a second ssh, which may arrive first: waits for the file $2 in the folder of the session $1, and runs it. */
 export const JOIN_SCRIPT = [
+  'trap "exit 130" INT',
   'until ((SECONDS > 20)); do for p in /tmp/sortie-$UID /dev/shm/sortie-$UID ~/.cache/sortie-login',
   'do test -O "$p" && test -d "$p/$1" || continue; test -L "$p" && continue',
   'while test -d "$p/$1"; do test -e "$p/$1/$2" && . "$p/$1/$2"; sleep 0.$((SECONDS > 1))05; done; exit 125',

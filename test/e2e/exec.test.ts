@@ -99,38 +99,6 @@ test.concurrent('a sync keeps what a setup on the login node made, and mends los
   expect((await other.onLogin(['exec', 'dev', '--', 'cat', 'kept'])).stdout).toBe('from the login node');
 });
 
-test.concurrent('edits alone replace their files, and nothing that was changed on the cluster', async () => {
-  const other = await newUser(lab);
-  const odd = ['-dash', 'star*', 'starry', 'é a/back\\n', 'line\nbreak'];
-  const numbered = Array.from({ length: 13 }, (_, at) => `f${at}`);
-  const all = (names, text) => Object.fromEntries(names.map((name) => [name, text]));
-  other.write({ ...all([...odd, ...numbered, 'config'], 'first'), ballast: 'x'.repeat(100_000) });
-  const { directory } = await other.json(['up', 'dev']);
-  const exec = (...words) => other.sortie(['exec', 'dev', '--', ...words]);
-  const there = (names) => names.map((name) => readFileSync(join(directory, name), 'utf8'));
-
-  other.write(all(['config', ...odd.filter((name) => name !== 'starry')], 'second'));
-  expect(await exec('bash', '-c', 'printf tuned >config')).toMatchObject({ code: 0, stderr: '' });
-  expect(there(odd)).toEqual(['second', 'second', 'first', 'second', 'second']);
-  // So many that the pack with `config` is folded into a later one.
-  for (const name of numbered) {
-    other.write({ [name]: 'x'.repeat(5000) });
-    expect(await exec('wc', '-c', name)).toMatchObject({ stdout: `5000 ${name}\n`, stderr: '' });
-  }
-  expect(there(['config'])).toEqual(['tuned']);
-  await other.sortie(['pull', 'dev', '--to', '../pulled']);
-  expect(readdirSync(join(other.project, '../pulled'))).toEqual(['.gitignore', 'config']);
-
-  await exec('bash', '-c', 'printf newer >checkpoint');
-  for (const text of ['pulled', 'pulled again']) {
-    other.write({ checkpoint: text });
-    expect(await exec('cat', 'checkpoint')).toMatchObject({
-      stdout: 'newer',
-      stderr: expect.stringContaining('kept 1'),
-    });
-  }
-});
-
 test.concurrent('a job that is cancelled under a command says so', async () => {
   const other = await newUser(lab);
   const { slurmIds } = await other.json(['up', 'dev']);

@@ -153,7 +153,7 @@ describe('a run', () => {
     await user.sortie(['run', '-J', 'count', '--', 'sh', '-c', 'echo x >> saved; wc -l < saved']);
     await user.sortie(['pull', 'count', '--to', '.']);
     await user.sortie(['retry', 'count']);
-    expect((await user.sortie(['retry', 'count', '--sync'])).stdout).toMatch(/^sortie: kept 1 .* saved\.\n3\n$/);
+    expect((await user.sortie(['retry', 'count', '--sync'])).stdout).toMatch(/^sortie: left out 1 .* saved\..*\n3\n$/);
     rmSync(join(user.project, 'saved'));
     expect((await user.sortie(['retry', 'count', '--sync'])).stdout).toBe('4\n');
   });

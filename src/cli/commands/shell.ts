@@ -8,6 +8,6 @@ export default {
   async action(context) {
     const node = wholeNumber('--node', context.flags.node);
     const { run } = await find(context, context.args[0]);
-    return run.shell({ node });
+    return run.shell({ node, signal: context.signal });
   },
 } satisfies Command<{ node?: string }>;

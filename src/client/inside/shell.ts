@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { throwIfAborted, unlessAborted } from '../../abort.js';
 import { loginEnvironment } from '../../transport/local.js';
 import { JOIN_SCRIPT } from '../../transport/program.js';
 import type { Session } from '../../transport/session.js';
@@ -51,9 +52,11 @@ async function shellAt(site: Site, venue: Venue, options: ShellOptions): Promise
       onSent: () => (session.greeting || site.link.ssh?.isShared) && open(),
       async finish() {
         if (!failure) open();
-        const code = await ended;
+        // Until ssh has taken the terminal, Ctrl-C comes here.
+        const code = await unlessAborted(ended ?? Promise.resolve(0), options.signal);
+        throwIfAborted(options.signal);
         if (failure) throw mayHaveRun(site, failure);
-        return code as number;
+        return code;
       },
       stop() {
         call.stop();
