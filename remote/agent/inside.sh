@@ -124,8 +124,9 @@ stream_terminal() {
 
 main_terminal() {
   local shell=$$ step_io=--pty
-  trap 'exit 130' INT
   tmp=$1 call=$2 order=$3 program_id=$4 user_locale=$5
+  # srun can miss a Ctrl-C while it starts. Without its order, the step runs nothing.
+  trap 'rm -f "$order"; exit 130' INT
   shift 5
   rm -f "$tmp/$call.terminal" &
   # sshd may never notice that a laptop has gone. The session does, and removes its folder.
@@ -133,7 +134,8 @@ main_terminal() {
     trap '' HUP
     while sleep 1 && kill -0 $shell; do [[ -d $tmp ]] || { descendants $shell && kill -TERM "${family[@]}"; }; done
   ) </dev/null >/dev/null 2>&1 &
-  carry_out "$@"
+  carry_out "$@" <&0 &
+  wait $!
   exit
 }
 

@@ -76,7 +76,9 @@ sync_code() {
 lock_copy() {
   local holder=$BASHPID beat last_beat='' heard=$SECONDS beats=0 failures=0
   lock=$unit/syncing
-  until mkdir "$lock" 2>/dev/null; do
+  # A signal between taking the lock and arranging its release would cost the next command the whole wait.
+  until trap '' INT TERM HUP && mkdir "$lock" 2>/dev/null; do
+    trap - INT TERM HUP
     [[ -d $lock ]] || ((++failures < 20)) || { mkdir "$lock" && break; } || return
     : >"$scratch/.waited"
     beat=$(cat "$lock/beat" 2>/dev/null)
@@ -86,7 +88,8 @@ lock_copy() {
   done
   exec {never}<> <(:)
   (while ! read -r -t 1 -u "$never" _ && kill -0 $holder; do echo "$holder.$((++beats))" >"$lock/beat"; done) >/dev/null 2>&1 &
-  trap 'echo >&"$never"; rm -rf "$lock"' EXIT
+  trap 'trap "" INT TERM HUP; echo >&"$never"; rm -rf "$lock"' EXIT
+  trap - INT TERM HUP
 }
 
 # A copy that came from a setup on the login node counts the setup's products as shipped. A sync must keep them.

@@ -52,19 +52,20 @@ fill_words() {
 
 # Replaces this process by $launch_text or $launch_words, after $launch_activate, with $variables.
 launch_program() {
-  local feed editable='' path fd
+  local feed body editable='' path fd
   if [[ -e $environment.build/editable ]]; then
     while IFS= read -r path; do editable+=$work/$path:; done <"$environment.build/editable"
   fi
   for fd in ${inbox-} ${role_pipes[@]+"${role_pipes[@]}"}; do exec {fd}>&-; done
   [[ -z ${plan[proxy]} ]] || open_proxy || exit
   [[ -z ${plan[${role-}.image]:-${plan[image]}} ]] || launch_container
+  body_of _sortie_launch
   exec {feed}< <(printf '%s\0' "$folder/shell" "$work${plan[start]:+/${plan[start]}}" "${editable%:}" "$launch_activate" "$launch_text" \
     "${#variables[@]}" "${variables[@]}" "${launch_words[@]}")
   restore_user_locale
   # /proc shows only the variables that a process was started with, and that shell may have traps of its own.
   export "SORTIE_OWNER=$owner_mark"
-  exec bash --norc -c "$(body_of _sortie_launch)" bash "$feed"
+  exec bash --norc -c "$body" bash "$feed"
 }
 
 # Shares its shell with the user's code, hence the names.
@@ -73,6 +74,7 @@ _sortie_launch() {
   # Read as bytes: in a UTF-8 locale, bash can lose the NUL after text that is not UTF-8.
   while LC_ALL=C IFS= read -r -d '' -u "$1" _sortie_item; do _sortie_all+=("$_sortie_item"); done
   exec {_sortie_feed}<&-
+  ((${#_sortie_all[@]})) || exit 125
   # shellcheck source=/dev/null
   source "${_sortie_all[0]}" 2>/dev/null
   export "${_sortie_all[@]:6:_sortie_all[5]}"

@@ -8,18 +8,19 @@ capture_shell() {
   (
     cd "$work" 2>/dev/null || cd "$run" || exit
     restore_user_locale
-    exec bash --norc -c "$(body_of _sortie_profile)" prolog 3< <(printf '%s\0' "$1" "${plan[prolog]}")
+    body_of _sortie_profile
+    exec bash --norc -c "$body" prolog 3< <(printf '%s\0' "$1" "${plan[prolog]}")
   )
   status=$?
   ((status == 0)) && [[ -s $1 ]] || return $((status ? status : 1))
 }
 
-# A function's body as a script. The user's code must run outside any function: there `declare` would be local,
-# and bash 5.2 adds an error of its own to the log when `set -e` ends it.
+# Sets $body to a function's body, as a script. The user's code must run outside any function: there `declare` would
+# be local, and bash 5.2 adds an error of its own to the log when `set -e` ends it. Not printed, because a signal can
+# empty a substitution, and an empty script succeeds.
 body_of() {
-  local text
-  text=$(declare -f "$1")
-  printf %s "${text#*$'\n'}"
+  body=$(declare -f "$1") || exit
+  body=${body#*$'\n'}
 }
 
 # Shares its shell with the user's code, hence the names.

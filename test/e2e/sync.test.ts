@@ -62,7 +62,7 @@ test.concurrent.for([
   ['a new file is deleted', { z: 'new' }, { z: null }, 'one'],
   ['a deletion is reverted', { a: null, z: 'new' }, { a: 'one', z: null }, 'one'],
 ])('after a sync was cut off in the middle of a file, %s', async ([, first, then, expected]) => {
-  const { user, directory, exec, remove } = await holder({ a: 'one', ballast: 'x'.repeat(100_000) });
+  const { user, directory, exec, remove } = await holder({ a: 'one' });
   const change = (files) => {
     for (const [path, text] of Object.entries(files)) text ? user.write({ [path]: text }) : remove(path);
   };

@@ -1,5 +1,5 @@
 // A command line that has been run before starts ssh at once, with its first requests in the command.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { type Lab, startCluster, until } from '../support/cluster.js';
@@ -114,4 +114,17 @@ describe.concurrent('a repeated command line', () => {
     expect(await door.sortie(['ls'])).toMatchObject({ code: 125, stderr: expect.stringContaining('cluster login') });
     expect(door.logged(/^Connection from/)).toBe(2);
   });
+});
+
+test('Ctrl-C on a terminal runs nothing, even when srun misses it while starting', async () => {
+  const door = await openDoor(lab);
+  await door.json(['up', 'dev']);
+  door.wrap('srun', `trap '' INT HUP; echo starting; ${door.until('go')}; "$REAL" "$@"; echo >$DOOR/over; exit`);
+  const terminal = await onTerminal(door, ['exec', 'dev', '--', ...door.noting('ran')]);
+  await terminal.shows('starting');
+  terminal.stdin.write('\x03');
+  expect((await terminal.ended).code).toBe(130);
+  door.open('go');
+  await until(() => existsSync(join(door.folder, 'over')));
+  expect(door.lines('ran')).toEqual([]);
 });
