@@ -22,7 +22,7 @@ launch_container() {
   local script
   plan_container || exit
   # `sortie shell`, where there may be no bash.
-  [[ -z ${plan[exec_round]} || -n ${plan[exec_word#]} ]] || launch_words=(/bin/sh -c 'command -v bash >/dev/null && exec bash -i; exec /bin/sh -i')
+  [[ -z ${plan[exec_nodes]} || -n ${plan[exec_word#]} ]] || launch_words=(/bin/sh -c 'command -v bash >/dev/null && exec bash -i; exec /bin/sh -i')
   if [[ -n $launch_text$launch_activate$editable ]]; then
     [[ -n $launch_text ]] || ((${#launch_words[@]})) || "${driver}_entry" || exit
     variables+=("_SORTIE_ACTIVATE=$launch_activate" "_SORTIE_TEXT=$launch_text" "_SORTIE_EDITABLE=${editable%:}")
