@@ -132,20 +132,30 @@ export async function openDoor(lab: Lab, options: DoorOptions = {}) {
 
     /** What runs behind the door, other than the door itself. */
     processes: () =>
-      processesIn(namespace).filter(({ command }) => !/^(sshd|socat|\/usr\/sbin\/sshd)|door\.sh|^$/.test(command)),
+      processesIn(namespace).filter(({ command }) => !/^(sshd|socat|\/usr\/sbin\/sshd)|door\.sh/.test(command)),
   };
 }
 
+/** Lists until nothing new shows up, because a process may fork and end between the listing and the look at it. */
 function processesIn(namespace: string) {
-  return readdirSync('/proc').flatMap((pid) => {
-    try {
-      if (readlinkSync(`/proc/${pid}/ns/pid`) !== namespace) return [];
-      const stat = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').map(Number);
-      const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
-      const cpuSeconds = stat.slice(11, 15).reduce((sum, ticks) => sum + ticks) / 100;
-      return [{ pid: Number(pid), command, cpuSeconds, began: stat[19] }];
-    } catch {
-      return [];
-    }
-  });
+  const seen = new Map<string, ReturnType<typeof liveProcess>>();
+  for (;;) {
+    const fresh = readdirSync('/proc').filter((pid) => !seen.has(pid));
+    if (fresh.length === 0) return [...seen.values()].filter((found) => found !== undefined);
+    for (const pid of fresh) seen.set(pid, liveProcess(pid, namespace));
+  }
+}
+
+function liveProcess(pid: string, namespace: string) {
+  const read = (name: string) => readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  try {
+    if (readlinkSync(`/proc/${pid}/ns/pid`) !== namespace) return undefined;
+    const stat = read('stat').split(') ')[1].split(' ');
+    if (stat[0] === 'Z') return undefined;
+    // The command line is empty in the middle of an exec.
+    const command = read('cmdline').replaceAll('\0', ' ') || read('comm');
+    return { pid: Number(pid), command, began: Number(stat[19]) };
+  } catch {
+    return undefined;
+  }
 }
