@@ -67,6 +67,5 @@ replace_edited() {
   plan_list edited
   : >"$unit/installed" && printf -- '-/%s\0' "${list[@]}" >>"$unit/shipped" &&
     tar -xzf - -C "$work" --warning=no-timestamp --no-same-owner --no-unquote -- "${list[@]}" <"$run/packs/${plan[edited_pack]}.tgz" &&
-    (cd "$work" && exec find "${list[@]/#/./}" -maxdepth 0 -printf '%s:%T@/%p\0') | sed -z 's|/\./|/|' |
-    sort -z -s -u -t / -k 2 - "$unit/shipped" >"$unit/shipped.new" && mv "$unit/shipped.new" "$unit/shipped"
+    (cd "$work" && exec find "${list[@]/#/./}" -maxdepth 0 -printf '%s:%T@/%p\0') | sed -z 's|/\./|/|' | restamp
 }

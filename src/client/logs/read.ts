@@ -1,11 +1,10 @@
 import type { Site } from '../site.js';
 import { toBytes } from '../transfer/names.js';
-import { PIECE_BYTES, readPieces } from '../transfer/pieces.js';
+import { PIECE_BYTES, type ReadOptions, readPieces } from '../transfer/pieces.js';
 
 const REQUESTS_AHEAD = 16;
 const BYTES_AHEAD = 2 * PIECE_BYTES;
 
-type ReadOptions = { signal?: AbortSignal; patient?: boolean };
 type Pieces = AsyncIterable<Buffer[]> | Promise<Buffer[]>[];
 
 /** A file on the cluster, and how far it has been read. */

@@ -1,7 +1,7 @@
 import { SortieError } from '../../errors.js';
 import { ranksPerNode, withSiteNames } from '../../plan/fit.js';
 import { parseGres } from '../../slurm/gres.js';
-import type { JobSpec } from '../../spec/resolved.js';
+import type { GpuRequest, JobSpec } from '../../spec/resolved.js';
 import { formatBytes } from '../../spec/units.js';
 import { askSlurm } from '../facts.js';
 import { allocationNamed, endedError } from '../inside/venue.js';
@@ -9,8 +9,6 @@ import { knownStatus, knownView } from '../observe.js';
 import { findRun } from '../refs.js';
 import type { Site } from '../site.js';
 import type { RunView } from '../state/run-state.js';
-
-type Gpus = NonNullable<JobSpec['gpus']>[number];
 
 /** The live allocation that `ref` names, and the job as it can run inside it. Refuses one that never can. */
 export async function fitInside(site: Site, ref: string, job: JobSpec): Promise<{ allocation: string; job: JobSpec }> {
@@ -58,7 +56,7 @@ function liveAllocation(site: Site, id: string): RunView {
   throw endedError(knownStatus(site, id));
 }
 
-function whyNoRoom({ round, units }: RunView, types: string[], job: JobSpec, gpus?: Gpus): string | undefined {
+function whyNoRoom({ round, units }: RunView, types: string[], job: JobSpec, gpus?: GpuRequest): string | undefined {
   const held = round.request;
   const { start } = units[0]?.record ?? {};
   // Steps go to the first part of a heterogeneous job.

@@ -9,6 +9,8 @@ import { escaped } from './names.js';
 export const PIECE_BYTES = 8 * 1024 * 1024;
 const PIECES_AHEAD = 3;
 
+export type ReadOptions = Pick<RequestOptions, 'signal' | 'patient'>;
+
 /**
  * A range of the file, in order. It ends early where the file does, and goes on after a lost link. Each piece is
  * emptied when the next is asked for. Returns the file's entry from after the last read, as a listing has it.
@@ -17,7 +19,7 @@ export async function* readPieces(
   site: Site,
   path: string,
   [from, to]: readonly [number, number],
-  { signal, patient }: Pick<RequestOptions, 'signal' | 'patient'>,
+  { signal, patient }: ReadOptions,
 ): AsyncGenerator<Buffer[], Buffer[]> {
   const arrived: { parts: Buffer[]; credit(): void }[] = [];
   const leaving = new AbortController();
