@@ -11,6 +11,8 @@ export interface Site {
   layers: string[];
   /** Searched for programs before the system's folders. */
   path: string[];
+  /** More folders that every host sees, even under /tmp. */
+  visible?: string[];
   /** Stop after this long unused. Left out, the cluster ends with this process, and its directory is deleted. */
   idleSeconds?: number;
   /** A folder whose usr and etc stand in for the machine's. */
@@ -36,7 +38,7 @@ export function siteFiles(site: Site): Record<string, string> {
   // sshd's config has no way to quote some characters.
   const folders = site.path.filter((folder) => isAbsolute(folder) && !/["\\\n]/.test(folder));
   const path = [...new Set(['/run/cluster/bin', ...folders, ...systemPath])].join(':');
-  const underTmp = [site.directory, site.home, ...folders].flatMap(
+  const underTmp = [site.directory, site.home, ...folders, ...(site.visible ?? [])].flatMap(
     (folder) => /^\/tmp\/([^/]+)/.exec(folder)?.[1] ?? [],
   );
   const files: Record<string, string[]> = {

@@ -1,5 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { cleanUpLater } from '../support/cleanup.js';
 import { sharedCluster, startCluster, until } from '../support/cluster.js';
 import { runProcess, startProcess } from '../support/process.js';
 import { newUser } from '../support/user.js';
@@ -39,6 +40,13 @@ describe.concurrent('the test cluster', () => {
     await lab.sh('touch /tmp/only-here', { node: 'cpu01' });
     expect((await lab.sh('ls /tmp/only-here', { node: 'cpu01' })).code).toBe(0);
     expect((await lab.sh('ls /tmp/only-here', { node: 'cpu02' })).code).toBe(2);
+  });
+
+  test('shows every host a checkout under /tmp', async () => {
+    const checkout = mkdtempSync('/tmp/sortie-checkout-');
+    cleanUpLater('file', async () => rmSync(checkout, { recursive: true }));
+    const lab = await startCluster({ visible: [checkout] });
+    expect((await lab.sh(`test -d ${checkout} && srun test -d ${checkout}`)).code).toBe(0);
   });
 
   test("cancels a user's jobs at cleanup", async () => {

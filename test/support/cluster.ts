@@ -9,6 +9,7 @@ import { checkMachine } from '../../src/sandbox/unavailable.js';
 import { cleanUpLater } from './cleanup.js';
 import { openLink } from './link.js';
 import { runProcess } from './process.js';
+import { repository } from './repository.js';
 import { clusterSoftware } from './software.js';
 import { until } from './until.js';
 
@@ -27,6 +28,8 @@ export interface ClusterOptions {
   packages?: string[];
   /** More folders for the PATH of sessions and jobs. */
   path?: string[];
+  /** Folders that every host sees even under /tmp, as it does the checkout. */
+  visible?: string[];
 }
 
 export type Lab = Awaited<ReturnType<typeof startCluster>>;
@@ -40,7 +43,8 @@ export async function startCluster(options: ClusterOptions = {}) {
   mkdirSync(join(home, '.ssh'), { recursive: true, mode: 0o700 });
   const name = options.name ?? 'lab';
   const path = [...(options.path ?? []), ...software.path, dirname(process.execPath)];
-  const launcher = await bootCluster({ ...options, ...software, name, directory, home, path });
+  const visible = [repository, ...(options.visible ?? [])];
+  const launcher = await bootCluster({ ...options, ...software, name, directory, home, path, visible });
   const lab = await reach(directory, name);
   const must = async (script: string) => {
     const { code, stdout, stderr } = await lab.sh(script);
