@@ -6,6 +6,8 @@ main_rank() {
   local orders
   open_run "$1" "$2" && enter_unit "$3" || exit
   attempt=$4 folder=$unit/attempt.$4
+  [[ -z ${_sortie_job_nodes-} ]] || export SLURM_JOB_NODELIST=$_sortie_job_nodes
+  unset _sortie_job_nodes
   exec {orders}<> <(:)
   (trap '' TERM HUP INT USR1 USR2; cat; post 1 stop) <&0 >&"$orders" 2>/dev/null &
   forwarder=$!

@@ -33,6 +33,7 @@ start_role() {
     trap : TERM HUP INT QUIT USR1 USR2
     if ((${#list[@]})); then
       [[ -z ${plan[$1.component]} ]] || adopt_component "${plan[$1.component]}"
+      [[ ${plan[$1.first_node]:-0} == 0 && -z ${plan[allocation]} ]] || hide_job_nodes
       launch_srun "${list[@]}" bash "$program" rank "${arguments[@]}" <&"$pipe" >&"$inbox" 2>>"$slurm_output" &
     else
       (serve_rank "$1" "$pipe" 0 0 0) >&"$inbox" &
@@ -51,6 +52,13 @@ adopt_component() {
     own=${name}_HET_GROUP_$1
     if [[ -n ${!own-} ]]; then export "$name=${!own}"; else unset "$name"; fi
   done
+}
+
+# Slurm's PMIx mixes up a node's place in the job with its place in the step, so MPI_Init can hang in a step that
+# skips the job's first nodes. Without this variable srun gives it the step's nodes. Each rank puts the job's back.
+hide_job_nodes() {
+  export _sortie_job_nodes=$SLURM_JOB_NODELIST
+  unset SLURM_JOB_NODELIST
 }
 
 launch_srun() {

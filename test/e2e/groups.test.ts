@@ -97,3 +97,20 @@ describe('groups', () => {
     expect(await log('--group', 'controller')).toBe(`lab ${run.id} true\nafter\n`);
   });
 });
+
+describe("on part of a job's nodes, Slurm's PMIx is told the step's nodes, and the program the job's", () => {
+  // A rank's first environment is the one that Slurm's MPI plugin read.
+  const report = `echo "$HOSTNAME $(grep -z ^SLURM_JOB_NODELIST= /proc/$PPID/environ | cut -zd= -f2 | tr -d '\\0') $SLURM_JOB_NODELIST"`;
+
+  test('for a later group', async () => {
+    const { log } = await runJob({ groups: { a: { run: 'true' }, b: { run: report } }, gpus: 1 });
+    expect(await log('--group', 'b', '--rank', '0')).toBe('gpu02 gpu02 gpu[01-02]\n');
+  });
+
+  test('for a run inside an allocation', async () => {
+    const user = await newUser(lab);
+    await user.json(['up', 'dev', '--nodes', '2', '--gpus', '1']);
+    user.write({ 'sortie.yaml': JSON.stringify({ run: report }) });
+    expect((await user.sortie(['run', '--in', 'dev'])).stdout).toMatch(/^(gpu0[12]) \1 gpu\[01-02\]\n$/);
+  });
+});
