@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 // A cluster with both runtimes, a builder and three registries that only its own hosts reach.
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -5,7 +6,8 @@ import { type Lab, startCluster, until } from '../support/cluster.js';
 import { condaEnvironment } from '../support/programs.js';
 import { newUser } from '../support/user.js';
 
-export const PASSWORD = 'pa55 "word"$x';
+/** New each time, so that a search for it cannot find this file. */
+export const PASSWORD = `pa55 "word"$x ${randomUUID()}`;
 const packages = [
   'podman',
   'buildah',
