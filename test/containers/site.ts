@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 // A cluster with both runtimes, a builder and three registries that only its own hosts reach.
+import { randomUUID } from 'node:crypto';
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Lab, startCluster, until } from '../support/cluster.js';
