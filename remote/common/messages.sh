@@ -1,5 +1,14 @@
 # Lines between processes, over pipes that are open for both reading and writing and so never end.
 
+# open_pipe VARIABLE. Where a <(...) ends at once, bash 5.1 and later may miss that, and then wait for ever for a
+# later command with the same process id. So this one stays until it is killed, and no shell that lives long
+# runs <(...) in a loop.
+open_pipe() {
+  local _pipe
+  exec {_pipe}<> <(exec sleep 9) && kill -KILL $!
+  printf -v "$1" %s "$_pipe"
+}
+
 # post FD WORD...
 post() {
   printf '  %s\n' "${*:2}" >&"$1"

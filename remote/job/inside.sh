@@ -86,7 +86,7 @@ lock_copy() {
     ((SECONDS - heard <= SYNC_SILENCE_SECONDS)) || { rm -rf "$lock" && heard=$SECONDS; }
     sleep 0.05
   done
-  exec {never}<> <(:)
+  open_pipe never
   (while ! read -r -t 1 -u "$never" _ && kill -0 $holder; do echo "$holder.$((++beats))" >"$lock/beat"; done) >/dev/null 2>&1 &
   trap 'trap "" INT TERM HUP; echo >&"$never"; rm -rf "$lock"' EXIT
   trap - INT TERM HUP

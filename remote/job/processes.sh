@@ -88,7 +88,7 @@ start_reaper() {
     set -m
     (
       trap '' TERM HUP INT
-      exec {never}<> <(:)
+      open_pipe never
       while kill -0 $rank_pid; do read -r -t 0.5 -u "$never"; done
       find_owned
       ((${#owned[@]} == 0)) || kill -KILL "${owned[@]}"
@@ -101,10 +101,16 @@ start_reaper() {
 
 # An allocation is in use while its processes take more than a tenth of a core.
 look_for_activity() {
-  local id ticks=0 interval=$((plan[idle] > 120 ? 30 : plan[idle] / 4 + 1))
+  local ticks interval=$((plan[idle] > 120 ? 30 : plan[idle] / 4 + 1))
   ((SECONDS - ${looked_at:-0} >= interval)) || return 0
-  find_owned
-  for id in "${owned[@]}"; do read_process "$id" && ((ticks += process_ticks)); done
+  ticks=$(print_owned_ticks)
   ((ticks - ${looked_ticks:-0} <= 10 * (SECONDS - ${looked_at:-0}) && ticks >= ${looked_ticks:-0})) || post 1 busy
   looked_at=$SECONDS looked_ticks=$ticks
+}
+
+print_owned_ticks() {
+  local id ticks=0
+  find_owned
+  for id in "${owned[@]}"; do read_process "$id" && ((ticks += process_ticks)); done
+  echo "$ticks"
 }

@@ -8,7 +8,7 @@ main_rank() {
   attempt=$4 folder=$unit/attempt.$4
   [[ -z ${_sortie_job_nodes-} ]] || export SLURM_JOB_NODELIST=$_sortie_job_nodes
   unset _sortie_job_nodes
-  exec {orders}<> <(:)
+  open_pipe orders
   (trap '' TERM HUP INT USR1 USR2; cat; post 1 stop) <&0 >&"$orders" 2>/dev/null &
   forwarder=$!
   disown $forwarder

@@ -19,7 +19,7 @@ start_workers() {
 
 start_role() {
   local pipe names arguments=("$run" "$round" "$task" "$attempt" "$1")
-  exec {pipe}<> <(:)
+  open_pipe pipe
   role_pipes[$1]=$pipe
   ((++launched))
   plan_list "$1.srun"

@@ -5,7 +5,7 @@ supervise() {
   local message name
   code=0 cause='' next=final terminated='' caught='' controls_read=0 control_until=0 preparer='' started=''
   tick=1
-  exec {inbox}<> <(:)
+  open_pipe inbox
   trap 'terminated=1; post $inbox wake' TERM
   trap 'control_until=$((SECONDS + 5)); post $inbox wake' URG
   for name in HUP INT QUIT USR1 USR2; do

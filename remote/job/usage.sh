@@ -46,7 +46,7 @@ sample_gpus() {
     [[ $percent$used$total == +([0-9]) ]] || continue
     ((++count, sum += percent))
     ((used < fullest)) || fullest=$used size=$total
-  done < <(timeout 5 nvidia-smi --query-gpu=utilization.gpu,memory.used,memory.total --format=csv,noheader,nounits -i "$CUDA_VISIBLE_DEVICES" 2>/dev/null)
+  done <<<"$(timeout 5 nvidia-smi --query-gpu=utilization.gpu,memory.used,memory.total --format=csv,noheader,nounits -i "$CUDA_VISIBLE_DEVICES" 2>/dev/null)"
   ((count)) || return 0
   ((++gpu_samples, gpu_sum += sum / count, gpu_peak = fullest > gpu_peak ? fullest : gpu_peak))
   gpu_sample="$((sum / count)) $fullest $((gpu_sum / gpu_samples)) $gpu_peak $size"
