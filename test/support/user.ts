@@ -134,7 +134,8 @@ function writeConfig(path: string, clusters: Record<string, ClusterConfig>) {
 async function endSshMasters(folder: string) {
   if (!existsSync(folder)) return;
   const sockets = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isSocket());
-  for (const { parentPath, name } of sockets) {
+  // A neighbour's socket is no ssh, and would never answer.
+  for (const { parentPath, name } of sockets.filter((socket) => !socket.name.includes('.via.'))) {
     await runProcess('ssh', ['-F', 'none', '-S', join(parentPath, name), '-O', 'exit', 'master']);
   }
 }
