@@ -18,11 +18,11 @@ main_early() {
 # main_serve REQUEST...: those of the command line, each as escaped fields between commas. Stdin repeats them.
 main_serve() {
   local call operation lengths length value arguments fed=0 repeats=$#
-  local -A groups=() tells=() credits=()
+  local -A groups=() tells=() credits=() stopped=()
   open_wire
   set -m
+  # It runs on HUP and TERM too. With a trap of their own, a child that is only just forked would swallow them.
   trap end_session EXIT
-  trap exit HUP TERM
   (while sleep 4 && kill -0 $$; do say beat; done) </dev/null >/dev/null 2>&1 &
   groups[0]=$!
   for ((call = 0; call < $#; call++)); do
@@ -63,7 +63,7 @@ read_bytes() {
 
 serve_request() {
   case $operation in
-    ping) ;;
+    ping) stop_again ;;
     open) open_site "${arguments[0]}" </dev/null ;;
     write) receive "${arguments[@]}" ;;
     feed)
@@ -80,11 +80,13 @@ serve_request() {
 start_operation() {
   local told credit
   if [[ $operation == stream_* ]]; then
-    exec {told}<> <(:) {credit}<> <(:)
+    open_pipe told
+    open_pipe credit
     tells[$call]=$told credits[$call]=$credit
   fi
   (run_operation) </dev/null >/dev/null 2>&1 &
   disown $!
+  unset "stopped[$!]"
   [[ $operation == commit_* ]] || groups[$call]=$!
 }
 
@@ -106,13 +108,20 @@ run_operation() {
 
 forget_operation() {
   local fd
-  [[ -z ${groups[$1]} ]] || kill -TERM -- "-${groups[$1]}" 2>/dev/null
+  [[ -z ${groups[$1]} ]] || ! kill -TERM -- "-${groups[$1]}" 2>/dev/null || stopped[${groups[$1]}]=-${groups[$1]}
   for fd in ${tells[$1]} ${credits[$1]}; do exec {fd}>&-; done
   unset "groups[$1]" "tells[$1]" "credits[$1]"
 }
 
+# A bash that gets TERM just as it forks dies without its child.
+stop_again() {
+  local group
+  for group in "${!stopped[@]}"; do kill -TERM -- "-$group" 2>/dev/null || unset "stopped[$group]"; done
+}
+
 end_session() {
-  local stopped=("${groups[@]/#/-}")
+  # An operation that is stopped as it starts may still have this shell's traps.
+  ((BASHPID == $$)) || return 0
   trap '' HUP TERM
   for call in "${!groups[@]}"; do forget_operation "$call"; done
   exec </dev/null >/dev/null 2>&1 {wire}>&-
@@ -122,6 +131,7 @@ end_session() {
     sleep 2
     kill -KILL -- "${stopped[@]}"
     rm -rf "$tmp" ${store:+"$store/staging/build.$session"}
+    replace_lost_turn
   ) &
 }
 

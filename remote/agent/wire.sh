@@ -1,9 +1,10 @@
 # Frames to the client. Operations take turns by a token in a pipe, so a frame of any size stays in one piece.
 
 open_wire() {
-  exec {wire}>&1 {turn}<> <(:)
+  open_pipe turn
+  exec {wire}>&1
   printf 1 >&"$turn"
-  held=0 call=0
+  has_turn=0 call=0
   trap : PIPE
   # The session's name is in a command line, where others can read it and plant it in a file that the user prints.
   read -r boundary 2>/dev/null </proc/sys/kernel/random/uuid
@@ -19,8 +20,10 @@ say() {
 # send KIND COMMAND...: the command's output is the frame. It must not wait for anything but the client.
 send() {
   local status
-  trap 'end_frame; exit 143' TERM
-  until read -r -t 5 -n 1 -u "$turn" held; do [[ -d $tmp ]] || exit 1; done
+  # PIPE follows TERM when bash reports the command's death to a reader that has died with it.
+  trap 'trap "" TERM PIPE; end_frame; exit 143' TERM PIPE
+  # No time limit: bash fails a read that ends after its limit even when it has taken the token.
+  read -r -n 1 -u "$turn" has_turn || exit
   printf '%s %s %s\n' "$boundary" "$call" "$1" >&"$wire"
   "${@:2}" >&"$wire"
   status=$?
@@ -29,10 +32,16 @@ send() {
 }
 
 end_frame() {
-  ((held)) || return 0
+  ((has_turn)) || return 0
   printf '%s\n' "$boundary" >&"$wire"
   # One command both returns the token and notes that, so that a signal cannot come between the two.
-  printf '%.*s' $((held--)) 1 >&"$turn"
+  printf '%.*s' $((has_turn--)) 1 >&"$turn"
+}
+
+# Lets those who still wait for a turn finish, after its holder may have been killed.
+replace_lost_turn() {
+  read -r -t 1 -n 1 -u "$turn" _
+  printf 1 >&"$turn"
 }
 
 # pipe_through COMMAND...: runs it with its three streams attached to the client. Only for stream_* operations.
