@@ -17,6 +17,8 @@ export interface Choice {
   exclude?: string[];
   /** Replaces the limit of 1 GB, and lifts the one on the number of files. */
   maxBytes?: number;
+  /** Saves a `git status`, where nothing records the commit. */
+  skipGitState?: boolean;
   onNote?(text: string): void;
 }
 
@@ -64,7 +66,7 @@ export async function chooseFiles(
       });
     }
     const tree = new Tree(choice.root, '', [...exclude, ...extraPaths], add, choice, pace);
-    const listing = await listWithGit(choice.root, true);
+    const listing = await listWithGit(choice.root, !choice.skipGitState);
     git = listing?.state ?? git;
     await (listing ? tree.addListed('', listing.paths) : tree.walk('', true));
   }

@@ -93,6 +93,7 @@ test('records the commit and whether the tree is dirty', async () => {
   project.remove('b');
   project.write({ a: '22' });
   expect((await project.take()).git).toEqual({ commit, dirty: true });
+  expect(await project.take({ skipGitState: true })).toMatchObject({ git: null, fileCount: 1 });
 });
 
 test('`files` replace what the project has there, and `exclude` leaves paths out', async () => {

@@ -43,7 +43,7 @@ export async function placeOrder<T extends Steps>(
   const copy = await copyToSync(site, venue, options);
   const { signal } = options;
   const freeze = async () =>
-    copy && takeSnapshot({ ...copy.choice, cacheKey: site.cacheKey, onNote: site.note, signal });
+    copy && takeSnapshot({ ...copy.choice, skipGitState: true, cacheKey: site.cacheKey, onNote: site.note, signal });
 
   const send = async (session: Session, steps: Steps, snapshot: Snapshot | undefined) => {
     const uploads = snapshot ? await uploadPacks(session, [snapshot], options) : [];
