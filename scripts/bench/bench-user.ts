@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { shellWord } from '../../src/cli/show/words.js';
 import { newUser } from '../../test/support/user.js';
@@ -9,9 +9,12 @@ import { quietly } from './measure.js';
 export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 } = {}) {
   const user = await newUser(lab);
   const pathOf = (number: number) => join(user.project, `package${Math.floor(number / 50)}`, `module${number}.py`);
+  // Git reads each file that is no older, in whole seconds, than its index. That must not be left to chance.
+  const written = new Date(Date.now() - 60_000);
   for (let number = 0; number < files; number++) {
     if (number % 50 === 0) mkdirSync(join(pathOf(number), '..'));
     writeFileSync(pathOf(number), sourceText(number, bytes));
+    utimesSync(pathOf(number), written, written);
   }
   user.write({ 'job.sh': '#!/bin/bash\ntrue\n' });
   const author = ['-c', 'user.name=bench', '-c', 'user.email=bench@example.org', '-c', 'gc.auto=0'];
@@ -41,6 +44,13 @@ export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 }
     remote,
     /** A different file each time. */
     edit: () => appendFileSync(pathOf((edits * 37) % files), `# edit ${edits++}\n`),
+    /** With git's index as old as the files, as a quick clone leaves it. */
+    async asJustCloned(work: () => Promise<void>) {
+      const dateIndex = (time: Date) => utimesSync(join(user.project, '.git/index'), time, time);
+      dateIndex(written);
+      await work();
+      dateIndex(new Date());
+    },
     cli: (...args: string[]) => quietly([installed.command, ...args], options),
     ssh: (command: string) => quietly([...sshWords, lab.host, command]),
     cliOnTerminal: (...args: string[]) => onTerminal([installed.command, ...args]),

@@ -56,6 +56,9 @@ export async function launching(lab, installed, title = 'Launching') {
     ours: submit,
     theirs: sbatch,
   });
+  await user.asJustCloned(() =>
+    contest({ work: 'The same, in a fresh clone', baseline: 'the same', ours: submit, theirs: sbatch }),
+  );
 
   await lab.sh('scancel --me');
   await cluster.list();
