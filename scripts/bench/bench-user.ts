@@ -7,7 +7,7 @@ import { quietly } from './measure.js';
 
 /** A user with a git project, the installed CLI, and a shared SSH connection of their own for the by-hand way. */
 export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 } = {}) {
-  const user = await newUser(lab);
+  const user = await newUser(lab, { cli: installed.command });
   const pathOf = (number: number) => join(user.project, `package${Math.floor(number / 50)}`, `module${number}.py`);
   // Git reads each file that is no older, in whole seconds, than its index. That must not be left to chance.
   const written = new Date(Date.now() - 60_000);

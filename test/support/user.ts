@@ -5,7 +5,7 @@ import type { ClusterConfig } from '../../src/spec/types.js';
 import { cleanUpLater } from './cleanup.js';
 import type { Lab } from './cluster.js';
 import { type ProcessOptions, runProcess, startProcess } from './process.js';
-import { cli, sharedCompiled, sharedPackages } from './repository.js';
+import { cli as builtCli, sharedCompiled, sharedPackages } from './repository.js';
 
 export { until } from './until.js';
 
@@ -15,7 +15,11 @@ export type User = Awaited<ReturnType<typeof newUser>>;
  * Someone with a laptop of their own and a fresh `root` on each cluster; the first cluster is their default.
  * Made in a test, they are cleaned up after it; made elsewhere, after the file or by `cleanup()`.
  */
-export async function newUser(clusters: Lab | Record<string, Lab> = {}, options: { cluster?: ClusterConfig } = {}) {
+export async function newUser(
+  clusters: Lab | Record<string, Lab> = {},
+  options: { cluster?: ClusterConfig; cli?: string } = {},
+) {
+  const { cli = builtCli } = options;
   const labs = ('sshConfigFile' in clusters ? { lab: clusters } : clusters) as Record<string, Lab>;
   const names = Object.keys(labs);
   // Not under /tmp, which each host of a cluster has for itself.
