@@ -80,7 +80,7 @@ watch_files() {
   [[ -z $grown$1 ]] || say evidence "$1"$'\n'"$grown"
   # Often while things move, then rarely enough to stay near 1% of a core; each file costs its share.
   if ((quiet < 2000)); then pause=30; elif ((quiet < 10000)); then pause=120; elif ((quiet < 600000)); then pause=220; else pause=1000; fi
-  ((pause += ${#files[@]} * (quiet < 2000 ? 1 : 8) / 4))
+  ((pause += ${#files[@]} * (quiet < 2000 ? 1 : 12) / 4))
   ((pause < 8000)) || pause=8000
   ((quiet += pause))
 }
