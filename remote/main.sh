@@ -46,6 +46,7 @@ source ./job/rank.sh
 source ./job/processes.sh
 source ./job/ports.sh
 source ./job/usage.sh
+source ./job/idle.sh
 source ./job/inside.sh
 source ./job/container.sh
 source ./job/apptainer.sh

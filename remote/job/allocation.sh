@@ -1,15 +1,16 @@
-# An allocation starts the runs that are queued inside it, and ends itself when nobody uses it.
+# An allocation starts the runs that are queued inside it.
 
 # Each waiting step is an srun that asks the controller again and again, so only a few wait at a time.
 WAITING_STEPS=8
 
 open_allocation() {
-  allocation_is_open=1 tick=0.2 inside=0 unplaced=0 last_use=$SECONDS last_beat=''
+  allocation_is_open=1 tick=0.2 inside=0 unplaced=0
   declare -gA taken=()
+  start_idle_clock
 }
 
 tend_allocation() {
-  local entry name beat=''
+  local entry name
   for entry in "$run"/inbox/*; do
     name=${entry##*/}
     ((unplaced < WAITING_STEPS)) || break
@@ -25,15 +26,11 @@ tend_allocation() {
       post "$inbox" left
     ) &
   done
-  # Commands, shells and forwards keep changing this file.
-  [[ ! -e $run/in-use ]] || read -r beat <"$run/in-use"
-  if ((inside > 0)) || [[ $beat != "$last_beat" ]]; then last_use=$SECONDS last_beat=$beat; fi
-  [[ ${plan[idle]} == never ]] || ((SECONDS - last_use <= plan[idle])) || conclude 0 idle
+  [[ ${plan[idle]} == never ]] || release_if_idle
 }
 
 allocation_message() {
   case ${message[0]} in
-    busy) last_use=$SECONDS ;;
     placed) ((unplaced--)) ;;
     left) ((--inside > 0)) || unplaced=0 ;;
   esac

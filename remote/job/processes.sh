@@ -98,19 +98,3 @@ start_reaper() {
     echo $!
   )
 }
-
-# An allocation is in use while its processes take more than a tenth of a core.
-look_for_activity() {
-  local ticks interval=$((plan[idle] > 120 ? 30 : plan[idle] / 4 + 1))
-  ((SECONDS - ${looked_at:-0} >= interval)) || return 0
-  ticks=$(print_owned_ticks)
-  ((ticks - ${looked_ticks:-0} <= 10 * (SECONDS - ${looked_at:-0}) && ticks >= ${looked_ticks:-0})) || post 1 busy
-  looked_at=$SECONDS looked_ticks=$ticks
-}
-
-print_owned_ticks() {
-  local id ticks=0
-  find_owned
-  for id in "${owned[@]}"; do read_process "$id" && ((ticks += process_ticks)); done
-  echo "$ticks"
-}

@@ -33,11 +33,11 @@ serve_rank() {
         pid) pid=${message[1]} ;;
         exited) program_exited ;;
         signal) signal_program "${message[1]}" "${message[2]}" ;;
+        look) report_activity "${message[1]}" ;;
         stop) break ;;
       esac
     else
       [[ -z $running ]] || sample_usage
-      [[ -z ${plan[idle]} || ${plan[idle]} == never ]] || ((local_rank > 0)) || look_for_activity
     fi
     if [[ -n $awaited_port ]] && is_listening "$awaited_port"; then
       awaited_port=

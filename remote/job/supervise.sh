@@ -141,7 +141,8 @@ handle_message() {
     stage) stage=${message[1]} ;;
     forward) tell_roles signal "${message[1]}" any ;;
     caught) caught=1 ;;
-    busy | placed | left) allocation_message ;;
+    placed | left) allocation_message ;;
+    busy | quiet) take_activity ;;
     *) role_message ;;
   esac
 }

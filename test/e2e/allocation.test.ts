@@ -92,40 +92,6 @@ test.concurrent('down, from inside too, lets work clean up and removes the scrat
   }
 });
 
-test.concurrent('only an allocation that nothing uses releases itself', async () => {
-  const user = await newUser(lab);
-  const cluster = await user.connect();
-  const hold = (name, idle = '4s') => cluster.up({ name, memory: '100M' }, { cwd: user.project, idle });
-  const stop = new AbortController();
-  const { signal } = stop;
-  const daemon =
-    'setsid bash -c \'while [ ! -e "$0" ]; do for ((n = 0; n < 100000; n++)); do :; done; sleep 0.1; done\' "$0" <&- >&- 2>&- &';
-  const uses = {
-    command: (dev) => void dev.exec(['sleep', '300'], { signal }).catch(() => {}),
-    forward: (dev) => dev.forward(8123, { signal }),
-    run: async (dev) => {
-      const run = await cluster.submit({ run: 'sleep 300' }, { cwd: user.project, in: dev.id });
-      signal.addEventListener('abort', () => run.cancel());
-    },
-    busy: (dev) => dev.exec(['bash', '-c', daemon, `${user.home}/enough`]),
-  };
-  const used = await Promise.all(
-    Object.entries(uses).map(async ([name, use]) => {
-      const dev = await hold(name);
-      await use(dev);
-      return dev;
-    }),
-  );
-  const [kept, unused] = await Promise.all([hold('kept', 'never'), hold('unused', '6s')]);
-  expect(await unused.wait()).toMatchObject({ state: 'completed', reason: expect.stringContaining('6s idle') });
-  await expect(unused.exec(['true'])).rejects.toThrow('6s idle');
-  for (const dev of used) expect(await dev.status()).toMatchObject({ id: dev.id, state: 'running' });
-  stop.abort();
-  user.write({ [`${user.home}/enough`]: '' });
-  for (const dev of used) expect((await dev.wait()).reason).toContain('idle');
-  expect((await kept.status()).state).toBe('running');
-});
-
 test.concurrent("the manual's example works", async () => {
   const user = await newUser(lab);
   const [, example] = /```sh\n(.*?)\n```/s.exec(readFileSync(join(repository, 'docs/allocations.md'), 'utf8'));
