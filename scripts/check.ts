@@ -8,9 +8,19 @@ import { provide, step } from './steps.js';
 
 const slurm24Files = [
   'test/sandbox/cluster.test.ts',
-  ...['run', 'groups', 'pipeline', 'sweep', 'endings', 'allocation', 'exec', 'inside', 'foreign', 'inventory'].map(
-    (name) => `test/e2e/${name}.test.ts`,
-  ),
+  ...[
+    'run',
+    'groups',
+    'pipeline',
+    'sweep',
+    'endings',
+    'allocation',
+    'idle',
+    'exec',
+    'inside',
+    'foreign',
+    'inventory',
+  ].map((name) => `test/e2e/${name}.test.ts`),
   'test/faults/submission.test.ts',
 ];
 
