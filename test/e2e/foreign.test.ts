@@ -1,4 +1,5 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
@@ -17,6 +18,8 @@ async function sbatch(options: string, script: string) {
 }
 const logs = async (...args) => (await user.sortie(['logs', ...args])).stdout;
 const listed = async (id, ...flags) => (await user.json(['ls', ...flags])).find((run) => run.id === id);
+// The shared listing can be older than what a log or Slurm itself has shown.
+const untilListed = (id, state) => until(async () => (await listed(id))?.state === state, `${id} to be ${state}`);
 
 test.concurrent('a plain job is listed, followed, signalled and waited for, and accounting remembers it', async () => {
   const id = await sbatch(
@@ -25,7 +28,8 @@ test.concurrent('a plain job is listed, followed, signalled and waited for, and 
   );
   const follower = user.start(['logs', '-f', id]);
   await until(() => follower.stdout.includes('ready'));
-  expect(await listed(id)).toMatchObject({ kind: 'foreign', name: 'mine', state: 'running', directory: user.root });
+  await untilListed(id, 'running');
+  expect(await listed(id)).toMatchObject({ kind: 'foreign', name: 'mine', directory: user.root });
   expect((await user.sortie(['cancel', id, '--signal', 'USR1'])).code).toBe(0);
   expect((await user.sortie(['wait', id])).code).toBe(3);
   expect((await follower.ended).stdout.split('\n').sort()).toEqual(['', 'heard', 'oops', 'ready']);
@@ -59,7 +63,7 @@ test.concurrent('an array has tasks, each with its own log and end', async () =>
 test.concurrent('a heterogeneous job is one job', async () => {
   const id = await sbatch('-w cpu01 : --mem 50M -w cpu02', 'echo both; sleep 600');
   await until(async () => (await logs(id)) === 'both\n');
-  await until(async () => (await listed(id))?.state === 'running');
+  await untilListed(id, 'running');
   expect((await listed(id)).nodes).toEqual(['cpu01', 'cpu02']);
   expect(await user.json(['status', `${id}+1`])).toMatchObject([{ state: 'running', nodes: ['cpu02'] }]);
   await user.sortie(['cancel', id]);
@@ -73,6 +77,16 @@ test.concurrent('a held job says why it waits, and can be cancelled', async () =
   ]);
   expect(await user.json(['cancel', id])).toMatchObject([{ state: 'cancelled' }]);
   expect(await user.sortie(['logs', id])).toMatchObject({ code: 0, stdout: '' });
+});
+
+test.concurrent('a job can be entered when it has started since the last listing', async () => {
+  const id = await sbatch('--hold', 'touch started.$SLURM_JOB_ID; sleep 600');
+  await untilListed(id, 'pending');
+  await lab.sh(`scontrol release ${id}`);
+  await until(() => existsSync(join(user.root, `started.${id}`)));
+  const entered = await user.sortie(['exec', id, '--', 'printenv', 'SLURM_JOB_ID']);
+  expect(entered).toMatchObject({ code: 0, stdout: `${id}\n`, stderr: '' });
+  await lab.sh(`scancel ${id}`);
 });
 
 test.concurrent('a job that the controller has forgotten still has its end and its log', async () => {

@@ -4,6 +4,7 @@ import { SortieError } from '../../errors.js';
 import { slugOf } from '../../plan/ids.js';
 import type { Frozen } from '../../plan/records.js';
 import { baseId, nodesOf } from '../../slurm/job-rows.js';
+import { lookUp } from '../lookup.js';
 import { inspect, isSlurmId, knownStatus, knownView, observe } from '../observe.js';
 import { findRun } from '../refs.js';
 import type { Site } from '../site.js';
@@ -68,6 +69,11 @@ export function knownVenue(site: Site, id: string, task?: number, submitted?: Fr
 
 async function untilEnterable(site: Site, id: string, signal: AbortSignal | undefined): Promise<void> {
   const isWaiting = ({ state, ready }: RunStatus) => state === 'pending' || (state === 'running' && ready === false);
+  // A job from elsewhere keeps no record of its start, and the shared listing may be older than that.
+  const askController = async () => {
+    if (isSlurmId(id) && isWaiting(knownStatus(site, id))) await lookUp(site, [id]);
+  };
+  await askController();
   if (isWaiting(knownStatus(site, id))) {
     const patience = new AbortController();
     const timer = setTimeout(() => {
@@ -83,7 +89,7 @@ async function untilEnterable(site: Site, id: string, signal: AbortSignal | unde
     } finally {
       clearTimeout(timer);
     }
-    if (!isSlurmId(id)) await inspect(site, [id], 'detail', signal);
+    await (isSlurmId(id) ? askController() : inspect(site, [id], 'detail', signal));
   }
   const status = knownStatus(site, id);
   if (isOver(status)) throw endedError(status);
