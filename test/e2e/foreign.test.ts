@@ -75,6 +75,7 @@ test.concurrent('a held job says why it waits, and can be cancelled', async () =
   expect(await user.json(['status', id])).toMatchObject([
     { state: 'pending', reason: expect.stringMatching(/held|hold/i) },
   ]);
+  await untilListed(id, 'pending');
   expect(await user.json(['cancel', id])).toMatchObject([{ state: 'cancelled' }]);
   expect(await user.sortie(['logs', id])).toMatchObject({ code: 0, stdout: '' });
 });
