@@ -76,6 +76,15 @@ commit_settle() {
   done
 }
 
+# commit_reopen RUN...: takes back a settlement. The run is looked for afterwards, since `rm` may be at work.
+commit_reopen() {
+  local id
+  for id; do
+    : 2>/dev/null >>"live/$id"
+    [[ -e runs/$id/run.json ]] || rm -f "live/$id"
+  done
+}
+
 # commit_abandon RUN ROUND JOURNAL_LINE: ends a run that must not start any more.
 commit_abandon() {
   local ids=()

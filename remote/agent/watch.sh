@@ -2,7 +2,7 @@
 # its files changes, the sizes of its logs, and each new listing of the queue.
 
 stream_watch() {
-  local message listing runs=() sizes='' previous='' quiet=0 pause=0 shown_serial=-1 shown_late='' overdue=0
+  local message listing runs=() sizes='' previous='' quiet=0 pause=0 shown_serial=-1 shown_late='' overdue=0 was_live=''
   local -A wanted=() known=()
   while :; do
     if next_message "$told" "$((pause / 1000)).$(((pause % 1000) / 100))$(((pause % 100) / 10))1"; then
@@ -33,6 +33,9 @@ update_wanted() {
 watch_queue() {
   local id live='' late='' asked_for
   for id in "${runs[@]}"; do [[ ! -e live/$id && $id != - ]] || { live=1 && break; }; done
+  # The listings stop here, so a client that still takes a run for live must hear of it.
+  [[ -n $live || -z $was_live ]] || for id in "${runs[@]}"; do known[$id]=again previous=new; done
+  was_live=$live
   [[ -n $live ]] || return 0
   if queue_is_fresh; then
     overdue=0

@@ -26,6 +26,19 @@ class Mender {
     return views.filter((_, at) => changed[at]);
   }
 
+  /**
+   * Puts runs back on the live list whose end was recorded on evidence that has been overtaken, as by a job that
+   * started while it was being cancelled. Slurm is asked about live runs only. Returns those runs.
+   */
+  async reopen(views: readonly RunView[]): Promise<RunView[]> {
+    const open = views.filter(
+      ({ evidence, units }) => !evidence.live && units.some((unit) => !unit.done && (unit.slurmId ?? unit.record)),
+    );
+    const ids = open.map(({ evidence }) => evidence.id);
+    if (ids.length > 0) await this.site.link.request('commit_reopen', ids);
+    return open;
+  }
+
   /** Keeps what Slurm said of ended jobs, and takes ended runs off the live list. Nobody waits for it. */
   async settle(views: readonly RunView[]): Promise<void> {
     const orders = views.flatMap((view) => this.#settlement(view, true));

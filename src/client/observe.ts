@@ -35,11 +35,14 @@ export const inspect = (site: Site, ids: readonly string[], depth: Depth, signal
 
 /** Returns whether some job is still waiting for Slurm's word on its end. */
 export async function reconcile(site: Site, ids: readonly string[], depth: Depth = 'full'): Promise<boolean> {
-  const views = () => ids.flatMap((id) => site.knowledge.stateOf(id) ?? []).filter(({ evidence }) => evidence.live);
+  const known = () => ids.flatMap((id) => site.knowledge.stateOf(id) ?? []);
+  const views = () => known().filter(({ evidence }) => evidence.live);
   const reread = async (some: readonly RunView[]) => {
     const refs = some.map(({ evidence }) => `id:${evidence.id}`);
     site.knowledge.learn(parseReport(await site.link.request('op_inspect', [depth, ...refs])));
   };
+  const reopened = await site.service(makeMender).reopen(known());
+  if (reopened.length > 0) await reread(reopened);
   const unsure = views().filter((view) => openJobs(view).length > 0);
   if (unsure.length > 0 && !site.knowledge.queue?.failed) {
     const jobs = unsure.flatMap(openJobs);

@@ -92,6 +92,28 @@ test('only an exit code of 0, from the job or from Slurm, makes a run completed'
   fc.assert(fc.property(anything, holds), seeded);
 });
 
+test("an end stays the same once Slurm's row is gone, unless the row is kept", () => {
+  const anything = fc.record({
+    started: fc.boolean(),
+    exit: maybe(
+      fc.tuple(
+        fc.constantFrom('0 exited', '1 exited', '137 signalled', '143 interrupted', '1 preempted'),
+        fc.constantFrom('final', 'requeue'),
+      ),
+    ),
+    row: rows([...FINAL, ...UNFINISHED]),
+    news: fc.constantFrom(...NEWS),
+    cancel: maybe(fc.record({ stage: fc.constantFrom('asked', 'done'), time: fc.constant(150) })),
+  });
+  const check = ({ started, exit, row, ...more }) => {
+    const events = [...(started ? [start()] : []), ...(exit ? [`exit 1 200 ${exit.join(' ')} 1`] : [])];
+    const { done, fromRow, state, exitCode } = stateOf(events, { ...more, row });
+    fc.pre(done && !fromRow);
+    expect(stateOf(events, more)).toMatchObject({ done, state, exitCode });
+  };
+  fc.assert(fc.property(anything, check), seeded);
+});
+
 test('a listing from before the latest restart says nothing about it', () => {
   fc.assert(
     fc.property(

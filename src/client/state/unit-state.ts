@@ -83,7 +83,10 @@ export function unitState(evidence: UnitEvidence): UnitState {
   if (restarted || exit?.requeued || (news === 'requeued' && exit)) {
     const next = { attempt: attempt + 1, nodes: [], startedAt: undefined };
     if (slurmEnding) return { ...endByRow(slurmEnding), ...(restarted && { attempt: attempt + 1 }) };
-    if (cancel?.stage === 'done') return end(ends.CANCELLED, cancel.time);
+    if (cancel?.stage === 'done') {
+      // Only Slurm's final row is kept, so an end must not rest on a restart that only this one shows.
+      return restarted ? { ...stopping(), ...next } : end(ends.CANCELLED, cancel.time);
+    }
     if (host?.ending ?? evidence.forgotten) return end(host?.ending ?? ends.FORGOTTEN, exit?.time);
     if (restarted && row?.state === 'RUNNING')
       return { ...live('running'), ...next, nodes: nodesOf(row), startedAt: row.start };
@@ -113,8 +116,7 @@ export function unitState(evidence: UnitEvidence): UnitState {
   if (slurmEnding) return endByRow(news === ends.OUT_OF_MEMORY ? news : withoutRecord(slurmEnding));
   if (cancel?.stage === 'done') {
     const mayRun = start !== undefined || ACTIVE.test(row?.state ?? '');
-    if (!mayRun || evidence.forgotten) return end(ends.CANCELLED, cancel.time);
-    return { ...live('cancelled', 'You cancelled it, and it is stopping.'), awaitsSlurm: !host };
+    return !mayRun || evidence.forgotten ? end(ends.CANCELLED, cancel.time) : stopping();
   }
   if (evidence.forgotten) return end(typeof news === 'object' ? news : ends.FORGOTTEN, undefined);
   if (row?.state === 'SUSPENDED' || row?.state === 'STOPPED') return live('suspended', 'Slurm has suspended it.');
@@ -124,6 +126,10 @@ export function unitState(evidence: UnitEvidence): UnitState {
     return { ...live('running'), startedAt: start?.time ?? row?.start, awaitsSlurm: news !== undefined && !host };
   }
   return { ...live('pending'), nodes: [] };
+
+  function stopping(): UnitState {
+    return { ...live('cancelled', 'You cancelled it, and it is stopping.'), awaitsSlurm: !host };
+  }
 
   /** A step that was stopped from outside shares its allocation's fate, unless it alone was hit. */
   function hostedEnd(own: ends.Ending, time: number): UnitState {
