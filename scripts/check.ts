@@ -8,6 +8,7 @@ import { provide, step } from './steps.js';
 
 const slurm24Files = [
   'test/sandbox/cluster.test.ts',
+  'test/faults/cancelling.test.ts',
   ...[
     'run',
     'groups',

@@ -14,6 +14,12 @@ post() {
   printf '  %s\n' "${*:2}" >&"$1"
 }
 
+# have_vanished FD PID...: they are gone, and nothing of theirs is left to read. A signal can end a new process
+# before it has set its traps or said a word.
+have_vanished() {
+  ! kill -0 "${@:2}" 2>/dev/null && ! read -r -t 0 -u "$1"
+}
+
 # next_message FD SECONDS: sets the array $message. A read that times out can swallow a byte, so the timed read
 # only ever takes one of the two spaces that lead each line.
 next_message() {

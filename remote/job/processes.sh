@@ -54,14 +54,14 @@ signal_program() {
 stop_processes() {
   local deadline=$((SECONDS + STOP_GRACE_SECONDS)) at pause=0.02
   ((!terminated)) || deadline=$((SECONDS + SLURM_GRACE_SECONDS))
-  [[ -z $running || -n $pid ]] || { next_message "$orders" 2 && [[ ${message[0]} == pid ]] && pid=${message[1]}; }
+  await_program_id $deadline
   find_owned
   if [[ -z $running ]] && ((${#owned[@]} && !terminated)); then
     # The program's own helpers, such as a tee, get a moment to finish by themselves.
     sleep 0.2
     find_owned
   fi
-  ((terminated)) || [[ -z $pid ]] || kill -TERM -- "-$pid" 2>/dev/null
+  ((terminated && !missed_term)) || [[ -z $pid ]] || kill -TERM -- "-$pid" 2>/dev/null
   for at in "${!owned[@]}"; do
     [[ ${owners[at]} == "$role.$rank" ]] || { ((local_rank == 0)) && [[ ${owners[at]} != [0-9]* ]]; } || continue
     read_process "${owned[at]}" && [[ $process_group != "$pid" ]] || continue

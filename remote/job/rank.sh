@@ -18,8 +18,9 @@ main_rank() {
 # serve_rank ROLE ORDERS_FD RANK LOCAL_RANK NODE_RANK
 serve_rank() {
   role=$1 orders=$2 rank=$3 local_rank=$4 node_rank=$5 pid='' running='' terminated=0 variables=() awaited_port=''
-  local message pause
-  trap 'terminated=1; post $orders stop' TERM
+  local message pause watcher='' missed_term=''
+  # Slurm signals only the processes that it finds, and the program may not be among them yet.
+  trap 'terminated=1; [[ -n $pid ]] || missed_term=1; post $orders stop' TERM
   trap : HUP INT QUIT USR1 USR2
   trap '' PIPE
   start_usage
@@ -29,7 +30,7 @@ serve_rank() {
     if next_message "$orders" "$pause"; then
       case ${message[0]} in
         set) variables+=("${message[@]:1}") ;;
-        go) variables+=("${message[@]:1}") && start_program ;;
+        go) ((terminated)) || { variables+=("${message[@]:1}") && start_program; } ;;
         pid) pid=${message[1]} ;;
         exited) program_exited ;;
         signal) signal_program "${message[1]}" "${message[2]}" ;;
@@ -88,6 +89,18 @@ start_program() {
   ((port == 0)) || variables+=("SORTIE_PORT=$port")
   running=1
   watch_program "$log" >&"$orders" &
+  watcher=$!
+}
+
+# await_program_id DEADLINE
+await_program_id() {
+  while [[ -n $running && -z $pid ]] && ((SECONDS <= $1)); do
+    if next_message "$orders" 0.1; then
+      [[ ${message[0]} != pid ]] || pid=${message[1]}
+    elif have_vanished "$orders" "$watcher"; then
+      running=
+    fi
+  done
 }
 
 # Only the shell's own report tells a program that was killed from one that exited with the same number.

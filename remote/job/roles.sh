@@ -2,7 +2,7 @@
 # or the controller. Ranks talk over srun's own stdin and stdout, so a slow shared file system delays nothing.
 
 init_roles() {
-  role_pipes=() role_launchers=() controller='' workers=0 holders=0 greeted=0 listening=0 exited=0 launched=0 finished=0
+  role_pipes=() role_launchers=() role_keepers=() controller='' workers=0 holders=0 greeted=0 listening=0 exited=0 launched=0 finished=0
   cpu_milliseconds=0 peak_bytes=0
   declare -gA rank_host=() rank_address=() rank_port=() rank_state=() master_port=() node_bytes=()
   local role
@@ -42,6 +42,7 @@ start_role() {
     while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
     post "$inbox" gone "$1" "$status"
   ) &
+  role_keepers+=($!)
 }
 
 # In a heterogeneous job the plain variables describe the first component, and srun would apply them to the others.
@@ -182,9 +183,9 @@ stop_roles() {
 }
 
 launchers_are_known() {
-  ((${#role_launchers[@]} + finished >= launched))
+  ((${#role_launchers[@]} + finished >= launched)) || roles_are_gone
 }
 
 roles_are_gone() {
-  ((finished == launched))
+  ((finished == launched)) || { ((${#role_launchers[@]} == 0)) && have_vanished "$inbox" "${role_keepers[@]}"; }
 }

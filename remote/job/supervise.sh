@@ -85,7 +85,8 @@ list_nodes() {
 run_stages() {
   [[ -z $cause ]] || return 0
   preparer=running
-  (set -m; (prepare_attempt) </dev/null >>"$folder/log" 2>&1 & post "$inbox" preparing $!; trap '' TERM; wait $!; post "$inbox" prepared $?) 2>/dev/null &
+  (trap : TERM; set -m; (prepare_attempt) </dev/null >>"$folder/log" 2>&1 & post "$inbox" preparing $!; trap '' TERM; wait $!; post "$inbox" prepared $?) 2>/dev/null &
+  preparer_keeper=$!
   await is_prepared || return 0
   [[ -n ${plan[allocation]} ]] || start_workers
   await workers_have_greeted || return 0
@@ -102,6 +103,10 @@ run_stages() {
 
 is_prepared() {
   [[ -z $preparer ]]
+}
+
+preparer_is_gone() {
+  is_prepared || { [[ $preparer == running ]] && have_vanished "$inbox" "$preparer_keeper"; }
 }
 
 # await CONDITION: handles what comes until the condition holds. Fails if the attempt ends first.
@@ -178,7 +183,7 @@ end_attempt() {
   local file sizes='' size
   if [[ -n $preparer ]]; then
     [[ -n $terminated || $preparer == running ]] || kill -TERM -- "-$preparer" 2>/dev/null
-    drain_until is_prepared 15
+    drain_until preparer_is_gone 15
   fi
   if [[ -n $started ]]; then
     [[ -z ${plan[idle]} ]] || close_allocation

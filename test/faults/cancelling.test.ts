@@ -1,4 +1,4 @@
-// A cancel that crosses the job's start or a requeue. In each case the job dies without an exit record.
+// A cancel that crosses the job's start or a requeue.
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -38,7 +38,7 @@ async function cancelAtStart(door: Door) {
   return { id, job: slurmIds[0], settle };
 }
 
-describe.concurrent('a cancelled run comes to its end', () => {
+describe.concurrent('a cancelled run that leaves no exit record comes to its end', () => {
   test('when the job started just as it was cancelled', async () => {
     const door = await openDoor(lab);
     const { id, job, settle } = await cancelAtStart(door);
@@ -72,4 +72,15 @@ describe.concurrent('a cancelled run comes to its end', () => {
     expect((await door.sortie(['wait', id])).code).toBe(130);
     expect(await door.json(['status', id])).toMatchObject([{ state: 'cancelled', done: true, attempt: 2 }]);
   });
+});
+
+test.concurrent("a program that starts just after Slurm's TERM is stopped, and not left for its KILL", async () => {
+  const door = await openDoor(lab);
+  // With its scratch folder gone, the rank's last command before it starts the program is mkdir.
+  const setup = `rm -r "$SORTIE_SCRATCH"; touch ${door.folder}/prepared`;
+  const cancel = `trap 'heard=1' TERM; scancel "$SLURM_JOB_ID"; until [[ $heard ]]; do sleep 0.05; done`;
+  door.wrap('mkdir', `if [[ $SLURM_JOB_ID && $1 == -m && -e $DOOR/prepared ]]; then ${cancel}; fi`);
+  const { id } = await submit(door, '--setup', setup);
+  expect((await door.sortie(['wait', id])).code).toBe(130);
+  expect(readFileSync(join(door.store, 'runs', id, 'events'), 'utf8')).toMatch(/^exit 1 \d+ 143 interrupted /m);
 });
