@@ -33,6 +33,7 @@ fi
 
 source ./job/batch.sh
 source ./job/supervise.sh
+source ./job/preparer.sh
 source ./job/roles.sh
 source ./job/retry.sh
 source ./job/allocation.sh
@@ -44,6 +45,7 @@ source ./job/shell.sh
 source ./job/launch.sh
 source ./job/rank.sh
 source ./job/processes.sh
+source ./job/witness.sh
 source ./job/ports.sh
 source ./job/usage.sh
 source ./job/idle.sh

@@ -15,6 +15,7 @@ const slurm24Files = [
     'pipeline',
     'sweep',
     'endings',
+    'signals',
     'allocation',
     'idle',
     'exec',

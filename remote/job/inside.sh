@@ -4,8 +4,32 @@ SYNC_SILENCE_SECONDS=10
 
 # main_exec ORDER ROLE NODE_RANK ROUND ATTEMPT TASK
 main_exec() {
-  local order=$1 status
+  local order=$1 name passed_on=(TERM) status
   role=$2 node_rank=$3 round=$4 attempt=$5 task=$6
+  trap : INT TERM HUP QUIT
+  # A terminal sends the others itself.
+  [[ -t 0 ]] || passed_on+=(INT HUP QUIT)
+  start_witness "${passed_on[@]}"
+  for name in "${passed_on[@]}"; do
+    # shellcheck disable=SC2064 # The name is meant to be filled now.
+    trap "signal_has_spread || signal_command $name" "$name"
+  done
+  # Traps wait for a command in the foreground, and one in the background ignores Ctrl-C. But they do run in `read`.
+  shopt -s lastpipe
+  { report_order 4>&1 >&5 5>&- | while read -r -t 1 _; (($? > 128)); do :; done; } 5>&1
+  status=${PIPESTATUS[0]}
+  dismiss_witness
+  exit "$status"
+}
+
+signal_command() {
+  local family id
+  descendants $$
+  for id in "${family[@]:1}"; do [[ $id == "$witness" ]] || kill -s "$1" "$id"; done 2>/dev/null
+}
+
+report_order() {
+  local status
   trap : INT TERM HUP QUIT
   # bash itself would report a command that was killed.
   {
@@ -16,7 +40,7 @@ main_exec() {
       (follow_order) 2>&3 3>&- | (trap '' INT TERM HUP QUIT && exec cat)
     fi
     status=${PIPESTATUS[0]}
-  } 3>&2 2>/dev/null
+  } 3>&2 2>/dev/null 4>&-
   [[ ! -e $order ]] || echo "$status" >"$order.exit" || exit "$status"
 }
 

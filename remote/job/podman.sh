@@ -88,8 +88,8 @@ is_among_variables() {
 
 signal_podman_container() {
   local leader
-  # A rank's processes get their TERM from the rank.
-  [[ $1 != TERM || ${variables[*]} != *"SORTIE_OWNER=$owner/"[0-9]* ]] || return 0
+  # Only a setup has no rank to send its TERM.
+  [[ $1 != TERM || $owner_mark == */setup ]] || return 0
   leader=$(cat "$podman_home/$name.pid" 2>/dev/null) && kill -s "$1" -- "-$leader" 2>/dev/null
 }
 

@@ -18,13 +18,13 @@ find_owned() {
   done < <(grep -saHzZF "SORTIE_OWNER=$owner/" /proc/[0-9]*/environ)
 }
 
-# read_process PID: sets $process_ticks (with those of its ended children), $process_pages, $process_group and $process_session.
+# read_process PID: sets $process_ticks (with those of its ended children), $process_name, $process_parent and $process_group.
 read_process() {
   local line fields
   { read -r line <"/proc/$1/stat"; } 2>/dev/null || return
   # shellcheck disable=SC2206 # Numbers only.
   fields=(${line##*) })
-  process_group=${fields[2]} process_session=${fields[3]} process_pages=${fields[21]}
+  process_name=${line#*\(} process_name=${process_name%) *} process_parent=${fields[1]} process_group=${fields[2]}
   process_ticks=$((fields[11] + fields[12] + fields[13] + fields[14]))
 }
 
@@ -50,23 +50,50 @@ signal_program() {
   fi 2>/dev/null
 }
 
-# TERM, time to clean up, then KILL. What Slurm has just signalled is not signalled twice.
+# find_step PID: sets $step_keeper to the slurmstepd above the process, whose entry /proc may hide. Fails for an orphan.
+find_step() {
+  step_keeper=$1
+  read_process "$1" || return
+  until [[ $process_name == slurmstepd ]]; do
+    step_keeper=$process_parent
+    ((step_keeper > 1)) || return
+    read_process "$step_keeper" || break
+  done
+}
+
+# One TERM for each of the rank's processes, unless Slurm has seen to it. Other steps get their own.
+terminate_owned() {
+  local at group own_step='' has_spread='' targets=()
+  if ((terminated)); then
+    ! signal_has_spread || has_spread=1
+    ! find_step $BASHPID || own_step=$step_keeper
+  fi
+  [[ -n $has_spread && -z $missed_term || -z $pid ]] || targets=("-$pid")
+  for at in "${!owned[@]}"; do
+    [[ ${owners[at]} == "$role.$rank" ]] || { ((local_rank == 0)) && [[ ${owners[at]} != [0-9]* ]]; } || continue
+    read_process "${owned[at]}" && group=$process_group && [[ $group != "$pid" ]] || continue
+    # The same TERM may have ended its parent.
+    ((terminated)) && { find_step "${owned[at]}" || find_step "$group"; } &&
+      [[ -n $has_spread || $step_keeper != "$own_step" ]] || targets+=("${owned[at]}")
+  done
+  ((${#targets[@]} == 0)) || kill -TERM -- "${targets[@]}" 2>/dev/null
+}
+
+# TERM, time to clean up, then KILL.
 stop_processes() {
-  local deadline=$((SECONDS + STOP_GRACE_SECONDS)) at pause=0.02
-  ((!terminated)) || deadline=$((SECONDS + SLURM_GRACE_SECONDS))
-  await_program_id $deadline
+  await_program_id $((SECONDS + STOP_GRACE_SECONDS))
   find_owned
   if [[ -z $running ]] && ((${#owned[@]} && !terminated)); then
     # The program's own helpers, such as a tee, get a moment to finish by themselves.
     sleep 0.2
     find_owned
   fi
-  ((terminated && !missed_term)) || [[ -z $pid ]] || kill -TERM -- "-$pid" 2>/dev/null
-  for at in "${!owned[@]}"; do
-    [[ ${owners[at]} == "$role.$rank" ]] || { ((local_rank == 0)) && [[ ${owners[at]} != [0-9]* ]]; } || continue
-    read_process "${owned[at]}" && [[ $process_group != "$pid" ]] || continue
-    ((terminated)) && [[ " ${owned[*]} " != *" $process_session "* ]] && [[ -d /proc/$process_session ]] || kill -TERM "${owned[at]}" 2>/dev/null
-  done
+  terminate_owned
+  await_owned
+}
+
+await_owned() {
+  local deadline=$((SECONDS + (terminated ? SLURM_GRACE_SECONDS : STOP_GRACE_SECONDS))) pause=0.02
   while [[ -n $running ]] || ((${#owned[@]})); do
     if next_message "$orders" $pause; then
       [[ ${message[0]} != exited ]] || program_exited

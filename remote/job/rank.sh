@@ -8,6 +8,9 @@ main_rank() {
   attempt=$4 folder=$unit/attempt.$4
   [[ -z ${_sortie_job_nodes-} ]] || export SLURM_JOB_NODELIST=$_sortie_job_nodes
   unset _sortie_job_nodes
+  set -m
+  start_witness TERM HUP INT QUIT USR1 USR2
+  set +m
   open_pipe orders
   (trap '' TERM HUP INT USR1 USR2; cat; post 1 stop) <&0 >&"$orders" 2>/dev/null &
   forwarder=$!
@@ -18,10 +21,13 @@ main_rank() {
 # serve_rank ROLE ORDERS_FD RANK LOCAL_RANK NODE_RANK
 serve_rank() {
   role=$1 orders=$2 rank=$3 local_rank=$4 node_rank=$5 pid='' running='' terminated=0 variables=() awaited_port=''
-  local message pause watcher='' missed_term=''
+  local message pause name watcher='' missed_term=''
   # Slurm signals only the processes that it finds, and the program may not be among them yet.
   trap 'terminated=1; [[ -n $pid ]] || missed_term=1; post $orders stop' TERM
-  trap : HUP INT QUIT USR1 USR2
+  for name in HUP INT QUIT USR1 USR2; do
+    # shellcheck disable=SC2064 # The name is meant to be filled now.
+    trap "post \$orders heard $name" "$name"
+  done
   trap '' PIPE
   start_usage
   greet
@@ -34,8 +40,10 @@ serve_rank() {
         pid) pid=${message[1]} ;;
         exited) program_exited ;;
         signal) signal_program "${message[1]}" "${message[2]}" ;;
+        # Without srun, the rank is in the batch step, whose signals the supervisor passes on.
+        heard) [[ -z ${forwarder-} ]] || signal_has_spread || signal_program "${message[1]}" any ;;
         look) report_activity "${message[1]}" ;;
-        stop) break ;;
+        stop) ((terminated |= ${message[1]:-0})); break ;;
       esac
     else
       [[ -z $running ]] || sample_usage
@@ -50,7 +58,7 @@ serve_rank() {
   ((local_rank > 0)) || remove_scratch
   [[ -z ${reaper-} ]] || kill -KILL "$reaper" 2>/dev/null
   post 1 finished "$role" "$rank" "$cpu_total" "$peak_total"
-  [[ -z ${forwarder-} ]] || { descendants "$forwarder" && kill -KILL "${family[@]}"; } 2>/dev/null
+  [[ -z ${forwarder-} ]] || { dismiss_witness; descendants "$forwarder" && kill -KILL "${family[@]}"; } 2>/dev/null
   exit 0
 }
 

@@ -173,7 +173,7 @@ start_controller() {
 
 stop_roles() {
   ((launched)) || return 0
-  tell_roles stop
+  tell_roles stop "$terminated"
   # An srun that still waits for its step hears nothing.
   if ! workers_have_greeted; then
     drain_until launchers_are_known 2

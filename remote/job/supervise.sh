@@ -3,10 +3,13 @@
 
 supervise() {
   local message name
-  code=0 cause='' next=final terminated='' caught='' controls_read=0 control_until=0 preparer='' started=''
-  tick=1
+  code=0 cause='' next=final terminated='' caught='' controls_read=0 control_until=0 started=''
+  tick=1 preparer='' is_preparing='' missed_term=''
+  set -m
+  start_witness TERM
+  set +m
   open_pipe inbox
-  trap 'terminated=1; post $inbox wake' TERM
+  trap 'terminated=1; [[ -n $preparer ]] || missed_term=1; post $inbox wake' TERM
   trap 'control_until=$((SECONDS + 5)); post $inbox wake' URG
   for name in HUP INT QUIT USR1 USR2; do
     # shellcheck disable=SC2064 # The name is meant to be filled now.
@@ -30,6 +33,7 @@ supervise() {
   fi
   stop_roles
   end_attempt
+  dismiss_witness
 }
 
 number_attempt() {
@@ -84,10 +88,9 @@ list_nodes() {
 
 run_stages() {
   [[ -z $cause ]] || return 0
-  preparer=running
-  (trap : TERM; set -m; (prepare_attempt) </dev/null >>"$folder/log" 2>&1 & post "$inbox" preparing $!; trap '' TERM; wait $!; post "$inbox" prepared $?) 2>/dev/null &
-  preparer_keeper=$!
+  start_preparer
   await is_prepared || return 0
+  preparer=
   [[ -n ${plan[allocation]} ]] || start_workers
   await workers_have_greeted || return 0
   release_workers
@@ -99,14 +102,6 @@ run_stages() {
   start_controller
   [[ -z ${plan[idle]} ]] || open_allocation
   await false
-}
-
-is_prepared() {
-  [[ -z $preparer ]]
-}
-
-preparer_is_gone() {
-  is_prepared || { [[ $preparer == running ]] && have_vanished "$inbox" "$preparer_keeper"; }
 }
 
 # await CONDITION: handles what comes until the condition holds. Fails if the attempt ends first.
@@ -126,7 +121,7 @@ await() {
 
 # A batch script's `--signal=B:TERM@60` is meant for the script. Slurm logs a cancel for that too, so it is asked.
 take_term() {
-  if [[ -n ${plan[script]} && -z $preparer && -z ${plan[allocation]} ]] &&
+  if [[ -n ${plan[script]} && -z $is_preparing && -z ${plan[allocation]} ]] &&
     [[ $(slurm 5 scontrol -o show job "$job" 2>&1) == *' JobState=RUNNING '* ]]; then
     terminated=
     : >"$slurm_output"
@@ -140,7 +135,7 @@ handle_message() {
   case ${message[0]} in
     preparing) preparer=${message[1]} ;;
     prepared)
-      preparer=
+      is_preparing=
       ((message[1] == 0)) || [[ -n $terminated ]] || conclude "${message[1]}" "${stage:-problem}"
       ;;
     stage) stage=${message[1]} ;;
@@ -181,10 +176,7 @@ check_deadlines() {
 
 end_attempt() {
   local file sizes='' size
-  if [[ -n $preparer ]]; then
-    [[ -n $terminated || $preparer == running ]] || kill -TERM -- "-$preparer" 2>/dev/null
-    drain_until preparer_is_gone 15
-  fi
+  [[ -z $is_preparing$preparer ]] || stop_preparer
   if [[ -n $started ]]; then
     [[ -z ${plan[idle]} ]] || close_allocation
     remove_scratch
