@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startProcess } from '../support/process.js';
 import { cli } from '../support/repository.js';
+import { AWAIT_SIGNAL } from '../support/signals.js';
 import { until } from '../support/until.js';
 import { startSite } from './site.js';
 
@@ -90,7 +91,7 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     await until(() => /[#$>] /.test(shell.stdout), 'a prompt');
     shell.stdin.write('test -t 0 && cat /flavour; exit 4\n');
     expect(await shell.ended).toMatchObject({ stdout: expect.stringContaining('small'), code: 4 });
-    const waiting = user.start(['exec', 'dev', '--', 'sh', '-c', 'trap "exit 5" INT; echo ready; sleep 600']);
+    const waiting = user.start(['exec', 'dev', '--', 'sh', '-c', `trap "exit 5" INT; echo ready; ${AWAIT_SIGNAL}`]);
     await until(() => waiting.stdout);
     waiting.kill('SIGINT');
     expect((await waiting.ended).code).toBe(5);

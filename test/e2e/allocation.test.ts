@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
 import { runProcess } from '../support/process.js';
 import { cli, repository } from '../support/repository.js';
+import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
 const lab = await sharedCluster();
@@ -69,7 +70,7 @@ test.concurrent('down, from inside too, lets work clean up and removes the scrat
   const user = await newUser(lab);
   const dev = await user.json(['up', 'dev', '-c', '2']);
   const tidy = (name) =>
-    `trap 'sleep 0.5; touch ${user.home}/${name}; exit' TERM; echo $SORTIE_SCRATCH; sleep 300 & wait`;
+    `trap 'sleep 0.5; touch ${user.home}/${name}; exit' TERM; echo $SORTIE_SCRATCH; ${AWAIT_SIGNAL}`;
   const command = user.start(['exec', 'dev', '--', 'bash', '-c', tidy('command')]);
   const run = await user.json(['run', '-d', '--in', 'dev', '--', 'bash', '-c', tidy('run')]);
   const scratch = await until(() => command.stdout.trim());

@@ -1,8 +1,10 @@
 // Every way a job can end, on a site with no accounting and no cgroups that soon forgets its jobs.
+
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { startCluster } from '../support/cluster.js';
+import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
 vi.setConfig({ maxConcurrency: 20, testTimeout: 240_000 });
@@ -45,7 +47,7 @@ describe.concurrent('a job that ends', () => {
     const { following, status, run } = await started(
       lab,
       ['-t', '10', '-N', nodes],
-      'trap "exit 0" TERM; echo up; sleep 300 & wait',
+      `trap "exit 0" TERM; echo up; ${AWAIT_SIGNAL}`,
     );
     await lab.sh(`scontrol update job=${run.slurmIds[0]} EndTime=now+2`);
     expect((await following.ended).code).toBe(124);

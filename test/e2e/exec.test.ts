@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
 const exec = (script, flags = [], more = {}) =>
@@ -66,7 +67,7 @@ test.concurrent('another project is refused', async () => {
 });
 
 test.concurrent.each([['dev'], ['--login']])('Ctrl-C interrupts the command of exec %s', async (where) => {
-  const script = 'trap "echo cleaned; exit 9" INT; echo started; sleep 300';
+  const script = `trap "echo cleaned; exit 9" INT; echo started; ${AWAIT_SIGNAL}`;
   const running = user.start(['exec', where, '--', 'bash', '-c', script]);
   await until(() => running.stdout.includes('started'));
   running.kill('SIGINT');

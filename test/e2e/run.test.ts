@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync }
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
 const lab = await sharedCluster();
@@ -180,7 +181,7 @@ describe('a run', () => {
 
   test('can be cancelled, with time to clean up, and then removed with its packs', async () => {
     const user = await newUser(lab);
-    user.write({ 'job.sh': "trap 'sleep 0.5; echo cleaned; exit' TERM; echo up; sleep 100 & wait" });
+    user.write({ 'job.sh': `trap 'sleep 0.5; echo cleaned; exit' TERM; echo up; ${AWAIT_SIGNAL}` });
     const following = user.start(['run', '-N', '2', '--', 'bash', 'job.sh']);
     await until(() => following.stdout.match(/up/g)?.length === 2, 'both ranks');
     expect(await user.json(['rm', 'job'])).toMatchObject({ error: { code: 'conflict' } });
