@@ -124,9 +124,10 @@ open_podman() {
 }
 
 # Loading an image also drops those that `sortie rm` has freed since.
+# The first call on a node, or in a step where cgroups end what it leaves, may complain of missing subordinate ids.
 load_podman_image() {
   local mark output
-  ! "${podman[@]}" image exists "localhost/sortie:$key" </dev/null || return 0
+  ! "${podman[@]}" image exists "localhost/sortie:$key" </dev/null 2>/dev/null || return 0
   for mark in "$podman_home"/loaded.*; do
     [[ -e $mark ]] || { "${podman[@]}" rmi --ignore "localhost/sortie:${mark##*.}" &>/dev/null && rm -f "$mark"; }
   done </dev/null
