@@ -28,15 +28,28 @@ read_process() {
   process_ticks=$((fields[11] + fields[12] + fields[13] + fields[14]))
 }
 
+# read_status PID KEY...: sets $status_numbers. The file is read whole: if a process ends between two lines, bash keeps
+# the rest, and gives it to the next `read` of any file.
+read_status() {
+  local text='' key pattern
+  status_numbers=()
+  read -r -d '' text 2>/dev/null <"/proc/$1/status"
+  for key in "${@:2}"; do
+    pattern=$'\n'"$key:[[:blank:]]*([0-9a-f]+)"
+    [[ $text =~ $pattern ]] || return
+    status_numbers+=("${BASH_REMATCH[1]}")
+  done
+}
+
 # signal_program NAME catchers|any: a signal that nobody catches would kill the program, or the bash around it.
 signal_program() {
-  local at key mask name all=() catchers=() unsure=() bit=$(($(kill -l "$1") - 1))
+  local at mask name all=() catchers=() unsure=() bit=$(($(kill -l "$1") - 1))
   find_owned
   for at in "${!owned[@]}"; do
     [[ ${owners[at]} == "$role.$rank" ]] || continue
-    all+=("${owned[at]}") mask=0
-    while read -r key mask && [[ $key != SigCgt: ]]; do :; done 2>/dev/null <"/proc/${owned[at]}/status"
-    [[ $key == SigCgt: ]] && ((16#$mask >> bit & 1)) && read -r name <"/proc/${owned[at]}/comm" || continue
+    all+=("${owned[at]}")
+    read_status "${owned[at]}" SigCgt && mask=${status_numbers[0]} || continue
+    ((16#$mask >> bit & 1)) && read -r name 2>/dev/null <"/proc/${owned[at]}/comm" || continue
     # Bash always catches INT, and with a trap on EXIT it catches everything, even SYS, only to die of it.
     [[ $name != bash || $1 != INT ]] || continue
     if [[ $name == bash ]] && ((16#$mask >> 30 & 1)); then unsure+=("${owned[at]}"); else catchers+=("${owned[at]}"); fi

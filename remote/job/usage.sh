@@ -13,19 +13,16 @@ start_usage() {
 }
 
 sample_usage() {
-  local id ticks=0 kilobytes=0 highest=0 key value
+  local id ticks=0 kilobytes=0 highest=0
   [[ -n $pid ]] && ((SECONDS != ${sampled_at:--1} || samples < 8)) || return 0
   sampled_at=$SECONDS
   descendants "$pid"
   for id in "${family[@]}"; do
     read_process "$id" || continue
     ((ticks += process_ticks))
-    while read -r key value _; do
-      case $key in
-        VmHWM:) ((value < highest)) || highest=$value ;;
-        VmRSS:) ((kilobytes += value)); break ;;
-      esac
-    done 2>/dev/null <"/proc/$id/status"
+    read_status "$id" VmHWM VmRSS || continue
+    ((status_numbers[0] < highest)) || highest=${status_numbers[0]}
+    ((kilobytes += status_numbers[1]))
   done
   ((ticks * 10 < cpu_total)) || cpu_total=$((ticks * 10))
   ((highest > kilobytes)) || highest=$kilobytes

@@ -28,9 +28,9 @@ signal_has_spread() {
 
 # A process that is starved of time lives on for a while with the signal pending.
 witness_is_unharmed() {
-  local key mask=''
-  while read -r key mask && [[ $key != ShdPnd: ]]; do :; done 2>/dev/null <"/proc/$witness/status"
-  [[ $mask == +(0) ]] || { witness=none && return 1; }
+  read_status "$witness" ShdPnd && [[ ${status_numbers[0]} == +(0) ]] && return
+  witness=none
+  return 1
 }
 
 dismiss_witness() {
