@@ -22,6 +22,8 @@ export interface Site {
   /** Lines that replace those with the same key, or are added. */
   slurmConf?: string[];
   sshdConf?: string[];
+  /** Replaces the whole file. */
+  gresConf?: string[];
 }
 
 export const userName = 'guest';
@@ -65,7 +67,7 @@ export function siteFiles(site: Site): Record<string, string> {
     'etc/ssh/ssh_config': ['Host login', '  IdentityFile /run/cluster/id'],
     'etc/ssh/sshd_config': override(sshdConf(path), site.sshdConf, /^\S+/),
     'etc/slurm/slurm.conf': override(slurmConf(site), site.slurmConf, /^(?:NodeName|PartitionName)=\S+|^[^=]+/i),
-    'etc/slurm/gres.conf': gresConf,
+    'etc/slurm/gres.conf': site.gresConf ?? gresConf,
     ...(site.accounting && { 'etc/slurm/slurmdbd.conf': slurmdbdConf }),
   };
   return Object.fromEntries(Object.entries(files).map(([name, lines]) => [name, lines.map((l) => `${l}\n`).join('')]));

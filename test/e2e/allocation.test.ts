@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { sharedCluster } from '../support/cluster.js';
+import { sharedCluster, startCluster } from '../support/cluster.js';
 import { runProcess } from '../support/process.js';
 import { cli, repository } from '../support/repository.js';
 import { AWAIT_SIGNAL } from '../support/signals.js';
@@ -39,6 +39,22 @@ test.concurrent('the same up, at once or from another laptop, gives the same all
   const next = await laptop.json(up);
   expect(next.id).not.toBe(first.id);
   expect((await user.sortie(['exec', 'dev', '--', 'printenv', 'SORTIE_RUN_ID'])).stdout).toBe(`${next.id}\n`);
+});
+
+test.concurrent('up does not wait for ever for an old allocation that cannot stop', { timeout: 180_000 }, async () => {
+  const own = await startCluster();
+  const user = await newUser(own);
+  const old = await user.json(['up', 'dev']);
+  await own.killNode(old.nodes[0]);
+  await user.sortie(['cancel', 'dev']);
+
+  const again = await user.sortie(['up', 'dev']);
+  expect(again).toMatchObject({ code: 0, stderr: expect.stringContaining('Waiting up to 1m for the old dev') });
+  expect((await own.sh(`squeue -h -j ${old.slurmIds[0]} -o %T`)).stdout).toBe('COMPLETING\n');
+  const next = await statusOf(user, 'dev');
+  expect(next.id).not.toBe(old.id);
+  expect((await user.sortie(['exec', 'dev', '--', 'printenv', 'SORTIE_RUN_ID'])).stdout).toBe(`${next.id}\n`);
+  expect((await user.json(['up', 'dev'])).id).toBe(next.id);
 });
 
 test.concurrent('a failed setup or a start timeout releases the nodes and says why', async () => {

@@ -28,3 +28,45 @@ test('the inventories show what is free, without busy and drained nodes', async 
   expect(narrow.stdout).toContain('(default)');
   for (const line of narrow.stdout.split('\n')) expect(line.length).toBeLessThanOrEqual(70);
 });
+
+test('untyped GPUs, MIG slices and GPUs under shards count as free just when Slurm would hand them out', async () => {
+  const gpus = (node, devices, type = '') =>
+    `NodeName=${node} Name=gpu ${type && `Type=${type}`} File=/run/cluster/dev/gpu${devices}`;
+  const resources = {
+    cpu01: 'gpu:4',
+    cpu02: 'gpu:t4:4,shard:16',
+    gpu01: 'gpu:a100:1,gpu:1g.10gb:3',
+    gpu02: 'gpu:l4:2,gpu:v100:2,shard:16',
+  };
+  const lab = await startCluster({
+    slurmConf: [
+      'GresTypes=gpu,shard',
+      ...Object.entries(resources).map(([node, gres]) => `NodeName=${node} CPUs=16 RealMemory=32000 Gres=${gres}`),
+    ],
+    gresConf: [
+      ...[gpus('cpu01', '[0-3]'), gpus('cpu02', '[0-3]', 't4')],
+      ...[gpus('gpu01', '0', 'a100'), gpus('gpu01', '[1-3]', '1g.10gb')],
+      ...[gpus('gpu02', '[0-1]', 'l4'), gpus('gpu02', '[2-3]', 'v100')],
+      'NodeName=cpu02,gpu02 Name=shard Count=16',
+    ],
+  });
+  const user = await newUser(lab);
+  const counts = async () => (await user.json(['gpus'])).map(({ type, free, total }) => `${type} ${free}/${total}`);
+  const take = async (node, gres) => {
+    const { stdout } = await lab.sh(`sbatch --parsable -w ${node} --gres=${gres} -o /dev/null --wrap 'sleep 600'`);
+    const isRunning = async () => (await lab.sh(`squeue -h -t running -j ${stdout.trim()}`)).stdout !== '';
+    await until(isRunning, `${gres} on ${node} to be handed out`);
+  };
+
+  await take('cpu01', 'gpu:1');
+  // Eight shards would fit on two GPUs, but a job's shards lie on one.
+  for (const count of [3, 3, 2]) await take('cpu02', `shard:${count}`);
+  await take('gpu01', 'gpu:1g.10gb:2');
+  for (const gres of ['gpu:l4:2', 'shard:1']) await take('gpu02', gres);
+  expect(await counts()).toEqual(['1g.10gb 1/3', 'a100 1/1', 'gpu 3/4', 'l4 0/2', 't4 1/4', 'v100 1/2']);
+
+  for (const { name, gpus } of await user.json(['nodes'])) {
+    await take(name, `gpu:${gpus.reduce((sum, { free }) => sum + free, 0)}`);
+  }
+  expect(await counts()).toEqual(['1g.10gb 0/3', 'a100 0/1', 'gpu 0/4', 'l4 0/2', 't4 0/4', 'v100 0/2']);
+});

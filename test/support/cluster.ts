@@ -23,6 +23,8 @@ export interface ClusterOptions {
   /** Lines that replace those with the same key, or are added. */
   slurmConf?: string[];
   sshdConf?: string[];
+  /** Replaces the whole file. Each node has the devices /run/cluster/dev/gpu[0-3]. */
+  gresConf?: string[];
   shell?: 'tcsh' | 'fish' | 'zsh';
   /** More Debian packages for every host. */
   packages?: string[];
