@@ -6,6 +6,7 @@ import { installPackage } from '../../test/support/package.js';
 import { provide } from '../steps.js';
 import { largeSweeps, load, manyFiles, manyRelaunches, manyRuns } from './growth.js';
 import { bulk, following, launching, withSlowProfile } from './speed.js';
+import { vanishing } from './vanishing.js';
 
 const sections = {
   launching,
@@ -17,6 +18,7 @@ const sections = {
   runs: manyRuns,
   sweeps: largeSweeps,
   load,
+  vanishing,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 const unknown = chosen.find((name) => !(name in sections));
