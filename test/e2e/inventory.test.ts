@@ -30,23 +30,21 @@ test('the inventories show what is free, without busy and drained nodes', async 
 });
 
 test('untyped GPUs, MIG slices and GPUs under shards count as free just when Slurm would hand them out', async () => {
-  const gpus = (node, devices, type = '') =>
-    `NodeName=${node} Name=gpu ${type && `Type=${type}`} File=/run/cluster/dev/gpu${devices}`;
-  const resources = {
-    cpu01: 'gpu:4',
-    cpu02: 'gpu:t4:4,shard:16',
-    gpu01: 'gpu:a100:1,gpu:1g.10gb:3',
-    gpu02: 'gpu:l4:2,gpu:v100:2,shard:16',
-  };
   const lab = await startCluster({
     slurmConf: [
       'GresTypes=gpu,shard',
-      ...Object.entries(resources).map(([node, gres]) => `NodeName=${node} CPUs=16 RealMemory=32000 Gres=${gres}`),
+      'NodeName=cpu01 CPUs=16 RealMemory=32000 Gres=gpu:4',
+      'NodeName=cpu02 CPUs=16 RealMemory=32000 Gres=gpu:t4:4,shard:16',
+      'NodeName=gpu01 CPUs=16 RealMemory=32000 Gres=gpu:a100:1,gpu:1g.10gb:3',
+      'NodeName=gpu02 CPUs=16 RealMemory=32000 Gres=gpu:l4:2,gpu:v100:2,shard:16',
     ],
     gresConf: [
-      ...[gpus('cpu01', '[0-3]'), gpus('cpu02', '[0-3]', 't4')],
-      ...[gpus('gpu01', '0', 'a100'), gpus('gpu01', '[1-3]', '1g.10gb')],
-      ...[gpus('gpu02', '[0-1]', 'l4'), gpus('gpu02', '[2-3]', 'v100')],
+      'NodeName=cpu01 Name=gpu File=/run/cluster/dev/gpu[0-3]',
+      'NodeName=cpu02 Name=gpu Type=t4 File=/run/cluster/dev/gpu[0-3]',
+      'NodeName=gpu01 Name=gpu Type=a100 File=/run/cluster/dev/gpu0',
+      'NodeName=gpu01 Name=gpu Type=1g.10gb File=/run/cluster/dev/gpu[1-3]',
+      'NodeName=gpu02 Name=gpu Type=l4 File=/run/cluster/dev/gpu[0-1]',
+      'NodeName=gpu02 Name=gpu Type=v100 File=/run/cluster/dev/gpu[2-3]',
       'NodeName=cpu02,gpu02 Name=shard Count=16',
     ],
   });
