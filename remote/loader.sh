@@ -1,24 +1,34 @@
-# The first thing that a session runs. It finds a private folder with room on the login node, and the program: on
-# stdin, or in that folder from an earlier session.
+# shellcheck shell=bash
+# The first thing that a session runs. It finds a private folder with room on the login node, and starts the program.
+# The program comes on stdin, unless the client expects an earlier session to have left it in that folder.
 read -r session program_id size
 text=
-((size == 0)) || LC_ALL=C IFS= read -r -N "$size" text || exit
-for private in "/tmp/sortie-$UID" "/dev/shm/sortie-$UID" "$HOME/.cache/sortie-login"; do
-  tmp=$private/$session program=$private/$program_id.sh
-  [[ -d $private ]] || (umask 077 && mkdir -p "$private")
-  [[ -O $private && ! -L $private ]] && mkdir "$tmp" || continue
-  if ((size)); then
-    printf %s "$text" >"$tmp/program" && mv -f "$tmp/program" "$program" && break
-  else
-    [[ -s $program ]] && echo >"$tmp/room" && break
+if ((size > 0)); then
+  LC_ALL=C IFS= read -r -N "$size" text || exit
+fi
+
+# A folder that fails only means that the next one is tried, so its errors are dropped.
+for private_dir in "/tmp/sortie-$UID" "/dev/shm/sortie-$UID" "$HOME/.cache/sortie-login"; do
+  session_dir=$private_dir/$session
+  program=$private_dir/$program_id.sh
+  if [[ ! -d $private_dir ]]; then
+    (umask 077 && mkdir -p "$private_dir")
   fi
-  rm -rf "$tmp"
+  [[ -O $private_dir && ! -L $private_dir ]] || continue
+  mkdir "$session_dir" || continue
+  if ((size > 0)); then
+    printf %s "$text" >"$session_dir/program" && mv -f "$session_dir/program" "$program" && break
+  else
+    [[ -s $program ]] && echo >"$session_dir/room" && break
+  fi
+  rm -rf "$session_dir"
 done 2>/dev/null
 unset text
-if [[ -d $tmp ]]; then
+
+if [[ -d $session_dir ]]; then
   # shellcheck source=/dev/null
-  source "$program" serve
-elif ((size)); then
+  source "$program" serve "$session"
+elif ((size > 0)); then
   echo "sortie can write to none of /tmp, /dev/shm and ~/.cache on $HOSTNAME." >&2
 else
   printf '%s| 0 lacking\n%s|\n' "$session" "$session"

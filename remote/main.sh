@@ -1,57 +1,128 @@
 #!/usr/bin/env bash
-# Everything that runs on the cluster, as one program. Its first argument names the part to play.
+# Everything that runs on the cluster. The build joins these files into one program, whose first argument says which
+# process it is. docs/cluster-side.md has the conventions.
 shopt -s nullglob extglob
-source ./common/basics.sh
-source ./common/messages.sh
-source ./common/plan.sh
-source ./common/enqueue.sh
-source ./common/dependencies.sh
-source ./agent/serve.sh
-source ./agent/wire.sh
+
+# Generated from src/protocol.
+source ./protocol.generated.sh
+
+source ./lib/context.sh
+source ./lib/results.sh
+source ./lib/traps.sh
+source ./lib/trace.sh
+source ./lib/replies.sh
+source ./lib/inherited.sh
+source ./lib/environment.sh
+source ./lib/files.sh
+source ./lib/pipes.sh
+source ./lib/processes.sh
+source ./lib/plan.sh
+
+source ./store/layout.sh
+source ./store/records.sh
+source ./store/claims.sh
+source ./store/packs.sh
+source ./store/publish.sh
+source ./store/delete.sh
+
+source ./slurm/queries.sh
+source ./slurm/control.sh
+source ./slurm/sbatch.sh
+source ./slurm/dependencies.sh
+source ./slurm/enqueue.sh
+
+source ./agent/session.sh
+source ./agent/calls.sh
+source ./agent/frames.sh
+source ./agent/streams.sh
+source ./agent/uploads.sh
 source ./agent/site.sh
-source ./agent/files.sh
-source ./agent/queue.sh
+source ./agent/login-environment.sh
+source ./agent/check.sh
+source ./agent/slurm-queries.sh
+source ./agent/queue-listing.sh
 source ./agent/evidence.sh
 source ./agent/watch.sh
+source ./agent/details.sh
+source ./agent/files.sh
 source ./agent/submit.sh
 source ./agent/control.sh
+source ./agent/repair.sh
 source ./agent/remove.sh
-source ./agent/details.sh
+source ./agent/listing.sh
 source ./agent/transfer.sh
-source ./agent/inventory.sh
-source ./agent/inside.sh
+source ./agent/exec.sh
+source ./agent/terminal.sh
+source ./agent/ports.sh
 source ./agent/images.sh
+source ./agent/registry.sh
 
-# bash parses as it goes, and the job's half takes longer to parse than most requests do to serve.
-# shellcheck source=/dev/null
-load_job_half() { declare -F main_job >/dev/null || source "$program" define; }
-main_define() { :; }
+# bash parses as it goes, and parsing the rest takes longer than most requests do. So the agent stops here, and the few
+# operations that need the rest call this first.
+load_job_half() {
+  # shellcheck source=/dev/null
+  declare -F main_job >/dev/null || source "$CTX_PROGRAM" define
+}
+
 if [[ $1 == @(early|serve|terminal) ]]; then
   "main_$1" "${@:2}"
   return
 fi
 
+source ./lib/variables.sh
+
+source ./store/shared-builds.sh
+source ./store/working-copy.sh
+source ./store/merge.sh
+source ./store/copy-lock.sh
+source ./store/setups.sh
+
+source ./slurm/messages.sh
+source ./slurm/needs.sh
+
+# The build takes every file here, so a new driver needs no line of its own.
+source ./runtimes/*.sh
+
 source ./job/batch.sh
 source ./job/supervise.sh
+source ./job/attempt.sh
+source ./job/admission.sh
+source ./job/controls.sh
+source ./job/deadlines.sh
 source ./job/preparer.sh
 source ./job/roles.sh
+source ./job/rank-reports.sh
 source ./job/retry.sh
 source ./job/allocation.sh
+source ./job/idle.sh
+source ./job/step.sh
 source ./job/prepare.sh
-source ./job/code.sh
-source ./job/merge.sh
-source ./job/once.sh
-source ./job/shell.sh
+source ./job/links.sh
+source ./job/setup.sh
+source ./job/scratch.sh
+source ./job/profile.sh
+source ./job/job-variables.sh
 source ./job/launch.sh
+source ./job/script-output.sh
+source ./job/container.sh
+source ./job/mounts.sh
+source ./job/proxy.sh
 source ./job/rank.sh
-source ./job/processes.sh
-source ./job/witness.sh
+source ./job/program.sh
+source ./job/owned-processes.sh
+source ./job/signal-canary.sh
 source ./job/ports.sh
 source ./job/usage.sh
-source ./job/idle.sh
-source ./job/inside.sh
-source ./job/container.sh
-source ./job/apptainer.sh
-source ./job/podman.sh
-source ./job/proxy.sh
-"main_$1" "${@:2}"
+source ./job/gpu-usage.sh
+source ./job/activity.sh
+source ./job/exec.sh
+source ./job/sshd.sh
+
+source ./agent/image-build.sh
+
+# A run keeps the program that submitted it, so one version may start another's `job` or `step`. Their arguments must
+# stay as they are.
+if [[ $1 == @(job|step|rank|exec|build) ]]; then
+  note_inherited_variables
+  "main_$1" "${@:2}"
+fi

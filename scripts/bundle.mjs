@@ -1,10 +1,9 @@
 import { build } from 'esbuild';
-import { readShell } from './shell-text.mjs';
+import { shellModule } from './shell-text.mjs';
 
 const shellAsText = {
   name: 'shell-as-text',
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /\.sh$/ }, ({ path }) => ({ contents: readShell(path), loader: 'text' })),
+  setup: (bundler) => bundler.onLoad({ filter: /\.sh$/ }, ({ path }) => ({ contents: shellModule(path) })),
 };
 
 /** esbuild's options for code that Node 20 runs. */
@@ -24,7 +23,7 @@ export const asModule = {
   },
 };
 
-/** Makes a TypeScript program that imports src/ or test/support/ into one file. */
+/** Bundles a TypeScript program, with what it imports from src/ and test/support/, into one file. */
 export async function bundle(entry, outfile) {
   await build({ ...forNode, ...asModule, entryPoints: [entry], outfile, sourcemap: 'inline' });
 }

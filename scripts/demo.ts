@@ -7,7 +7,7 @@ import { cli, repository } from '../test/support/repository.js';
 import { provide, step } from './steps.js';
 
 const example = join(repository, 'examples', 'hello');
-step('build', ['node', 'scripts/build.mjs', '--no-types']);
+if (!step('build', ['node', 'scripts/build.mjs', '--no-types'])) process.exit(1);
 // Elsewhere there is no apt, and sortie itself explains that the sandbox needs it.
 if (process.platform === 'linux') await provide({ ssh: 'openssh-client' });
 

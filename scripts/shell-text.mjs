@@ -1,9 +1,16 @@
-import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+// Gives the bundlers scripts/remote, which is TypeScript because it imports src/protocol.
+import { fileURLToPath } from 'node:url';
+import { buildSync } from 'esbuild';
 
-/** A shell file as the text that is shipped: `source ./part.sh` lines inlined, comment lines dropped. */
-export function readShell(path) {
-  return readFileSync(path, 'utf8')
-    .replace(/^[ \t]*#(?!!).*\n/gm, '')
-    .replace(/^source (\.\.?\/\S+\.sh)$/gm, (_, part) => readShell(join(dirname(path), part)));
-}
+const entry = fileURLToPath(new URL('remote/index.ts', import.meta.url));
+const [bundle] = buildSync({
+  entryPoints: [entry],
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  write: false,
+}).outputFiles;
+
+export const { shellModule, findProtocolMismatches } = await import(
+  `data:text/javascript,${encodeURIComponent(bundle.text)}`
+);

@@ -1,3 +1,4 @@
+export { type Clusters, connect, connectAll, submit } from './api/connect.js';
 export type {
   Allocation,
   CallOptions,
@@ -18,7 +19,10 @@ export type {
   TransferOptions,
   Tunnel,
   UpOptions,
-} from './client/api.js';
+} from './api/types.js';
+export { type ErrorCode, SortieError } from './core/errors.js';
+export type { NodeInfo, PartitionInfo } from './slurm/facts.js';
+export type { ClusterConfig, Command, Dockerfile, Duration, Group, Job, SshConfig } from './spec/types.js';
 export type {
   Failure,
   Plan,
@@ -31,8 +35,4 @@ export type {
   Usage,
   UsageSample,
   Worker,
-} from './client/types.js';
-export { type Clusters, connect, connectAll, submit } from './connect.js';
-export { type ErrorCode, SortieError } from './errors.js';
-export type { NodeInfo, PartitionInfo } from './slurm/facts.js';
-export type { ClusterConfig, Command, Dockerfile, Duration, Group, Job, SshConfig } from './spec/types.js';
+} from './state/types.js';

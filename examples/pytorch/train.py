@@ -17,7 +17,7 @@ line = torch.nn.Linear(1, 1)
 model = DistributedDataParallel(line)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
 
-for step in range(50):
+for _ in range(50):
     optimizer.zero_grad()
     loss = torch.nn.functional.mse_loss(model(x), y)
     loss.backward()  # averages the gradients of all ranks

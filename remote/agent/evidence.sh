@@ -1,114 +1,131 @@
-# What the client needs to work out the state of runs. Nothing is decided here. Lines are `RUN/FILE:LINE`, or
-# start with #. Slurm's listing comes first, so that the files are never older than it.
+# Reports: all that the client needs to work out the state of runs. Nothing is decided here.
+# A line is `./RUN/FILE:LINE`, or starts with #. Slurm's listing comes first, so the files are never older than it.
+# Paths here are relative to the store, which is the working folder of every operation.
 
-SUFFIX='[a-z0-9][a-z0-9][a-z0-9][a-z0-9][a-z0-9][a-z0-9]'
+RECENT_RUNS=20
 
-# op_inspect brief|full|detail REF...: a REF is `id:ID`, `name:SLUG`, `slurm:NUMBER` or `newest:`. Brief leaves out
-# the tasks of a sweep that has a summary; detail adds parameters, the description and the latest usage.
 op_inspect() {
-  local depth=$1 ref found all=() ask=
+  local depth=$1 ref found runs=() wants_listing=''
   for ref in "${@:2}"; do
-    found=()
-    case $ref in
-      id:*) [[ ! -e runs/${ref#*:}/run.json ]] || found=("${ref#*:}") ;;
-      "name:${all[*]: -1}") continue ;;
-      name:*) find_newest "^${ref#*:}-$SUFFIX new " "${ref#*:}-$SUFFIX" ;;
-      newest:) find_newest '^[^ ]* new top ' '*' ;;
-      slurm:*) find_in_index "^[^ ]* ${ref#*:} " ;;
-    esac
-    # It may be a job from elsewhere.
-    ((${#found[@]})) || [[ $ref == id:* ]] || ask=1
+    # A text that may be an id or a name is asked for as both. If it was an id, the name is not needed.
+    [[ $ref != "name:${runs[*]: -1}" ]] || continue
+    resolve_ref found "$ref"
+    # It may be an external job.
+    if ((${#found[@]} == 0)) && [[ $ref != id:* ]]; then
+      wants_listing=1
+    fi
     echo "#ref $ref ${found[*]}"
-    all+=("${found[@]}")
+    runs+=("${found[@]}")
   done
-  print_runs "$depth" "$ask" "${all[@]}"
+  print_report "$depth" "$wants_listing" "${runs[@]}"
 }
 
-# op_list recent | all | name SLUG | live SLUG | matching TEXT
 op_list() {
-  local ids=() found
-  case $1 in
+  local selection=$1 filter=$2 paths=() ended header
+  # shellcheck disable=SC2206 # The suffix is a pattern.
+  case $selection in
     recent)
-      find_in_index '^[^ ]* ended top ' 20
-      ids=(live/* "${found[@]}")
+      find_in_index ended '^[^ ]* ended top ' "$RECENT_RUNS"
+      paths=(live/* "${ended[@]}")
       ;;
-    all) ids=(runs/*) ;;
-    name) ids=(runs/"$2"-??????) ;;
-    live) if [[ -n ${2-} ]]; then ids=(live/"$2"-??????); else ids=(live/*); fi ;;
+    all) paths=(runs/*) ;;
+    name) paths=(runs/"$filter"-$RUN_ID_SUFFIX) ;;
+    live)
+      paths=(live/*)
+      [[ -z $filter ]] || paths=(live/"$filter"-$RUN_ID_SUFFIX)
+      ;;
     matching)
-      while IFS= read -r found; do ids+=("${found%/*}"); done < <(on_files 5 grep -slF -e "$2" -- runs/*/run.json)
+      while IFS= read -r header; do
+        paths+=("${header%/*}")
+      done < <(on_files 5 grep -slF -e "$filter" -- runs/*/run.json)
       ;;
   esac
-  ids=("${ids[@]##*/}")
-  echo "#ref list ${ids[*]}"
-  print_runs brief ask "${ids[@]}"
+  echo "#ref list ${paths[*]##*/}"
+  print_report brief 1 "${paths[@]##*/}"
 }
 
-# find_in_index PATTERN [COUNT]: sets $found to the latest runs in the index that still exist.
+# resolve_ref &RUNS REF: gives one run, or none.
+resolve_ref() {
+  local value=${2#*:}
+  set_array "$1"
+  case $2 in
+    id:*) [[ ! -e runs/$value/run.json ]] || set_array "$1" "$value" ;;
+    name:*) find_newest "$1" "^$value-$RUN_ID_SUFFIX new " "$value-$RUN_ID_SUFFIX" ;;
+    newest:) find_newest "$1" '^[^ ]* new top ' '*' ;;
+    slurm:*) find_in_index "$1" "^[^ ]* $value " 1 ;;
+  esac
+}
+
+# find_in_index &RUNS PATTERN COUNT: the latest runs that have such a line and still exist.
 find_in_index() {
-  local id seen=' '
-  found=()
-  [[ -e index ]] || return 0
-  while ((${#found[@]} < ${2:-1})) && read -r id _; do
-    [[ $seen == *" $id "* || ! -e runs/$id/run.json ]] || found+=("$id") seen+="$id "
-  done < <(tac index 2>/dev/null | grep -e "$1" 2>/dev/null)
+  local id ids=()
+  if [[ -e index ]]; then
+    # tac and grep complain when this loop stops reading.
+    while ((${#ids[@]} < $3)) && read -r id _; do
+      if [[ " ${ids[*]} " != *" $id "* && -e runs/$id/run.json ]]; then
+        ids+=("$id")
+      fi
+    done < <(tac index 2>/dev/null | grep -e "$2" 2>/dev/null)
+  fi
+  set_array "$1" "${ids[@]}"
 }
 
-# The index is only a short cut: two login nodes that append at once can lose a line.
+# find_newest &RUNS INDEX_PATTERN FOLDER_PATTERN
 find_newest() {
-  local file newest=
-  find_in_index "$1"
-  ((${#found[@]} == 0)) || return 0
-  for file in runs/$2/run.json; do [[ -n $newest && ! $file -nt $newest ]] || newest=$file; done
-  newest=${newest#runs/}
-  [[ -z $newest ]] || found=("${newest%/*}")
+  local indexed file newest=''
+  find_in_index indexed "$2" 1
+  # The index is only a short cut: two login nodes that append at once can lose a line.
+  if ((${#indexed[@]} == 0)); then
+    for file in runs/$3/run.json; do
+      if [[ -z $newest || $file -nt $newest ]]; then
+        newest=$file
+      fi
+    done
+    newest=${newest#runs/}
+    [[ -z $newest ]] || indexed=("${newest%/*}")
+  fi
+  set_array "$1" "${indexed[@]}"
 }
 
-# print_runs DEPTH ask|'' ID...: Slurm is asked only for runs whose end is not yet on record.
-print_runs() {
-  local id ask=$2 runs
-  with_related "${@:3}"
-  for id in "${runs[@]}"; do [[ ! -e live/$id ]] || ask=1; done
-  [[ -z $ask ]] || print_queue
-  print_evidence "$1" "${runs[@]}"
-}
-
-# Sets $runs to the given runs and those that their state depends on: a pipeline's jobs, needs, an allocation.
-with_related() {
-  local id other at
-  local -A seen=()
-  runs=()
-  for id; do [[ -n ${seen[$id]} ]] || seen[$id]=1 runs+=("$id"); done
-  for ((at = 0; at < ${#runs[@]}; at++)); do
-    id=${runs[at]}
-    [[ -e runs/$id/related ]] || continue
-    while read -r other; do
-      [[ -z $other || -n ${seen[$other]} ]] || seen[$other]=1 runs+=("$other")
-    done <"runs/$id/related"
+# print_report DEPTH WANTS_LISTING RUN...: otherwise Slurm is asked only if a run's end is not on record yet.
+print_report() {
+  local depth=$1 wants_listing=$2 run runs
+  store_with_related runs "${@:3}"
+  for run in "${runs[@]}"; do
+    [[ ! -e live/$run ]] || wants_listing=1
   done
+  [[ -z $wants_listing ]] || print_listing
+  print_evidence "$depth" "${runs[@]}"
 }
 
+# print_evidence brief|full|detail RUN...
 print_evidence() (
-  local id records=() messages=() samples=()
-  clock
+  local depth=$1 run now records=() slurm_outputs=() samples=()
+  current_time now
   echo "#now $now"
+  # Before the first submission there is no store.
   cd runs 2>/dev/null || exit 0
-  for id in "${@:2}"; do
-    echo "#run $id"
-    [[ ! -e ../live/$id ]] || echo "#live $id"
+  for run in "${@:2}"; do
+    echo "#run $run"
+    [[ ! -e ../live/$run ]] || echo "#live $run"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
-    records+=("$id"/@(run.json|round.*|queued.*|journal|events|summary|directory))
-    [[ $1 == brief && -e $id/summary && ! -e ../live/$id ]] && echo "#summarised $id" && continue
-    [[ ! -d $id/tasks ]] || records+=("$id"/tasks/*/events)
-    messages+=("$id"/slurm.*.out)
-    [[ $1 != detail ]] || records+=("$id"/@(params|job.*.json)) samples+=("$id"/{,tasks/*/}attempt.*/usage.*)
+    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory))
+    if [[ $depth == brief && -e $run/summary && ! -e ../live/$run ]]; then
+      echo "#summarised $run"
+      continue
+    fi
+    [[ ! -d $run/tasks ]] || records+=("$run"/tasks/*/events)
+    slurm_outputs+=("$run"/slurm.*.out)
+    if [[ $depth == detail ]]; then
+      records+=("$run"/@(params|job.*.json))
+      samples+=("$run"/{,tasks/*/}attempt.*/usage.*)
+    fi
   done
   on_files 4 grep -saH -e '' "${records[@]/#/./}"
-  on_files 7 grep -saHE -m 20 -e "$SLURM_NEWS" -- "${messages[@]/#/./}"
-  ((${#samples[@]} == 0)) || on_files 3 tail -vn 1 "${samples[@]}" 2>/dev/null | sed -n '/^==> /{N;s/^==> \(.*\) <==\n/.\/\1:/p}'
+  on_files 7 grep -saHE -m 20 -e "$SLURM_MESSAGE_PATTERN" -- "${slurm_outputs[@]/#/./}"
+  if ((${#samples[@]} > 0)); then
+    # The last line of each, in the same form as grep's. A rank may be replacing its file.
+    on_files 3 tail -vn 1 "${samples[@]}" 2>/dev/null | sed -n '/^==> /{N;s/^==> \(.*\) <==\n/.\/\1:/p}'
+  fi
   exit 0
 )
-
-# What Slurm writes to a job's output when it ends the job.
-MEMORY_NEWS='oom[-_]kill|xceeded (job |step )?memory limit|Out Of Memory'
-SLURM_NEWS='\*\*\* (JOB|STEP) .* (CANCELLED|FAILED)|'$MEMORY_NEWS

@@ -1,40 +1,37 @@
-# Reading files on the cluster.
+# Reading files that other hosts are writing.
 
-# op_read PATH OFFSET LENGTH: less comes back at the end of the file, and nothing if it is not there.
 op_read() {
-  [[ -e $1 ]] || return 0
-  send out read_range "$1" "$2" "$3"
+  local path=$1 offset=$2 length=$3
+  [[ -e $path ]] || return 0
+  send_output out read_range "$path" "$offset" "$length"
 }
 
-# op_refresh RUN...: makes this host look again at the records and logs that nodes write.
-op_refresh() {
-  local id
-  for id; do
-    refresh runs/"$id"{,/tasks}
-    refresh runs/"$id"/tasks/*
-    refresh runs/"$id"/{,tasks/*/}@(events|attempt.*|slurm.*.out)
-    refresh runs/"$id"/{,tasks/*/}attempt.*/log*
+op_sizes() {
+  local path
+  for path; do
+    { wc -c <"$path"; } 2>/dev/null || echo -1
   done
 }
 
-# A caching file system must pass a change of the access time to its server, whose answer renews size and contents.
-refresh() {
+op_refresh() {
+  local run
+  for run; do
+    refresh_run "$run"
+  done
+}
+
+# refresh_run RUN: from the top down, since each level's patterns need the one above.
+refresh_run() {
+  local run_dir=$CTX_STORE/runs/$1
+  refresh_files "$run_dir"{,/tasks}
+  refresh_files "$run_dir"/tasks/*
+  refresh_files "$run_dir"/{,tasks/*/}@(events|attempt.*|slurm.*.out)
+  refresh_files "$run_dir"/{,tasks/*/}attempt.*/log*
+}
+
+# refresh_files FILE...: a caching file system must pass a change of the access time to its server, and the answer
+# renews the size and the contents. Where that fails, the cache only takes longer.
+refresh_files() {
   on_files 3 touch -a -c "$@" 2>/dev/null
   return 0
-}
-
-# op_hello: an answer, for a client that only needs the greeting.
-op_hello() {
-  :
-}
-
-# op_sizes PATH...: a line each; -1 for a file that is not there.
-op_sizes() {
-  local path
-  for path; do { wc -c <"$path"; } 2>/dev/null || echo -1; done
-}
-
-# read_range PATH OFFSET LENGTH
-read_range() {
-  dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none
 }

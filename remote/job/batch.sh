@@ -1,54 +1,59 @@
-# Where a Slurm job begins. A unit is what one job works on: the run's folder, or a task's within it.
+# Where a Slurm job begins and ends. It works on one unit: a run, or one task of a sweep.
 
-# main_job RUN ROUND CHUNK
+# main_job RUN_DIR SUBMISSION CHUNK
 main_job() {
-  local offset indices
-  open_run "$1" "$2" || exit
-  chunk=$3 job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}
-  claim_chunk "$job" None || exit 0
-  read -r offset indices <<<"${plan[chunk#$chunk]}"
+  local chunk=$3 slurm_id=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID} claim chunk_line offset indices task=''
+  enter_run "$1" "$2" || exit
+  store_claim_chunk claim "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$chunk" "$slurm_id"
+  case $claim in
+    claimed) ;;
+    # A duplicate of this job got there first, or the run was cancelled.
+    taken) exit 0 ;;
+    # Without the claim, the user's code could run twice.
+    unseen | unwritable) exit 0 ;;
+  esac
+
+  plan_item chunk_line chunk "$chunk"
+  read -r offset indices <<<"$chunk_line"
   if [[ -n $indices ]]; then
-    job+=_$SLURM_ARRAY_TASK_ID
-    enter_unit $((offset + SLURM_ARRAY_TASK_ID)) || exit
+    slurm_id+=_$SLURM_ARRAY_TASK_ID
+    task=$((offset + SLURM_ARRAY_TASK_ID))
+  elif store_is_resubmitted "$CTX_RUN_DIR" "$CTX_SUBMISSION"; then
+    # A retry by hand has taken this job's place.
+    exit 1
   fi
-  slurm_output=$run/slurm.$round.$chunk.$job.out
-  # A retry by hand has taken this job's place.
-  [[ ! -e $run/plan.$((round + 1)) || -n $task ]] || exit 1
-  supervise
-  [[ -z $task || $next != final ]] || finish_task "${indices##*[,-]}" "$offset"
-  [[ -z $task || $code != 0 || -s $slurm_output ]] || rm -f "$slurm_output"
-  [[ $next != requeue ]] || requeue_self
-  exit "$code"
-}
+  enter_unit "$task" || exit
+  enter_slurm_job "$slurm_id" "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.$chunk.$slurm_id.out"
 
-# open_run RUN ROUND [STORE]
-open_run() {
-  run=$1 round=$2 store=${3:-${1%/runs/*}} program=${BASH_SOURCE[0]} unit=$1 task=
-  use_plain_locale
-  forget_slurm_filters
-  load_plan "$run/plan.$round" && append_to_path "$(<"$run/path")" && enter_unit ''
-}
+  supervise $((${SLURM_RESTART_COUNT:-0} + 1))
 
-# enter_unit TASK: sets the unit's folder, its working copy and the folder that the job starts in.
-enter_unit() {
-  local expanded
-  task=$1 unit=$run${1:+/tasks/$1}
-  [[ -d $unit ]] || mkdir -p "$unit" || return
-  work=$unit/work
-  if [[ -n ${plan[remote]} ]] && expand_path "${plan[remote]}"; then
-    if [[ $expanded == /* ]]; then work=$expanded; else work=$HOME/$expanded; fi
+  if [[ -n $task && $STATE_NEXT == final ]]; then
+    finish_task $((offset + ${indices##*[,-]}))
   fi
-  owner=${plan[id]}${task:+.$task}
+  # A large sweep would leave thousands of empty files.
+  if [[ -n $task && $STATE_EXIT_CODE == 0 && ! -s $CTX_SLURM_OUTPUT ]]; then
+    store_delete_files "$CTX_SLURM_OUTPUT"
+  fi
+  if [[ $STATE_NEXT == requeue ]]; then
+    requeue_self
+  fi
+  exit "$STATE_EXIT_CODE"
 }
 
-# finish_task LAST_INDEX OFFSET: the tasks of a sweep queue the rest of it, and the last one clears the secrets.
+# finish_task LAST_TASK_OF_CHUNK: the tasks of a sweep queue the rest of it, and the last one deletes the secrets.
 finish_task() {
-  local waiters=("$run"/waiters/*)
-  if [[ -e $run/secrets ]]; then
-    printf 1 >>"$run/finished.$round"
-    (($(wc -c <"$run/finished.$round") < plan[tasks])) || rm -f "$run/secrets"
+  local counter=$CTX_RUN_DIR/finished.$CTX_SUBMISSION waiters=("$CTX_RUN_DIR"/waiters/*) chunk_count
+  if [[ -e $CTX_RUN_DIR/secrets ]]; then
+    printf 1 >>"$counter"
+    (($(wc -c <"$counter") < CTX_PLAN[tasks])) || store_delete_secrets "$CTX_RUN_DIR"
   fi
-  [[ ! -e $run/queued.$round.$((${plan[chunk#]} - 1)) ]] || ((${#waiters[@]})) || return 0
-  # Until its own chunk has nothing left waiting, there is no room for another.
-  [[ ! -d $run/tasks/$(($2 + $1)) ]] || feed_run "$run" >/dev/null 2>&1
+  plan_count chunk_count chunk
+  if [[ -e $CTX_RUN_DIR/queued.$CTX_SUBMISSION.$((chunk_count - 1)) ]] && ((${#waiters[@]} == 0)); then
+    return
+  fi
+  # Until the last task of its own chunk has started, there is no room in the queue for another chunk.
+  if [[ -d $CTX_RUN_DIR/tasks/$1 ]]; then
+    # If this fails, a later task or a client tries again.
+    feed_run "$CTX_RUN_DIR" >/dev/null 2>&1
+  fi
 }

@@ -1,61 +1,60 @@
-# An allocation ends itself when nobody uses it. The supervisor asks every rank whether its node is busy, and only
-# answers to a question from after the limit release the nodes: a slow node must not pass for an idle one.
+# An allocation ends itself when nobody uses it. The supervisor asks every rank whether its node is busy (activity.sh).
+# Only quiet answers to a question from after the limit release the nodes, so a slow node never passes for an idle one.
 
 # A node that hangs must not hold the others until the time limit.
-ANSWER_SECONDS=60
+IDLE_ANSWER_SECONDS=60
+
+# Values of $SECONDS: the last sign of use, the last question, and the last call of release_if_idle.
+declare -g STATE_LAST_USE STATE_IDLE_ASKED_AT STATE_IDLE_CHECKED_AT
+# What the file `in-use` said then. Commands, shells and forwards keep changing it.
+declare -g STATE_LAST_IN_USE
+# By rank: the time of the last question that it answered with `quiet`.
+declare -ga STATE_QUIET_AT
 
 start_idle_clock() {
-  last_use=$SECONDS last_beat='' asked_at=$SECONDS checked_at=$SECONDS quiet_at=()
+  STATE_LAST_USE=$SECONDS
+  STATE_IDLE_ASKED_AT=$SECONDS
+  STATE_IDLE_CHECKED_AT=$SECONDS
 }
 
 release_if_idle() {
-  local beat='' limit=${plan[idle]} interval=$((plan[idle] > 120 ? 30 : plan[idle] / 4 + 1)) moment=$SECONDS
-  # Nobody can use a job while Slurm has it suspended.
-  ((moment - checked_at <= interval)) || ((last_use += moment - checked_at))
-  checked_at=$moment
-  # Commands, shells and forwards keep changing this file.
-  [[ ! -e $run/in-use ]] || read -r beat <"$run/in-use"
-  if ((inside > 0 || last_use > moment)) || [[ $beat != "$last_beat" ]]; then last_use=$moment last_beat=$beat; fi
-  if ((moment - asked_at >= interval)); then
-    asked_at=$moment
-    tell_roles look "$moment"
+  local now=$SECONDS limit=${CTX_PLAN[idle]} in_use=''
+  local interval=$((limit > 120 ? 30 : limit / 4 + 1))
+  # Nobody can use a job while Slurm has it suspended, so a gap in these checks does not count.
+  if ((now - STATE_IDLE_CHECKED_AT > interval)); then
+    ((STATE_LAST_USE += now - STATE_IDLE_CHECKED_AT))
   fi
-  if all_quiet_after $((last_use + limit)) || ((moment > last_use + limit + interval + ANSWER_SECONDS)); then
+  STATE_IDLE_CHECKED_AT=$now
+
+  [[ ! -e $CTX_RUN_DIR/in-use ]] || read -r in_use <"$CTX_RUN_DIR/in-use"
+  if ((STATE_RUNS_INSIDE > 0 || STATE_LAST_USE > now)) || [[ $in_use != "$STATE_LAST_IN_USE" ]]; then
+    STATE_LAST_USE=$now
+    STATE_LAST_IN_USE=$in_use
+  fi
+
+  if ((now - STATE_IDLE_ASKED_AT >= interval)); then
+    STATE_IDLE_ASKED_AT=$now
+    tell_roles look "$now"
+  fi
+  local idle_at=$((STATE_LAST_USE + limit))
+  if are_all_quiet_after "$idle_at" || ((now > idle_at + interval + IDLE_ANSWER_SECONDS)); then
     conclude 0 idle
   fi
 }
 
-all_quiet_after() {
+# are_all_quiet_after TIME
+are_all_quiet_after() {
   local rank
-  for ((rank = 0; rank < workers; rank++)); do ((${quiet_at[rank]:-0} > $1)) || return; done
-}
-
-take_activity() {
-  if [[ ${message[0]} == busy ]]; then last_use=$SECONDS; else quiet_at[message[1]]=${message[2]}; fi
-}
-
-# report_activity ASKED_AT: the rank's half. The first rank of a node answers for all the job's processes there.
-report_activity() {
-  if ((local_rank == 0)) && has_been_busy; then post 1 busy; else post 1 quiet "$rank" "$1"; fi
-}
-
-# Whether the processes took, or waited for, more than a tenth of a core since the last look. Fewer ticks than
-# before mean that one has ended, after work of unknown size.
-has_been_busy() {
-  local ticks waits seconds=$((SECONDS - ${looked_at:-0}))
-  read -r ticks waits <<<"$(print_owned_ticks)"
-  local taken=$((ticks - ${looked_ticks:-0})) waited=$((waits - ${looked_waits:-0}))
-  looked_at=$SECONDS looked_ticks=$ticks looked_waits=$waits
-  ((taken < 0 || taken + (waited > 0 ? waited : 0) > 10 * (seconds ? seconds : 1)))
-}
-
-# Hundredths of a second on a core, and in the queue for one.
-print_owned_ticks() {
-  local id ticks=0 nanoseconds waited=0
-  find_owned
-  for id in "${owned[@]}"; do
-    read_process "$id" && ((ticks += process_ticks))
-    read -r _ nanoseconds _ 2>/dev/null <"/proc/$id/schedstat" && ((waited += nanoseconds))
+  for ((rank = 0; rank < STATE_WORKER_COUNT; rank++)); do
+    ((${STATE_QUIET_AT[rank]:-0} > $1)) || return
   done
-  echo "$ticks $((waited / 10000000))"
+}
+
+node_is_busy() {
+  STATE_LAST_USE=$SECONDS
+}
+
+# node_is_quiet RANK ASKED_AT
+node_is_quiet() {
+  STATE_QUIET_AT[$1]=$2
 }

@@ -1,33 +1,91 @@
-# The supervisor's dealings with the process that prepares an attempt (prepare.sh).
+# The supervisor's side of the preparer, which is the process that runs prepare.sh.
+
+# The keeper is the preparer's parent, and reports its id and its end.
+declare -g STATE_PREPARER_PID STATE_PREPARER_KEEPER STATE_IS_PREPARING STATE_PREPARER_STAGE
+# TERM came before the preparer's id did, so Slurm may not have found that process to signal it.
+declare -g STATE_PREPARER_MISSED_TERM
+
+reset_preparer() {
+  STATE_PREPARER_PID=
+  STATE_IS_PREPARING=
+  STATE_PREPARER_STAGE=problem
+  STATE_PREPARER_MISSED_TERM=
+}
 
 start_preparer() {
-  is_preparing=1
-  (trap : TERM; set -m; (prepare_attempt) </dev/null >>"$folder/log" 2>&1 & post "$inbox" preparing $!; trap '' TERM; wait $!; post "$inbox" prepared $?) 2>/dev/null &
-  preparer_keeper=$!
+  STATE_IS_PREPARING=1
+  # bash would report a preparer that was killed.
+  keep_preparer 2>/dev/null &
+  STATE_PREPARER_KEEPER=$!
+}
+
+keep_preparer() {
+  trap : TERM
+  # A process group of its own.
+  set -m
+  (prepare_attempt "$STATE_NODES") </dev/null >>"$CTX_ATTEMPT_DIR/log" 2>&1 &
+  post "$STATE_INBOX_FD" preparing $!
+  trap '' TERM
+  wait $!
+  post "$STATE_INBOX_FD" prepared $?
+}
+
+# preparer_started PID
+preparer_started() {
+  STATE_PREPARER_PID=$1
+}
+
+# preparer_reached STAGE
+preparer_reached() {
+  STATE_PREPARER_STAGE=$1
+}
+
+# preparer_ended STATUS
+preparer_ended() {
+  STATE_IS_PREPARING=
+  if (($1 != 0)) && ! is_terminated; then
+    conclude "$1" "$STATE_PREPARER_STAGE"
+  fi
+}
+
+preparer_got_term() {
+  [[ -n $STATE_PREPARER_PID ]] || STATE_PREPARER_MISSED_TERM=1
+}
+
+# It has succeeded. Whatever its setup left running is ended with the ranks.
+forget_preparer() {
+  STATE_PREPARER_PID=
 }
 
 is_prepared() {
-  [[ -z $is_preparing ]]
+  [[ -z $STATE_IS_PREPARING ]]
 }
 
-preparer_is_gone() {
-  is_prepared || { [[ -z $preparer ]] && have_vanished "$inbox" "$preparer_keeper"; }
+is_preparer_gone() {
+  is_prepared && return 0
+  [[ -z $STATE_PREPARER_PID ]] && have_vanished "$STATE_INBOX_FD" "$STATE_PREPARER_KEEPER"
 }
 
-preparer_is_known() {
-  [[ -n $preparer ]] || preparer_is_gone
+is_preparer_known() {
+  [[ -n $STATE_PREPARER_PID ]] || is_preparer_gone
 }
 
 # Does for a setup that failed or was cut short what a rank does for its program.
 stop_preparer() {
-  drain_until preparer_is_known 2
-  local pid=$preparer running='' role='' rank='' local_rank=0 orders reaper
-  open_pipe orders
-  start_reaper
-  find_owned
-  terminate_owned
-  drain_until preparer_is_gone 15
-  await_owned
-  kill -KILL "$reaper" 2>/dev/null
-  exec {orders}>&-
+  local reaper owned deadline pause=0.02
+  [[ -n $STATE_IS_PREPARING$STATE_PREPARER_PID ]] || return 0
+  drain_until is_preparer_known 2
+  start_reaper reaper
+  find_owned owned
+  terminate_owned "$STATE_PREPARER_PID" '' 1 "${STATE_TERMINATED:-0}" "$STATE_PREPARER_MISSED_TERM" "${owned[@]}"
+  drain_until is_preparer_gone 15
+
+  find_kill_deadline deadline "${STATE_TERMINATED:-0}"
+  while ((${#owned[@]} > 0)); do
+    sleep "$pause"
+    pause=0.2
+    kill_when_overdue "$deadline" "$STATE_PREPARER_PID" "${owned[@]}" || break
+    find_owned owned
+  done
+  send_signal KILL ${STATE_PREPARER_PID:+"-$STATE_PREPARER_PID"} "$reaper"
 }

@@ -1,191 +1,201 @@
-# The supervisor's dealings with ranks. A role is a set of ranks that run the same thing: the job's `run`, a group,
-# or the controller. Ranks talk over srun's own stdin and stdout, so a slow shared file system delays nothing.
+# Starting and stopping roles. A role is a set of ranks that run the same thing: the job's `run`, a group, or the
+# controller. The ranks of all roles but the controller are the workers.
+# Ranks talk to the supervisor over srun's own stdin and stdout, so a slow shared file system delays nothing.
 
-init_roles() {
-  role_pipes=() role_launchers=() role_keepers=() controller='' workers=0 holders=0 greeted=0 listening=0 exited=0 launched=0 finished=0
-  cpu_milliseconds=0 peak_bytes=0
-  declare -gA rank_host=() rank_address=() rank_port=() rank_state=() master_port=() node_bytes=()
-  local role
-  for ((role = 0; role < ${plan[role#]}; role++)); do
-    if [[ -n ${plan[$role.controller]} ]]; then controller=$role; else ((workers += plan[$role.count])); fi
-    [[ -z ${plan[$role.holds]} ]] || ((holders += plan[$role.count]))
+# By role: the pipe to its ranks, and its launcher, which is srun or else the one rank itself.
+declare -ga STATE_ROLE_PIPES STATE_LAUNCHERS
+# The launchers' parents, which report their ids and their ends.
+declare -ga STATE_LAUNCHER_KEEPERS
+declare -g STATE_ROLES_STARTED STATE_ROLES_ENDED
+# The controller's role, if there is one. Holders are the workers that run nothing.
+declare -g STATE_CONTROLLER STATE_WORKER_COUNT STATE_HOLDER_COUNT
+# NAME=HOSTS for each group.
+declare -ga STATE_GROUP_VARIABLES
+
+reset_roles() {
+  local role role_count
+  STATE_ROLE_PIPES=()
+  STATE_LAUNCHERS=()
+  STATE_LAUNCHER_KEEPERS=()
+  STATE_GROUP_VARIABLES=()
+  STATE_ROLES_STARTED=0
+  STATE_ROLES_ENDED=0
+  STATE_CONTROLLER=
+  STATE_WORKER_COUNT=0
+  STATE_HOLDER_COUNT=0
+  plan_count role_count role
+  for ((role = 0; role < role_count; role++)); do
+    if [[ -n ${CTX_PLAN[$role.controller]} ]]; then
+      STATE_CONTROLLER=$role
+    else
+      ((STATE_WORKER_COUNT += ${CTX_PLAN[$role.count]}))
+    fi
+    [[ -z ${CTX_PLAN[$role.holds]} ]] || ((STATE_HOLDER_COUNT += ${CTX_PLAN[$role.count]}))
   done
+  reset_rank_reports
 }
 
 start_workers() {
-  local role
-  for ((role = 0; role < ${plan[role#]}; role++)); do [[ $role == "$controller" ]] || start_role $role; done
-}
-
-start_role() {
-  local pipe names arguments=("$run" "$round" "$task" "$attempt" "$1")
-  open_pipe pipe
-  role_pipes[$1]=$pipe
-  ((++launched))
-  plan_list "$1.srun"
-  if [[ -n ${plan[$1.first_node]} ]]; then
-    IFS=, read -ra names <<<"$nodes"
-    printf -v names %s, "${names[@]:${plan[$1.first_node]}:${plan[$1.nodes]}}"
-    list+=("--nodelist=${names%,}")
-  fi
-  [[ -z ${plan[allocation]} ]] || list+=("--cpus-per-task=$step_cpus" ${held_memory:+"--mem=$held_memory"})
-  (
-    trap : TERM HUP INT QUIT USR1 USR2
-    if ((${#list[@]})); then
-      [[ -z ${plan[$1.component]} ]] || adopt_component "${plan[$1.component]}"
-      [[ ${plan[$1.first_node]:-0} == 0 && -z ${plan[allocation]} ]] || hide_job_nodes
-      launch_srun "${list[@]}" bash "$program" rank "${arguments[@]}" <&"$pipe" >&"$inbox" 2>>"$slurm_output" &
-    else
-      (serve_rank "$1" "$pipe" 0 0 0) >&"$inbox" &
-    fi
-    post "$inbox" launcher "$1" $!
-    while wait $!; status=$?; kill -0 $! 2>/dev/null; do :; done
-    post "$inbox" gone "$1" "$status"
-  ) &
-  role_keepers+=($!)
-}
-
-# In a heterogeneous job the plain variables describe the first component, and srun would apply them to the others.
-adopt_component() {
-  local name own
-  (($1 > 0)) || return 0
-  for name in SLURM_MEM_PER_{CPU,GPU,NODE} SLURM_{CPUS,TRES}_PER_TASK SLURM_JOB_GPUS; do
-    own=${name}_HET_GROUP_$1
-    if [[ -n ${!own-} ]]; then export "$name=${!own}"; else unset "$name"; fi
+  local role role_count
+  plan_count role_count role
+  for ((role = 0; role < role_count; role++)); do
+    [[ $role == "$STATE_CONTROLLER" ]] || start_role "$role"
   done
-}
-
-# Slurm's PMIx mixes up a node's place in the job with its place in the step, so MPI_Init can hang in a step that
-# skips the job's first nodes. Without this variable srun gives it the step's nodes. Each rank puts the job's back.
-hide_job_nodes() {
-  export _sortie_job_nodes=$SLURM_JOB_NODELIST
-  unset SLURM_JOB_NODELIST
-}
-
-launch_srun() {
-  local slurm_path=$PATH
-  # shellcheck source=/dev/null
-  [[ ! -e $folder/shell ]] || source "$folder/shell" 2>/dev/null
-  append_to_path "$slurm_path"
-  restore_user_locale
-  # Slurm gives a batch script its node's name, which bash on the other nodes would believe.
-  export -n HOSTNAME
-  unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_EXPORT_ENV
-  # A step's shape is given in full; what the allocation left in the environment would contradict it.
-  [[ -z ${plan[allocation]} ]] || unset "${!SLURM_MEM_PER_@}" "${!SLURM_NTASKS@}" SLURM_NPROCS SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK "${!SLURM_GPUS@}"
-  exec srun --export=ALL --input=all --kill-on-bad-exit=1 --wait=0 --chdir="$run" "$@"
-}
-
-tell_roles() {
-  local pipe
-  for pipe in "${role_pipes[@]}"; do post "$pipe" "$@"; done
-}
-
-role_message() {
-  local role=${message[1]-} rank=${message[2]-} key=${message[1]-}.${message[2]-}
-  case ${message[0]} in
-    launcher) role_launchers[role]=$rank ;;
-    hello)
-      rank_host[$key]=${message[3]} rank_address[$key]=${message[4]} rank_port[$key]=${message[5]} rank_state[$key]=greeted
-      ((rank > 0)) || master_port[$role]=${message[6]} step=${message[7]}
-      [[ $role == "$controller" ]] || ((++greeted))
-      ;;
-    listening) [[ $role == "$controller" ]] || rank_state[$key]=listening listening=$((listening + 1)) ;;
-    problem) blame "$role" "$rank" && conclude 1 problem "${message[*]:3}" ;;
-    exited) rank_exited "$role" "$rank" "${message[@]:3}" ;;
-    finished)
-      ((cpu_milliseconds += message[3], node_bytes[${rank_host[$key]}] += message[4]))
-      ((peak_bytes > node_bytes[${rank_host[$key]}])) || peak_bytes=${node_bytes[${rank_host[$key]}]}
-      ;;
-    gone)
-      ((++finished))
-      unset 'role_launchers[role]'
-      [[ -n $cause$terminated ]] || conclude $((rank ? rank : 1)) lost "$(grep -a . "$slurm_output" | tail -n 1)"
-      ;;
-  esac
-}
-
-# rank_exited ROLE RANK CODE SIGNAL TERMINATED
-rank_exited() {
-  if (($5)) || [[ -n $terminated ]]; then
-    conclude "$3" interrupted
-  elif [[ $1 == "$controller" ]]; then
-    conclude "$3" "$4"
-  elif ((++exited, $3 != 0)) && [[ -z $caught ]]; then
-    blame "$1" "$2" && conclude "$3" "$4"
-  elif [[ ${rank_state[$1.$2]} != listening ]]; then
-    blame "$1" "$2" && conclude 1 problem "It exited before it opened port ${rank_port[$1.$2]}."
-  elif ((exited + holders == workers)) && [[ -z $controller && -z ${plan[idle]} ]]; then
-    conclude 0 exited
-  fi
-}
-
-blame() {
-  [[ -z $cause ]] || return
-  ((${plan[role#]} + workers == 2)) || event culprit "${plan[role#$1]}" "$2" "${rank_host[$1.$2]:-unknown}"
-}
-
-workers_have_greeted() {
-  ((greeted == workers))
-}
-
-workers_are_ready() {
-  ((listening == workers))
-}
-
-fail_unready() {
-  local key
-  for key in "${!rank_state[@]}"; do
-    [[ ${rank_state[$key]} != greeted || ${rank_port[$key]} == 0 ]] && continue
-    blame "${key%.*}" "${key#*.}" && conclude 1 problem "It did not open port ${rank_port[$key]} in time."
-  done
-  conclude 130 start_timeout
-}
-
-# Tells every rank where the others are, and lets them begin.
-release_workers() {
-  local role rank key peers name hosts
-  group_variables=()
-  for role in "${!role_pipes[@]}"; do
-    peers='' hosts=,
-    for ((rank = 0; rank < plan[$role.count]; rank++)); do
-      key=$role.$rank
-      peers+=${peers:+,}${rank_host[$key]}
-      ((rank_port[$key] == 0)) || peers+=:${rank_port[$key]}
-      [[ $hosts == *",${rank_host[$key]},"* ]] || hosts+=${rank_host[$key]},
-      [[ -z ${plan[reports_ready]} ]] || event peer "${plan[role#$role]}" $rank "${rank_host[$key]}" "${rank_address[$key]}" "${rank_port[$key]}"
-    done
-    hosts=${hosts#,}
-    post "${role_pipes[role]}" set "SORTIE_NODES=${hosts%,}"
-    ((plan[$role.count] == 1)) || post "${role_pipes[role]}" set "MASTER_ADDR=${rank_host[$role.0]}" "MASTER_PORT=${master_port[$role]}"
-    name=${plan[$role.variable]}
-    [[ -z $name ]] || group_variables+=("$name=$peers")
-  done
-  [[ -z ${plan[idle]} ]] || printf '%s\n' "SORTIE_NODES=$nodes" "${group_variables[@]}" >"$folder/peers"
-  tell_roles go "${group_variables[@]}"
 }
 
 start_controller() {
-  [[ -n $controller ]] || return 0
-  start_role "$controller"
-  post "${role_pipes[controller]}" go "SORTIE_NODES=$nodes" "${group_variables[@]}"
+  [[ -n $STATE_CONTROLLER ]] || return 0
+  start_role "$STATE_CONTROLLER"
+  post "${STATE_ROLE_PIPES[STATE_CONTROLLER]}" go "SORTIE_NODES=$STATE_NODES" "${STATE_GROUP_VARIABLES[@]}"
+}
+
+# start_role ROLE
+start_role() {
+  local role=$1 pipe options hosts own_hosts
+  open_pipe pipe
+  STATE_ROLE_PIPES[role]=$pipe
+  ((++STATE_ROLES_STARTED))
+  plan_list options "$role.srun"
+  if [[ -n ${CTX_PLAN[$role.first_node]} ]]; then
+    IFS=, read -ra hosts <<<"$STATE_NODES"
+    printf -v own_hosts %s, "${hosts[@]:${CTX_PLAN[$role.first_node]}:${CTX_PLAN[$role.nodes]}}"
+    options+=("--nodelist=${own_hosts%,}")
+  fi
+  if [[ -n ${CTX_PLAN[allocation]} ]]; then
+    options+=("--cpus-per-task=$STATE_STEP_RANK_CPUS" ${STATE_STEP_MEMORY_MB:+"--mem=$STATE_STEP_MEMORY_MB"})
+  fi
+  keep_launcher "$role" "$pipe" "${options[@]}" &
+  STATE_LAUNCHER_KEEPERS+=($!)
+}
+
+# keep_launcher ROLE PIPE_FD [SRUN_OPTION...]
+keep_launcher() {
+  local role=$1 pipe=$2
+  shift 2
+  trap : TERM HUP INT QUIT USR1 USR2
+  if (($# > 0)); then
+    become_srun "$role" "$@" <&"$pipe" >&"$STATE_INBOX_FD" 2>>"$CTX_SLURM_OUTPUT" &
+  else
+    # A single rank runs in the batch step, where the user's own srun works.
+    (
+      enter_rank "$role" 0 0 0
+      serve_rank "$pipe" batch
+    ) >&"$STATE_INBOX_FD" &
+  fi
+  post "$STATE_INBOX_FD" launcher "$role" $!
+  wait_for_child $!
+  post "$STATE_INBOX_FD" gone "$role" $?
+}
+
+# become_srun ROLE OPTION...
+become_srun() {
+  # The positional parameters are safe from the variables that the saved shell exports.
+  set -- "$PATH" "$@"
+  adopt_component "${CTX_PLAN[$2.component]:-0}"
+  if [[ ${CTX_PLAN[$2.first_node]:-0} != 0 || -n ${CTX_PLAN[allocation]} ]]; then
+    hide_job_nodes
+  fi
+  restore_inherited_variables
+  if [[ -e $CTX_ATTEMPT_DIR/shell ]]; then
+    # bash refuses to set some variables and limits.
+    # shellcheck source=/dev/null
+    source "$CTX_ATTEMPT_DIR/shell" 2>/dev/null
+  fi
+  append_to_path "$1"
+  restore_user_locale
+  # Slurm gives a batch script its node's name, which bash on the other nodes would believe.
+  export -n HOSTNAME
+  forget_srun_modes
+  if [[ -n ${CTX_PLAN[allocation]} ]]; then
+    # A step's shape is given in full. What the allocation left in the environment would contradict it.
+    unset "${!SLURM_MEM_PER_@}" "${!SLURM_NTASKS@}" "${!SLURM_GPUS@}" \
+      SLURM_NPROCS SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
+  fi
+  exec srun --export=ALL --input=all --kill-on-bad-exit=1 --wait=0 --chdir="$CTX_RUN_DIR" "${@:3}" \
+    bash "$CTX_PROGRAM" rank "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK" "$CTX_ATTEMPT" "$2"
+}
+
+# adopt_component NUMBER: in a heterogeneous job, the plain variables describe the first component, and srun would
+# apply them to the others.
+adopt_component() {
+  local name own_name
+  (($1 > 0)) || return 0
+  for name in SLURM_MEM_PER_{CPU,GPU,NODE} SLURM_{CPUS,TRES}_PER_TASK SLURM_JOB_GPUS; do
+    own_name=${name}_HET_GROUP_$1
+    if [[ -n ${!own_name-} ]]; then
+      export "$name=${!own_name}"
+    else
+      unset "$name"
+    fi
+  done
+}
+
+# Slurm's PMIx mixes up a node's place in the job with its place in the step. So MPI_Init can hang in a step that skips
+# the job's first nodes. Without this variable, srun gives it the step's nodes. Each rank puts the job's back.
+hide_job_nodes() {
+  export _SORTIE_JOB_NODES=$SLURM_JOB_NODELIST
+  unset SLURM_JOB_NODELIST
+}
+
+# tell_roles WORD...: a message for every rank.
+tell_roles() {
+  local pipe
+  for pipe in "${STATE_ROLE_PIPES[@]}"; do
+    post "$pipe" "$@"
+  done
+}
+
+# Tells every worker where the others are, and lets them begin.
+release_workers() {
+  local role hosts endpoints
+  for role in "${!STATE_ROLE_PIPES[@]}"; do
+    [[ -z ${CTX_PLAN[reports_ready]} ]] || record_peers "$role"
+    find_role_hosts hosts endpoints "$role"
+    post "${STATE_ROLE_PIPES[role]}" set "SORTIE_NODES=$hosts"
+    if ((${CTX_PLAN[$role.count]} > 1)); then
+      post "${STATE_ROLE_PIPES[role]}" set "MASTER_ADDR=${hosts%%,*}" "MASTER_PORT=${STATE_MASTER_PORTS[$role]}"
+    fi
+    if [[ -n ${CTX_PLAN[$role.variable]} ]]; then
+      STATE_GROUP_VARIABLES+=("${CTX_PLAN[$role.variable]}=$endpoints")
+    fi
+  done
+  # For commands that are run in an allocation later.
+  if [[ -n ${CTX_PLAN[idle]} ]]; then
+    printf '%s\n' "SORTIE_NODES=$STATE_NODES" "${STATE_GROUP_VARIABLES[@]}" >"$CTX_ATTEMPT_DIR/peers"
+  fi
+  tell_roles go "${STATE_GROUP_VARIABLES[@]}"
+}
+
+# launcher_started ROLE PID
+launcher_started() {
+  STATE_LAUNCHERS[$1]=$2
+}
+
+# launcher_ended ROLE STATUS: before the attempt is concluded, this means that its ranks were lost.
+launcher_ended() {
+  ((++STATE_ROLES_ENDED))
+  unset "STATE_LAUNCHERS[$1]"
+  if ! is_concluded && ! is_terminated; then
+    conclude $(($2 ? $2 : 1)) lost "$(grep -a . "$CTX_SLURM_OUTPUT" | tail -n 1)"
+  fi
 }
 
 stop_roles() {
-  ((launched)) || return 0
-  tell_roles stop "$terminated"
+  ((STATE_ROLES_STARTED > 0)) || return 0
+  tell_roles stop "$STATE_TERMINATED"
   # An srun that still waits for its step hears nothing.
   if ! workers_have_greeted; then
-    drain_until launchers_are_known 2
-    ((${#role_launchers[@]} == 0)) || kill -TERM "${role_launchers[@]}" 2>/dev/null
+    drain_until are_launchers_known 2
+    send_signal TERM "${STATE_LAUNCHERS[@]}"
   fi
-  drain_until roles_are_gone $((SLURM_GRACE_SECONDS + 30))
+  drain_until are_roles_gone $((SLURM_GRACE_SECONDS + 30))
 }
 
-launchers_are_known() {
-  ((${#role_launchers[@]} + finished >= launched)) || roles_are_gone
+are_launchers_known() {
+  ((${#STATE_LAUNCHERS[@]} + STATE_ROLES_ENDED >= STATE_ROLES_STARTED)) || are_roles_gone
 }
 
-roles_are_gone() {
-  ((finished == launched)) || { ((${#role_launchers[@]} == 0)) && have_vanished "$inbox" "${role_keepers[@]}"; }
+are_roles_gone() {
+  ((STATE_ROLES_ENDED == STATE_ROLES_STARTED)) && return 0
+  ((${#STATE_LAUNCHERS[@]} == 0)) && have_vanished "$STATE_INBOX_FD" "${STATE_LAUNCHER_KEEPERS[@]}"
 }

@@ -1,206 +1,157 @@
-# One attempt, from its start record to its exit record. Everything that happens arrives as a line in $inbox:
-# from the ranks, from the preparation, from signal handlers. The first thing that ends the attempt sets $cause.
+# The supervisor: runs one attempt, from its start event to its exit event.
+# Everything that happens reaches it as a message in its inbox: from ranks, from the preparer, from its own traps.
 
+declare -g STATE_INBOX_FD
+# Set once the supervisor has got TERM.
+declare -g STATE_TERMINATED
+
+# supervise TRIES: the count includes this one. Afterwards, STATE_EXIT_CODE and STATE_NEXT say how it went.
 supervise() {
-  local message name
-  code=0 cause='' next=final terminated='' caught='' controls_read=0 control_until=0 started=''
-  tick=1 preparer='' is_preparing='' missed_term=''
-  set -m
-  start_witness TERM
-  set +m
-  open_pipe inbox
-  trap 'terminated=1; [[ -n $preparer ]] || missed_term=1; post $inbox wake' TERM
-  trap 'control_until=$((SECONDS + 5)); post $inbox wake' URG
-  for name in HUP INT QUIT USR1 USR2; do
-    # shellcheck disable=SC2064 # The name is meant to be filled now.
-    trap "post \$inbox forward $name" "$name"
-  done
+  local tries=$1
+  reset_attempt
+  reset_controls
+  reset_deadlines
+  reset_preparer
+  reset_roles
+  open_inbox
   number_attempt
-  init_roles
-  if [[ -n ${plan[allocation]} ]]; then
-    tick=0.2 control_until=999999999
-    read_controls
-    [[ -n $cause ]] || start_workers
-    await workers_have_greeted
-    post "$allocation_inbox" placed
-    name_step
-  elif [[ -e $unit/control ]]; then
-    controls_read=$(wc -l <"$unit/control")
+  trace "$CTX_UNIT_NAME attempt $CTX_ATTEMPT, job $CTX_SLURM_ID"
+  if [[ -n ${CTX_PLAN[allocation]} ]]; then
+    place_step
+  else
+    skip_old_controls
   fi
   if may_start; then
     start_attempt
     run_stages
   fi
   stop_roles
-  end_attempt
-  dismiss_witness
+  stop_preparer
+  end_attempt "$tries"
+  dismiss_canary
 }
 
-number_attempt() {
-  local word number
-  attempt=${plan[first_attempt]} previous_attempt=0
-  if [[ -e $unit/events ]]; then
-    while read -r word number _; do [[ $word != start ]] || previous_attempt=$number; done <"$unit/events"
-  fi
-  ((attempt > previous_attempt)) || attempt=$((previous_attempt + 1))
-  folder=$unit/attempt.$attempt
-}
-
-event() {
-  record "$unit/events" "$1" "$attempt" "${@:2}"
-}
-
-# conclude CODE CAUSE [NOTE]: the first conclusion stands.
-conclude() {
-  [[ -z $cause ]] || return 0
-  code=$1 cause=$2
-  [[ -z ${3-} ]] || event note "$3"
-}
-
-start_attempt() {
-  [[ -n ${nodes-} ]] || list_nodes
-  clock
-  started=1
-  # Also after a requeue by hand of a run that had ended.
-  [[ -e $store/live/${plan[id]} ]] || : >"$store/live/${plan[id]}"
-  event start "$round" "$now" "$job" "${SLURM_RESTART_COUNT:-0}" "$nodes" "${held_cpus:-${SLURM_JOB_CPUS_PER_NODE:-0}}" "${held_memory:-$(memory_on_node)}"
-  if ! { mkdir -p "$folder" && : >>"$folder/log"; } 2>>"$slurm_output"; then
-    conclude 1 problem "Its log could not be opened: $(tail -n 1 "$slurm_output")"
-  fi
-  # A retry by hand must not show the result of the attempt before.
-  ((previous_attempt == 0 || ${SLURM_RESTART_COUNT:-0} > 0)) || rm -f "$unit/result.json"
-  plan_warning
-}
-
-memory_on_node() {
-  echo "${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * ${SLURM_CPUS_ON_NODE:-0}))}"
-}
-
-list_nodes() {
-  local lists=("${!SLURM_JOB_NODELIST_HET_GROUP_@}") at
-  nodes=
-  for ((at = 0; at < ${#lists[@]} || at == 0; at++)); do
-    list=SLURM_JOB_NODELIST${lists:+_HET_GROUP_$at}
-    if [[ ${!list} == *\[* ]]; then nodes+=${nodes:+,}$(scontrol show hostnames "${!list}"); else nodes+=${nodes:+,}${!list}; fi
+open_inbox() {
+  local signal
+  STATE_TERMINATED=
+  set -m
+  start_canary TERM
+  set +m
+  open_pipe STATE_INBOX_FD
+  trap supervisor_got_term TERM
+  trap supervisor_got_urg URG
+  for signal in HUP INT QUIT USR1 USR2; do
+    on_signal "$signal" post "$STATE_INBOX_FD" forward "$signal"
   done
-  nodes=${nodes//$'\n'/,}
 }
 
+supervisor_got_term() {
+  STATE_TERMINATED=1
+  preparer_got_term
+  post "$STATE_INBOX_FD" wake
+}
+
+supervisor_got_urg() {
+  expect_controls
+  post "$STATE_INBOX_FD" wake
+}
+
+# Returns when the attempt has been concluded, at whatever stage.
 run_stages() {
-  [[ -z $cause ]] || return 0
+  is_concluded && return
   start_preparer
-  await is_prepared || return 0
-  preparer=
-  [[ -n ${plan[allocation]} ]] || start_workers
-  await workers_have_greeted || return 0
+  await is_prepared || return
+  forget_preparer
+
+  # In an allocation, the workers were started first, to find out which nodes they get.
+  [[ -n ${CTX_PLAN[allocation]} ]] || start_workers
+  await workers_have_greeted || return
   release_workers
-  ready_by=${ready_by:-$((SECONDS + 600))}
-  await workers_are_ready || return 0
-  ready_by=
-  clock
-  [[ -z ${plan[reports_ready]} ]] || event ready "$now"
+  start_ready_deadline
+  await workers_are_ready || return
+  set_ready_deadline ''
+  report_ready
+
   start_controller
-  [[ -z ${plan[idle]} ]] || open_allocation
+  [[ -z ${CTX_PLAN[idle]} ]] || open_allocation
   await false
 }
 
-# await CONDITION: handles what comes until the condition holds. Fails if the attempt ends first.
+# await CONDITION: handles whatever comes until that command succeeds. Fails if the attempt is concluded first.
 await() {
-  local pause
-  until [[ -n $cause ]] || "$1"; do
-    if ((SECONDS < control_until)); then pause=0.2; else pause=$tick; fi
-    ! next_message "$inbox" "$pause" || handle_message
-    [[ -z $terminated ]] || take_term
-    ((SECONDS > control_until)) || read_controls
+  local message pause
+  until is_concluded || "$1"; do
+    pause=1
+    if is_expecting_controls || is_allocation_open; then
+      pause=0.2
+    fi
+    if next_message message "$STATE_INBOX_FD" "$pause"; then
+      handle_message "${message[@]}"
+    fi
+    [[ -z $STATE_TERMINATED ]] || handle_term
+    read_expected_controls
     check_deadlines
-    [[ -z ${allocation_is_open-} ]] || tend_allocation
-    [[ -z ${plan[allocation]} || ! -e $store/runs/${plan[allocation]}/closing ]] || conclude 143 interrupted
+    if is_allocation_open; then
+      tend_allocation
+    fi
+    if [[ -n ${CTX_PLAN[allocation]} && -e $CTX_STORE/runs/${CTX_PLAN[allocation]}/closing ]]; then
+      conclude 143 interrupted
+    fi
   done
-  [[ -z $cause ]]
+  ! is_concluded
+}
+
+# drain_until CONDITION SECONDS: like await, for after the attempt has been concluded.
+drain_until() {
+  local message deadline=$((SECONDS + $2))
+  until "$1" || ((SECONDS > deadline)); do
+    if next_message message "$STATE_INBOX_FD" 1; then
+      handle_message "${message[@]}"
+    fi
+  done
+}
+
+# handle_message TYPE WORD...
+handle_message() {
+  case ${1-} in
+    preparing) preparer_started "$2" ;;
+    stage) preparer_reached "$2" ;;
+    prepared) preparer_ended "$2" ;;
+    launcher) launcher_started "$2" "$3" ;;
+    gone) launcher_ended "$2" "$3" ;;
+    hello) rank_greeted "${@:2}" ;;
+    listening) rank_is_listening "$2" "$3" ;;
+    problem) rank_has_problem "$2" "$3" "${*:4}" ;;
+    caught) rank_caught_warning ;;
+    exited) rank_exited "${@:2}" ;;
+    finished) rank_finished "${@:2}" ;;
+    forward) tell_roles signal "$2" any ;;
+    placed) inner_run_placed ;;
+    left) inner_run_left ;;
+    busy) node_is_busy ;;
+    quiet) node_is_quiet "$2" "$3" ;;
+    # `wake`, or whatever a site's prolog prints on srun's stdout.
+    *) return 0 ;;
+  esac
+  trace "$*"
 }
 
 # A batch script's `--signal=B:TERM@60` is meant for the script. Slurm logs a cancel for that too, so it is asked.
-take_term() {
-  if [[ -n ${plan[script]} && -z $is_preparing && -z ${plan[allocation]} ]] &&
-    [[ $(slurm 5 scontrol -o show job "$job" 2>&1) == *' JobState=RUNNING '* ]]; then
-    terminated=
-    : >"$slurm_output"
-    tell_roles signal TERM any
-  else
-    conclude 143 interrupted
+handle_term() {
+  local description
+  trace 'got TERM'
+  if [[ -n ${CTX_PLAN[script]} && -z ${CTX_PLAN[allocation]} ]] && is_prepared; then
+    slurm_show_job description 5 "$CTX_SLURM_ID"
+    if [[ $description == *' JobState=RUNNING '* ]]; then
+      STATE_TERMINATED=
+      : >"$CTX_SLURM_OUTPUT"
+      tell_roles signal TERM any
+      return
+    fi
   fi
+  conclude 143 interrupted
 }
 
-handle_message() {
-  case ${message[0]} in
-    preparing) preparer=${message[1]} ;;
-    prepared)
-      is_preparing=
-      ((message[1] == 0)) || [[ -n $terminated ]] || conclude "${message[1]}" "${stage:-problem}"
-      ;;
-    stage) stage=${message[1]} ;;
-    forward) tell_roles signal "${message[1]}" any ;;
-    caught) caught=1 ;;
-    placed | left) allocation_message ;;
-    busy | quiet) take_activity ;;
-    *) role_message ;;
-  esac
-}
-
-# Lines that `sortie cancel` left for this round.
-read_controls() {
-  local lines=() line
-  [[ -e $unit/control ]] || : "$unit"/*
-  [[ -e $unit/control ]] || return 0
-  mapfile -t -s "$controls_read" lines <"$unit/control"
-  for line in "${lines[@]}"; do
-    [[ $line == *\; ]] || break
-    ((++controls_read))
-    line=${line% ;}
-    case $line in
-      "$round stop") conclude 130 cancelled ;;
-      "$round signal "*) tell_roles signal "${line##* }" any ;;
-    esac
-  done
-}
-
-check_deadlines() {
-  if [[ -n ${warn_at-} ]] && ((SECONDS >= warn_at)); then
-    warn_at=
-    tell_roles signal "${plan[retry_signal]}" catchers
-  fi
-  if [[ -n ${ready_by-} ]] && ((SECONDS >= ready_by)); then
-    fail_unready
-  fi
-}
-
-end_attempt() {
-  local file sizes='' size
-  [[ -z $is_preparing$preparer ]] || stop_preparer
-  if [[ -n $started ]]; then
-    [[ -z ${plan[idle]} ]] || close_allocation
-    remove_scratch
-    copy_slurm_news
-    decide_retry
-    [[ -z $task || $next != final ]] || trim_copy
-    ((cpu_milliseconds + peak_bytes == 0)) || event usage "$cpu_milliseconds" "$peak_bytes"
-    # Another host may see the logs late. Their sizes tell a reader when it has them whole.
-    while read -r size file; do
-      [[ $file != */* ]] || sizes+=" ${file##*/}=$size"
-    done < <(on_files 2 wc -c "$folder"/log*)
-    rm -f "$folder/shell"
-  fi
-  [[ $next != final || -n $task ]] || may_be_requeued || rm -f "$run/secrets"
-  clock
-  event exit "$now" "$code" "$cause" "$next" "$round" "${sizes# }"
-  # Slurm's dependencies go by the job's exit code.
-  [[ $cause == exited || $cause == idle ]] || ((code)) || code=1
-}
-
-# drain_until CONDITION SECONDS: like await, once the attempt's end is decided.
-drain_until() {
-  local deadline=$((SECONDS + $2))
-  until "$1" || ((SECONDS > deadline)); do
-    ! next_message "$inbox" 1 || handle_message
-  done
+is_terminated() {
+  [[ -n $STATE_TERMINATED ]]
 }

@@ -55,8 +55,9 @@ export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 }
     ssh: (command: string) => quietly([...sshWords, lab.host, command]),
     cliOnTerminal: (...args: string[]) => onTerminal([installed.command, ...args]),
     sshOnTerminal: (command: string) => onTerminal([...sshWords, '-t', lab.host, command]),
-    /** The next command starts as one that has never been typed in this folder. */
-    forgetHabits: () => rmSync(join(user.env.XDG_CACHE_HOME, 'sortie/habits'), { recursive: true, force: true }),
+    /** Makes the next command start without a preconnect, as it does the first time in a folder. */
+    clearPreconnectCache: () =>
+      rmSync(join(user.env.XDG_CACHE_HOME, 'sortie/preconnect'), { recursive: true, force: true }),
     rsync: (...args: string[]) => quietly(['rsync', '-e', sshWords.join(' '), ...args], options),
     async peakMegabytes(...args: string[]) {
       await quietly([process.execPath, '--require', `${peakFile}.cjs`, installed.command, ...args], options);

@@ -24,7 +24,7 @@ export async function manyFiles(lab, installed) {
       work: `Relaunch of ${count(files)} files, one edited`,
       baseline: '`rsync -az` alone',
       target: 1,
-      turns: 5,
+      repeats: 5,
       before: user.edit,
       ours: () => user.cli(...run),
       theirs: rsync,
@@ -52,13 +52,13 @@ export async function manyRelaunches(lab, installed) {
     return [submitting, (began - statSync(join(directory, '../attempt.1')).birthtimeMs) / 1000];
   };
   for (const who of [fresh, user]) await timeOne(who);
-  for (let turn = 0; turn < 191; turn++) {
+  for (let repeat = 0; repeat < 191; repeat++) {
     user.edit();
     await cluster.submit({ run: ['true'], sbatch: { hold: true } }, { cwd: user.project });
   }
-  // In turns with a second project's first relaunches, so that a change in the machine's speed hits both.
+  // Alternating with a second project's first relaunches, so that a change in the machine's speed hits both.
   const [first, last] = [[], []];
-  for (let turn = 0; turn < 9; turn++) {
+  for (let repeat = 0; repeat < 9; repeat++) {
     first.push(await timeOne(fresh));
     last.push(await timeOne(user));
   }
@@ -81,7 +81,7 @@ export async function manyRelaunches(lab, installed) {
   await user.cleanup();
 }
 
-/** The runs are copies of one real run's records. */
+/** The listed runs are copies of one real run's records. */
 export async function manyRuns(lab, installed) {
   heading('Many finished runs');
   await startScheduling(lab);
@@ -153,7 +153,7 @@ export async function largeSweeps(lab, installed) {
     work: 'Submitting 10,000 tasks',
     baseline: '1,000 tasks',
     target: 5,
-    turns: 3,
+    repeats: 3,
     before: () => user.sortie(['cancel', 'true']),
     ours: sweep(10_000),
     theirs: sweep(1000),

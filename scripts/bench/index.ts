@@ -27,7 +27,7 @@ if (unknown) {
   process.exit(2);
 }
 
-// It would add 50 ms to every start of Node.
+// Reading extra certificates would add 50 ms to every start of Node.
 delete process.env.NODE_EXTRA_CA_CERTS;
 await provide({
   ssh: 'openssh-client',

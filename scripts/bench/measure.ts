@@ -22,21 +22,21 @@ interface Contest {
   work: string;
   baseline: string;
   target?: number;
-  turns?: number;
-  /** Untimed, before each side's turn. */
+  repeats?: number;
+  /** Untimed, before each run of either side. */
   before?(): unknown;
   ours(): unknown;
   theirs(): unknown;
 }
 
-/** Times both sides in turns, after one untimed turn each, and prints a row. */
-export async function contest({ turns = 9, before, ours, theirs, ...row }: Contest) {
+/** Times the two sides alternately, after one warm-up run each, and prints a row. */
+export async function contest({ repeats = 9, before, ours, theirs, ...row }: Contest) {
   const times = [[], []];
-  for (let turn = -1; turn < turns; turn++) {
+  for (let repeat = -1; repeat < repeats; repeat++) {
     for (const [side, work] of [ours, theirs].entries()) {
       await before?.();
       const took = await seconds(work);
-      if (turn >= 0) times[side].push(took);
+      if (repeat >= 0) times[side].push(took);
     }
   }
   report(row, times[0], times[1]);

@@ -1,4 +1,4 @@
-// sortie against the best way by hand.
+// Compares sortie with the fastest way to do the same work by hand.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
@@ -40,7 +40,7 @@ export async function launching(lab, installed, title = 'Launching') {
     work: '`run -d`, first upload',
     baseline: 'the same',
     target: 1,
-    turns: 5,
+    repeats: 5,
     before: forget,
     ours: run,
     theirs: byHand,
@@ -74,7 +74,7 @@ export async function launching(lab, installed, title = 'Launching') {
   await contest({
     work: 'The first `ls` in a folder',
     baseline: 'the same',
-    before: user.forgetHabits,
+    before: user.clearPreconnectCache,
     ours: () => user.cli('ls'),
     theirs: () => user.ssh('squeue --me'),
   });
@@ -106,7 +106,7 @@ export async function launching(lab, installed, title = 'Launching') {
   await contest({
     work: 'The first `exec` in a folder',
     baseline: 'the same',
-    before: () => [user.edit(), user.forgetHabits()],
+    before: () => [user.edit(), user.clearPreconnectCache()],
     ours: () => user.cli('exec', 'dev', '--', 'true'),
     theirs: srun,
   });
@@ -133,7 +133,7 @@ export async function following(lab, installed) {
   heading('Following');
   const user = await benchUser(lab, installed, { files: 50 });
   const trivial = [];
-  for (let turn = 0; turn < 10; turn++) trivial.push(await seconds(() => user.ssh('true')));
+  for (let repeat = 0; repeat < 10; repeat++) trivial.push(await seconds(() => user.ssh('true')));
   const delays = async (script: string) => {
     const child = spawn(installed.command, ['run', '--', 'bash', '-c', script], {
       cwd: user.project,
@@ -150,17 +150,17 @@ export async function following(lab, installed) {
   };
   const { lines } = await delays('for i in $(seq 50); do date +%s%3N; sleep 0.1; done');
   const ends = [];
-  for (let turn = 0; turn < 5; turn++) ends.push((await delays('sleep 2.5; exec date +%s%3N')).end);
+  for (let repeat = 0; repeat < 5; repeat++) ends.push((await delays('sleep 2.5; exec date +%s%3N')).end);
   const against = { baseline: '`ssh true`', target: 2 };
   report({ work: "A busy job's line reaches the terminal", ...against }, lines.slice(10), trivial.slice(1));
   report({ work: "A quiet job's end is noticed, and the CLI has exited", ...against }, ends, trivial.slice(1));
 
   const waits = [];
-  for (let turn = 0; turn < 3; turn++) {
-    await user.cli('up', `ready${turn}`, '-N', '2', '--setup', 'sleep 1; date +%s%3N');
+  for (let repeat = 0; repeat < 3; repeat++) {
+    await user.cli('up', `ready${repeat}`, '-N', '2', '--setup', 'sleep 1; date +%s%3N');
     const now = Date.now();
-    waits.push((now - Number((await user.sortie(['logs', `ready${turn}`])).stdout)) / 1000);
-    await user.cli('down', `ready${turn}`);
+    waits.push((now - Number((await user.sortie(['logs', `ready${repeat}`])).stdout)) / 1000);
+    await user.cli('down', `ready${repeat}`);
   }
   figure('`up` of two nodes returns, after its setup has ended', median(waits), 's', 0.5);
   const node = () => quietly([process.execPath, '-e', '0']);
@@ -168,7 +168,7 @@ export async function following(lab, installed) {
     work: '`sortie --help`',
     baseline: '`node -e 0`',
     target: 2,
-    turns: 21,
+    repeats: 21,
     ours: () => user.cli('--help'),
     theirs: node,
   });
@@ -200,7 +200,7 @@ export async function bulk(lab, installed) {
     const size = megabytes === 1000 ? '1 GB' : '100 MB';
     const to = join(user.home, 'pulled');
     const clear = () => rmSync(to, { recursive: true, force: true });
-    const rules = { target: megabytes === 1000 ? 1.5 : undefined, turns: 5, before: clear };
+    const rules = { target: megabytes === 1000 ? 1.5 : undefined, repeats: 5, before: clear };
     await contest({
       work: `\`logs\` of ${size}`,
       baseline: '`ssh cat`',

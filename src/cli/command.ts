@@ -1,45 +1,52 @@
-import type { ClusterSet } from '../cluster-set.js';
+// What it takes to declare a command. Each is one file in commands/ and one entry in command-table.ts.
+import type { ClusterSet } from '../api/cluster-set.js';
 import type { JobFlag } from '../spec/flags.js';
 
 export type Flag = JobFlag;
 
-/** What a command is given. */
+export const flag = (flags: string, description: string): Flag => ({ flags, description });
+
+/** What a command's action is given. */
 export interface Context<Flags = object> {
   args: string[];
   /** The words after `--`. */
   words: string[];
+  /** By their names in camel case: `--dry-run` is `dryRun`, and `--no-sync` makes `sync` false. */
   flags: Flags & { on?: string; json?: boolean };
   clusters: ClusterSet;
   /** Aborted by Ctrl-C. */
   signal: AbortSignal;
+  /** The table of all commands. It is passed in, since importing it from a command would make a circle. */
+  commandTable: CommandEntry;
 }
 
 export interface Command<Flags = object> {
-  /** In commander's syntax. Completion goes by the names `ref`, `cluster` and `name`. */
+  /** In commander's syntax, such as `<ref>` or `[path...]`. The name decides what the shell completes. */
   arguments?: string[];
-  /** How the words after `--` appear in the usage line. Without it they count as arguments. */
+  /** How the words after `--` appear in the usage line. Without this, they count as ordinary arguments. */
   words?: string;
   flags?: readonly Flag[];
-  /** Also takes the flags that describe a job. */
+  /** The flags that describe a job. The help lists them under their own heading. */
   jobFlags?: readonly Flag[];
   /** Shown under the summary in the command's help. */
   details?: string;
-  /** Starts the sandbox even if it was never made. */
+  /** When no cluster is set up, the command creates the sandbox instead of failing. */
   makesSandbox?: boolean;
-  /** Works even when the config cannot be read. */
+  /** The command works even when the config cannot be read. */
   needsNoCluster?: boolean;
-  /** Its exit code speaks for a job, so it is not 0 when the output is cut off. */
-  givesJobCode?: boolean;
-  /** Resolves to the exit code; nothing is 0. */
+  /** The command exits with a job's code, so it must not exit with 0 when its output's reader goes away. */
+  exitsWithJobCode?: boolean;
+  /** SORTIE_DEBUG writes no trace of it. The shell runs such a command often, which would push out useful traces. */
+  isUntraced?: boolean;
+  /** A number that it resolves to is the exit code. Anything else means 0. */
   action(context: Context<Flags>): Promise<unknown>;
 }
 
-export interface Entry {
+/** A command that can be loaded, or a parent of further commands, such as `cluster`. */
+export interface CommandEntry {
   summary: string;
-  /** The heading that it is listed under. Without one, a top-level command is hidden. */
-  group?: string;
+  /** The heading that `sortie --help` lists it under. A top-level command without one is hidden. */
+  heading?: string;
   load?(): Promise<{ default: Command }>;
-  subcommands?: Record<string, Entry>;
+  subcommands?: Record<string, CommandEntry>;
 }
-
-export const flag = (flags: string, description: string): Flag => ({ flags, description });

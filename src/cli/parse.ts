@@ -1,112 +1,76 @@
-import { CommanderError, Option, Command as Parser } from 'commander';
-import { SortieError } from '../errors.js';
-import type { Command, Entry, Flag } from './command.js';
-import { COMMANDS } from './commands.js';
-import { VERSION } from './version.js';
+import { CommanderError } from 'commander';
+import { SortieError } from '../core/errors.js';
+import type { Command, CommandEntry } from './command.js';
+import { type LoadedCommand, loadCommand, subcommandOf } from './parser.js';
+import { capitalize } from './show/words.js';
 
 export interface Invocation {
+  /** Such as `cluster add`. */
+  name: string;
   command: Command;
   args: string[];
+  /** The words after `--`. */
   words: string[];
   flags: Record<string, unknown>;
 }
 
-const COMMON_FLAGS: readonly Flag[] = [
-  { flags: '--on <cluster>', description: 'the cluster to use; several with commas between' },
-  { flags: '--json', description: 'print JSON, errors too' },
-];
-
-const EPILOGUE = `
-Try it:  sortie run -- hostname
-Every command takes --on CLUSTER and --json. More with: sortie COMMAND --help`;
-
-/** What the command line asks for; undefined when that was help or the version, which are printed by now. */
-export async function parseCommandLine(argv: string[]): Promise<Invocation | undefined> {
-  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
-  const head = commandFirst(argv.slice(0, end));
-  const words = argv.slice(end + 1);
-  const { parser, path, command } = await parserFor(head);
-  const rest = head.slice(path.length);
+/** Resolves to undefined when the command line asks for help or the version, after printing that. */
+export async function parseCommandLine(table: CommandEntry, argv: string[]): Promise<Invocation | undefined> {
+  const { before, after: words } = splitAtDashes(argv);
+  const ownWords = putCommandFirst(table, before);
+  const loaded = await loadCommand(table, ownWords);
+  const { parser, path, command } = loaded;
+  const rest = ownWords.slice(path.length);
+  const wordsAreArguments = words.length > 0 && !command?.words;
   try {
-    if (!command && !rest.length) parser.help();
-    parser.parse(command?.words || !words.length ? rest : [...rest, '--', ...words], { from: 'user' });
+    if (!command && rest.length === 0) parser.help();
+    parser.parse(wordsAreArguments ? [...rest, '--', ...words] : rest, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return undefined;
-    throw usageError(error, path, command);
+    throw explainParseError(error, loaded);
   }
-  return command && { command, args: parser.args, words, flags: parser.opts() };
+  return command && { name: path.join(' '), command, args: parser.args, words, flags: parser.opts() };
 }
 
-/** The parser of the command that the first words name. */
-export async function parserFor(words: readonly string[]) {
-  const path: string[] = [];
-  let entry: Entry = { summary: 'Run work on any Slurm cluster from a laptop or a login node', subcommands: COMMANDS };
-  for (const word of words) {
-    if (!entry.subcommands || !Object.hasOwn(entry.subcommands, word)) break;
-    entry = entry.subcommands[word] as Entry;
-    path.push(word);
-  }
-  const command = (await entry.load?.())?.default;
-  const sentence = `${entry.summary.charAt(0).toUpperCase()}${entry.summary.slice(1)}.`;
-  const parser = new Parser(['sortie', ...path].join(' '))
-    .description([sentence, command?.details].filter(Boolean).join('\n\n'))
-    .helpOption('-h, --help', 'show this help')
-    .exitOverride()
-    .configureOutput({ writeErr: () => {} });
-  if (command) declare(parser, command);
-  else listSubcommands(parser, entry, path.length === 0);
-  return { parser, path, command, entry };
+/** The words before and after the first `--`. */
+export function splitAtDashes(argv: string[]): { before: string[]; after: string[] } {
+  const at = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  return { before: argv.slice(0, at), after: argv.slice(at + 1) };
 }
 
-function declare(parser: Parser, command: Command): void {
-  const usage = ['[options]', ...(command.arguments ?? []), command.words];
-  parser.usage(usage.filter(Boolean).join(' '));
-  for (const argument of command.arguments ?? []) parser.argument(argument);
-  const add = ({ flags, description, hidden, repeatable }: Flag, heading: string) => {
-    const option = new Option(flags, description + (repeatable ? ' (repeatable)' : ''));
-    if (repeatable) option.argParser((value, earlier: string[] = []) => [...earlier, value]);
-    parser.addOption(option.hideHelp(hidden === true).helpGroup(heading));
-  };
-  for (const each of [...(command.flags ?? []), ...COMMON_FLAGS]) add(each, 'Options:');
-  for (const each of command.jobFlags ?? []) add(each, 'Job flags, which beat the keys of the same names in files:');
-}
-
-function listSubcommands(parser: Parser, { subcommands = {} }: Entry, isTop: boolean): void {
-  parser.usage('<command> [options]').helpCommand(false);
-  if (isTop) parser.version(VERSION, '-V, --version', 'show the version').addHelpText('after', EPILOGUE);
-  parser.configureHelp({ subcommandTerm: (each) => each.name() });
-  for (const [name, { summary, group }] of Object.entries(subcommands)) {
-    const listed = parser.command(name, { hidden: isTop && !group }).summary(summary);
-    if (group) listed.helpGroup(group);
-  }
-}
-
-/** `--on lab cluster check` is `cluster check --on lab`, and `help run` is `run --help`. */
-export function commandFirst(words: string[]): string[] {
+/** `--on lab cluster check` becomes `cluster check --on lab`, and `help run` becomes `run --help`. */
+export function putCommandFirst(table: CommandEntry, words: string[]): string[] {
   const names: string[] = [];
-  const moved: string[] = [];
-  let level: Entry['subcommands'] = COMMANDS;
-  let at = 0;
-  for (; level && at < words.length; at++) {
-    const word = words[at] ?? '';
-    if (word === '--on') moved.push(...words.slice(at, ++at + 1));
-    else if (word === '--json' || word.startsWith('--on=')) moved.push(word);
-    else if (word === 'help') moved.push('--help');
-    else if (!Object.hasOwn(level, word)) break;
-    else {
-      names.push(word);
-      level = level[word]?.subcommands;
+  const leadingFlags: string[] = [];
+  const rest = [...words];
+  let entry = table;
+  while (entry.subcommands && rest[0] !== undefined) {
+    const word = rest[0];
+    const subcommand = subcommandOf(entry, word);
+    if (subcommand) {
+      entry = subcommand;
+      names.push(...rest.splice(0, 1));
+    } else if (word === '--on') {
+      leadingFlags.push(...rest.splice(0, 2));
+    } else if (word === '--json' || word.startsWith('--on=')) {
+      leadingFlags.push(...rest.splice(0, 1));
+    } else if (word === 'help') {
+      rest.shift();
+      leadingFlags.push('--help');
+    } else {
+      break;
     }
   }
-  return [...names, ...(level ? [] : moved), ...words.slice(at)];
+  // A parent such as `cluster` takes no flags.
+  return entry.subcommands ? [...names, ...rest] : [...names, ...leadingFlags, ...rest];
 }
 
-function usageError(error: CommanderError, path: string[], command: Command | undefined): SortieError {
-  const [message = '', suggestion] = error.message.replace(/^error: /, '').split(/\n\((Did you mean.*)\)$/);
-  const isStray = command?.words && /excessArguments|unknownOption/.test(error.code);
-  const help = `See \`${['sortie', ...path].join(' ')} --help\`.`;
-  return new SortieError('usage', `${message.charAt(0).toUpperCase()}${message.slice(1).replace(/\.?$/, '.')}`, {
-    hint: suggestion ?? (isStray ? `A command and its own options go after --. ${help}` : help),
-  });
+function explainParseError(error: CommanderError, { parser, command }: LoadedCommand): SortieError {
+  const [problem = '', suggestion] = error.message.replace(/^error: /, '').split(/\n\((Did you mean.*)\)$/);
+  const message = capitalize(problem).replace(/\.?$/, '.');
+  const seeHelp = `See \`${parser.name()} --help\`.`;
+  const mayLackDashes = command?.words && /excessArguments|unknownOption/.test(error.code);
+  const advice = mayLackDashes ? `A command and its own options go after --. ${seeHelp}` : seeHelp;
+  return new SortieError('usage', message, { hint: suggestion ?? advice });
 }

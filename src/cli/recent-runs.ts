@@ -1,12 +1,13 @@
-// The runs that this machine saw last, for completion and for finding an id's cluster. Only ever a hint.
-import { mkdirSync, readFileSync } from 'node:fs';
+// A cache of the runs that this machine saw last. It feeds completion, and suggests which cluster to ask first for an
+// id. Nothing relies on it being right.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { replaceFile } from '../spec/replace-file.js';
-import { cacheFolder } from '../xdg.js';
+import { writeAtomically } from '../core/atomic-write.js';
+import { cacheFolder } from '../core/xdg.js';
 
-const KEPT = 300;
+const MAX_RUNS = 300;
 
-export interface RecentRun {
+interface RecentRun {
   id: string;
   name: string;
   cluster: string;
@@ -27,8 +28,10 @@ export function recentRuns(): RecentRun[] {
 export function rememberRuns(runs: readonly RecentRun[]): void {
   const known = recentRuns();
   const ids = new Set(known.map(({ id }) => id));
-  const added = runs.slice(0, KEPT).filter(({ id, kind }) => kind !== 'foreign' && !ids.has(id));
-  if (added.length) save([...added.map(({ id, name, cluster, kind }) => ({ id, name, cluster, kind })), ...known]);
+  const added = runs.slice(0, MAX_RUNS).filter(({ id, kind }) => kind !== 'foreign' && !ids.has(id));
+  if (added.length === 0) return;
+  const trimmed = added.map(({ id, name, cluster, kind }) => ({ id, name, cluster, kind }));
+  save([...trimmed, ...known]);
 }
 
 export function forgetRuns(runs: readonly RecentRun[]): void {
@@ -38,8 +41,7 @@ export function forgetRuns(runs: readonly RecentRun[]): void {
 
 function save(runs: RecentRun[]): void {
   try {
-    mkdirSync(cacheFolder(), { recursive: true, mode: 0o700 });
-    replaceFile(path(), JSON.stringify(runs.slice(0, KEPT)), 0o600);
+    writeAtomically(path(), JSON.stringify(runs.slice(0, MAX_RUNS)), { mode: 0o600, folderMode: 0o700 });
   } catch {
     // Without the cache, completion offers less.
   }

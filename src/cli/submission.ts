@@ -1,10 +1,10 @@
-// What run, up and retry share.
-import type { SubmitOptions } from '../client/api.js';
+// The flags and options that `run`, `up` and `retry` share.
+import type { SubmitOptions } from '../api/types.js';
 import { parseMemory } from '../spec/units.js';
 import { type Context, type Flag, flag } from './command.js';
-import { ifInterrupted } from './exit.js';
+import { explainInterruption } from './errors.js';
+import { parseFlag } from './flag-values.js';
 import { showTransfer } from './show/progress.js';
-import { parsed } from './values.js';
 
 export type SubmitFlags = {
   detach?: boolean;
@@ -13,16 +13,16 @@ export type SubmitFlags = {
   maxUpload?: string;
 };
 
-export const DETACH = flag('-d, --detach', 'print the run id and return');
+export const DETACH = flag('-d, --detach', 'print the run id and return, without following the job');
 export const DOTENV: Flag = { ...flag('--dotenv <file>', 'read variables and secrets from a file'), repeatable: true };
 export const FORMAT = flag(
   '--format <format>',
-  "the file's format, if not recognised: sortie, sbatch, skypilot or oumi",
+  "the file's format, if sortie does not recognise it: sortie, sbatch, skypilot or oumi",
 );
 export const SUBMIT_FLAGS = [
   FORMAT,
   DOTENV,
-  flag('--max-upload <size>', "raise the limit of 1G on the project's size"),
+  flag('--max-upload <size>', 'the largest project to upload; the default is 1G'),
 ];
 
 export function submitOptions({ flags, words, signal }: Context<SubmitFlags>, file?: string): SubmitOptions {
@@ -31,13 +31,13 @@ export function submitOptions({ flags, words, signal }: Context<SubmitFlags>, fi
     args: words,
     format: flags.format,
     dotenv: flags.dotenv,
-    maxUploadBytes: parsed('--max-upload', flags.maxUpload, (size) => parseMemory(size) * 1024 ** 2),
+    maxUploadBytes: parseFlag('--max-upload', flags.maxUpload, (size) => parseMemory(size) * 1024 ** 2),
     onProgress: showTransfer,
     signal,
   };
 }
 
-export const explainInterruptedSubmission = ifInterrupted(
+export const explainInterruptedSubmission = explainInterruption(
   'Interrupted while submitting.',
   'Either the whole run was submitted or none of it: `sortie ls` shows which.',
 );

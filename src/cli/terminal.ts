@@ -1,47 +1,52 @@
-// Data goes to stdout; notes and the one animated line go to stderr.
-import picocolors from 'picocolors';
+// Writing to the user. Data goes to stdout. Notes go to stderr, as does the status line: one animated line, which is
+// erased before anything else is written.
 
-const FRAMES = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-/** Work that is over this soon shows no line at all. */
+import { errorColors, understandsEscapes } from './colors.js';
+import { oneLine, withoutEscapes } from './escapes.js';
+import { OWN_FAILURE } from './exit-codes.js';
+
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+/** Work that ends before the first frame shows no status line at all. */
 const FRAME_MS = 100;
-const ESCAPES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]?/g;
-const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
+const NEWLINE_BYTE = 10;
+const ERASE_TO_END_OF_LINE = '\x1b[K';
+export const WRAPPING_OFF = '\x1b[?7l';
+export const WRAPPING_ON = '\x1b[?7h';
 
-const isFancy = (stream: NodeJS.WriteStream) => stream.isTTY === true && process.env.TERM !== 'dumb';
-const colorsOf = (stream: NodeJS.WriteStream) => picocolors.createColors(isFancy(stream) && !process.env.NO_COLOR);
+export const hasStatusLine = understandsEscapes(process.stderr);
+export const canPrompt = (): boolean => process.stderr.isTTY === true && process.stdin.isTTY === true;
 
-export type Colors = ReturnType<typeof colorsOf>;
-export const colors = colorsOf(process.stdout);
-export const errorColors = colorsOf(process.stderr);
-export const isAnimated = isFancy(process.stderr);
-export const canAsk = (): boolean => process.stderr.isTTY === true && process.stdin.isTTY === true;
-
-const live = { text: '', drawn: false, frame: 0, timer: undefined as NodeJS.Timeout | undefined };
-/** A job's output has left the cursor inside a line. */
-let midLine = false;
-let cutOffCode = 0;
+const statusLine = { text: '', isDrawn: false, frame: 0, timer: undefined as NodeJS.Timeout | undefined };
+/** True while a job's output has left the cursor in the middle of a line. */
+let isMidLine = false;
+let brokenPipeExitCode = 0;
 
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code === 'EPIPE') process.exit(cutOffCode);
+    if (error.code === 'EPIPE') process.exit(brokenPipeExitCode);
     if (stream === process.stdout) process.stderr.write(`error: Cannot write the output: ${error.message}\n`);
-    process.exit(125);
+    process.exit(OWN_FAILURE);
   });
 }
 
-/** The exit code when the reader of the output goes away. */
-export function exitWhenCutOff(code: number): void {
-  cutOffCode = code;
+/** Sets the exit code for when the reader of the output goes away, as `head` does. */
+export function setBrokenPipeExitCode(code: number): void {
+  brokenPipeExitCode = code;
 }
 
-/** Resolves when the reader has taken it. */
+/** Resolves when the reader has taken the data. */
 export function write(data: string | Uint8Array, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
-  if (data.length && (stream.isTTY || stream === process.stderr)) {
-    eraseLive();
-    midLine = data.at(-1) !== (typeof data === 'string' ? '\n' : 10);
+  const mixesWithNotes = stream.isTTY || stream === process.stderr;
+  if (data.length > 0 && mixesWithNotes) {
+    eraseStatusLine();
+    isMidLine = data.at(-1) !== (typeof data === 'string' ? '\n' : NEWLINE_BYTE);
   }
-  // A failed write never resolves: the error listener ends the process.
-  return new Promise((resolve) => stream.write(data, (error) => error || resolve()));
+  return new Promise((resolve) => {
+    stream.write(data, (error) => {
+      // After an error, the listener above ends the process.
+      if (!error) resolve();
+    });
+  });
 }
 
 export const print = (lines: string | readonly string[]): Promise<void> =>
@@ -49,45 +54,43 @@ export const print = (lines: string | readonly string[]): Promise<void> =>
 
 export const printJson = (value: unknown): Promise<void> => print(JSON.stringify(value, null, 2));
 
-/** A line on stderr, which the caller has made safe. */
-export function say(line: string): void {
-  void write(`${midLine ? '\n' : ''}${line}\n`, process.stderr);
+/** The line may hold colours, so the caller must remove the escapes from any text that is not sortie's own. */
+export function printToStderr(line: string): void {
+  void write(`${isMidLine ? '\n' : ''}${line}\n`, process.stderr);
 }
 
-export const note = (text: string): void => say(errorColors.dim(withoutEscapes(text)));
+/** A dimmed remark on stderr. It is safe for any text. */
+export const note = (text: string): void => printToStderr(errorColors.dim(withoutEscapes(text)));
 
-/** Shows what is going on, on a terminal only, until it is replaced or `undefined` removes it. */
-export function showLive(text: string | undefined): void {
-  if (!isAnimated) return;
-  live.text = oneLine(text ?? '');
+/** Shows what is going on, on a terminal only. The text stays until it is replaced, or `undefined` removes it. */
+export function setStatusLine(text: string | undefined): void {
+  if (!hasStatusLine) return;
+  statusLine.text = oneLine(text ?? '');
   if (text) {
-    live.timer ??= setInterval(drawLive, FRAME_MS).unref();
+    statusLine.timer ??= setInterval(drawStatusLine, FRAME_MS).unref();
   } else {
-    clearInterval(live.timer);
-    live.timer = undefined;
-    eraseLive();
+    clearInterval(statusLine.timer);
+    statusLine.timer = undefined;
+    eraseStatusLine();
   }
 }
 
+/** Waits until all output has been taken, since `process.exit` would drop it. */
 export async function flush(): Promise<void> {
-  showLive(undefined);
-  await Promise.all([process.stdout, process.stderr].map((stream) => stream.writableLength && write('', stream)));
+  setStatusLine(undefined);
+  const unfinished = [process.stdout, process.stderr].filter((stream) => stream.writableLength > 0);
+  await Promise.all(unfinished.map((stream) => write('', stream)));
 }
 
-/** Text from elsewhere, unable to move the cursor or change the terminal. Lines and tabs stay. */
-export const withoutEscapes = (text: string): string => text.replace(ESCAPES, '').replace(CONTROLS, '');
-
-export const oneLine = (text: string): string => withoutEscapes(text).replace(/[\t\n]+/g, ' ');
-
-function drawLive(): void {
-  if (midLine) return;
-  const frame = errorColors.cyan(FRAMES[live.frame++ % FRAMES.length]);
+function drawStatusLine(): void {
+  if (isMidLine) return;
+  const spinner = errorColors.cyan(SPINNER[statusLine.frame++ % SPINNER.length]);
   // With wrapping off, the terminal itself cuts the line to its width.
-  process.stderr.write(`\r\x1b[?7l${frame} ${live.text}\x1b[K\x1b[?7h`);
-  live.drawn = true;
+  process.stderr.write(`\r${WRAPPING_OFF}${spinner} ${statusLine.text}${ERASE_TO_END_OF_LINE}${WRAPPING_ON}`);
+  statusLine.isDrawn = true;
 }
 
-function eraseLive(): void {
-  if (live.drawn) process.stderr.write('\r\x1b[K');
-  live.drawn = false;
+function eraseStatusLine(): void {
+  if (statusLine.isDrawn) process.stderr.write(`\r${ERASE_TO_END_OF_LINE}`);
+  statusLine.isDrawn = false;
 }

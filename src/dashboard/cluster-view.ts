@@ -1,100 +1,103 @@
-import type { Run } from '../client/api.js';
-import type { ResultRow, RunStatus, UsageSample } from '../client/types.js';
-import type { ClusterSet } from '../cluster-set.js';
-import { SortieError } from '../errors.js';
+import type { ClusterSet } from '../api/cluster-set.js';
+import type { Run } from '../api/types.js';
+import { hasCode, SortieError } from '../core/errors.js';
 import { gpuTotals } from '../slurm/facts.js';
+import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
+import type { Action, Inventory, LogPiece } from './api-types.js';
 import { Connection } from './connection.js';
-import { Lister } from './lister.js';
-import { LogFeed, type WhichLog } from './log-feed.js';
-import type { Action, Inventory, LogPiece } from './protocol.js';
-import type { RunBoard } from './run-board.js';
-import { SharedAnswers } from './shared-answers.js';
+import type { KnownRuns } from './known-runs.js';
+import { LogFollower, type LogSelection } from './log-follower.js';
+import { ResponseCache } from './response-cache.js';
+import { RunPoller } from './run-poller.js';
 
-const LIVE_MS = 3000;
-const SETTLED_MS = 60_000;
-const INVENTORY_MS = 30_000;
+// How long responses are cached.
+const LIVE_RUN_TTL_MS = 3000;
+const ENDED_RUN_TTL_MS = 60_000;
+const INVENTORY_TTL_MS = 30_000;
 
-/** Everything that the tabs know of one cluster. Answers about a run are dropped when the list shows it changed. */
+/** Answers all tabs' requests about one cluster. A run's cached responses are dropped when the list shows a change. */
 export class ClusterView {
   readonly connection: Connection;
-  readonly lister: Lister;
-  readonly #answers = new SharedAnswers();
-  readonly #feeds = new Map<string, LogFeed>();
+  readonly poller: RunPoller;
+  readonly #cache = new ResponseCache();
+  readonly #logFollowers = new Map<string, LogFollower>();
 
   constructor(
     readonly name: string,
     clusters: ClusterSet,
-    board: RunBoard,
+    knownRuns: KnownRuns,
     onNote: ((text: string) => void) | undefined,
   ) {
     this.connection = new Connection(name, clusters, onNote);
-    this.lister = new Lister(this.connection, board, (id) => this.#answers.forget(id));
+    this.poller = new RunPoller(this.connection, knownRuns, (id) => this.#cache.forget(id));
   }
 
   async status(id: string): Promise<RunStatus> {
-    return (await this.#read(id)).status;
+    return (await this.#readStatus(id)).status;
   }
 
   samples(id: string, task: number | undefined): Promise<UsageSample[]> {
-    return this.#about(id, `samples ${task}`, (run) => run.samples({ task }));
+    return this.#cachedForRun(id, `samples ${task}`, (run) => run.samples({ task }));
   }
 
   results(id: string): Promise<ResultRow[]> {
-    return this.#about(id, 'results', (run) => run.results());
+    return this.#cachedForRun(id, 'results', (run) => run.results());
   }
 
-  async log(id: string, which: WhichLog, after: string | undefined): Promise<LogPiece> {
-    // A retry begins a new log.
-    const { run, status } = await this.#read(id);
-    const key = JSON.stringify([id, which, status.attempt]);
-    const feed = this.#feeds.get(key) ?? new LogFeed(run, which, () => this.#feeds.delete(key));
-    this.#feeds.set(key, feed);
-    return feed.read(after);
+  async log(id: string, selection: LogSelection, after: string | undefined): Promise<LogPiece> {
+    const { run, status } = await this.#readStatus(id);
+    // A retry begins a new log, so the attempt is part of the key.
+    const key = JSON.stringify([id, selection, status.attempt]);
+    const follower =
+      this.#logFollowers.get(key) ?? new LogFollower(run, selection, () => this.#logFollowers.delete(key));
+    this.#logFollowers.set(key, follower);
+    return follower.read(after);
   }
 
   inventory(): Promise<Inventory> {
-    const ask = async () => {
-      const nodes = await this.connection.ask((cluster) => cluster.nodes());
+    const load = async () => {
+      const nodes = await this.connection.use((cluster) => cluster.nodes());
       return { nodes, gpus: gpuTotals(nodes) };
     };
-    return this.#answers.get('', 'inventory', ask, () => INVENTORY_MS);
+    return this.#cache.get('', 'inventory', load, () => INVENTORY_TTL_MS);
   }
 
   async act(id: string, action: Action, task: number | undefined): Promise<RunStatus> {
-    if (task !== undefined && action !== 'cancel')
+    if (task !== undefined && action !== 'cancel') {
       throw new SortieError('usage', `Only cancel takes a task; ${action} is for the whole run.`);
+    }
     try {
       return await this.#withRun(id, async (run) => {
         if (action === 'retry') return (await run.retry()).status();
         return action === 'release' ? run.down() : run.cancel({ task });
       });
     } finally {
-      this.#answers.forget(id);
-      this.lister.hurry();
+      this.#cache.forget(id);
+      this.poller.skipPause();
     }
   }
 
   async close(): Promise<void> {
-    for (const feed of this.#feeds.values()) feed.close();
+    for (const follower of this.#logFollowers.values()) follower.close();
     await this.connection.close();
   }
 
-  #read(id: string): Promise<{ run: Run; status: RunStatus }> {
-    const ask = () => this.#withRun(id, async (run) => ({ run, status: await run.status() }));
-    return this.#answers.get(id, 'status', ask, ({ status }) => lifeOf(status));
+  #readStatus(id: string): Promise<{ run: Run; status: RunStatus }> {
+    const load = () => this.#withRun(id, async (run) => ({ run, status: await run.status() }));
+    return this.#cache.get(id, 'status', load, ({ status }) => ttlOf(status));
   }
 
-  async #about<T>(id: string, question: string, ask: (run: Run) => Promise<T>): Promise<T> {
-    const { run, status } = await this.#read(id);
-    const viaConnection = () => this.connection.ask(() => ask(run));
-    return this.#answers.get(id, `${question} ${status.done}`, viaConnection, () => lifeOf(status));
+  async #cachedForRun<T>(id: string, request: string, load: (run: Run) => Promise<T>): Promise<T> {
+    const { run, status } = await this.#readStatus(id);
+    const viaConnection = () => this.connection.use(() => load(run));
+    return this.#cache.get(id, `${request} ${status.done}`, viaConnection, () => ttlOf(status));
   }
 
-  /** By id alone: a name could come to mean another run between the confirmation and the act. */
+  /** Accepts only an id, since a name could come to mean another run while the user confirms an action. */
   #withRun<T>(id: string, use: (run: Run) => Promise<T>): Promise<T> {
-    return this.connection.ask(async (cluster) => {
+    return this.connection.use(async (cluster) => {
       const run = await cluster.get(id).catch((error) => {
-        if (error instanceof SortieError && error.code === 'not_found') this.lister.noticeMissing(id);
+        if (hasCode(error, 'not_found')) this.poller.markMissing(id);
         throw error;
       });
       if (run.id === id) return use(run);
@@ -103,4 +106,4 @@ export class ClusterView {
   }
 }
 
-const lifeOf = ({ done }: RunStatus) => (done ? SETTLED_MS : LIVE_MS);
+const ttlOf = ({ done }: RunStatus) => (done ? ENDED_RUN_TTL_MS : LIVE_RUN_TTL_MS);

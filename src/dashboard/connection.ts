@@ -1,8 +1,8 @@
-import type { Cluster } from '../client/api.js';
-import { openCluster } from '../client/cluster.js';
-import type { ClusterSet } from '../cluster-set.js';
-import { SortieError } from '../errors.js';
-import { locateCluster } from '../known-clusters.js';
+import { openCluster } from '../api/cluster.js';
+import type { ClusterSet } from '../api/cluster-set.js';
+import { locateCluster } from '../api/known-clusters.js';
+import type { Cluster } from '../api/types.js';
+import { hasCode, SortieError } from '../core/errors.js';
 import type { ClusterSpec } from '../spec/resolved.js';
 import { Ssh } from '../transport/ssh.js';
 
@@ -10,7 +10,7 @@ import { Ssh } from '../transport/ssh.js';
 export class Connection {
   #spec: ClusterSpec | undefined;
   #cluster: Cluster | undefined;
-  #refusal: SortieError | undefined;
+  #loginRefusal: SortieError | undefined;
   #isClosed = false;
 
   constructor(
@@ -25,18 +25,18 @@ export class Connection {
     return this.#spec;
   }
 
-  /** Sites ban those who keep failing to log in, so after a refusal this waits for the user's own login. */
-  async ask<T>(question: (cluster: Cluster) => Promise<T>): Promise<T> {
+  /** Sites ban users who keep failing to log in. After a refusal, this fails until the user has logged in by hand. */
+  async use<T>(work: (cluster: Cluster) => Promise<T>): Promise<T> {
     const spec = await this.locate();
-    const refusal = this.#refusal;
+    const refusal = this.#loginRefusal;
     if (refusal && spec.ssh && !(await new Ssh(spec.ssh).isConnected())) throw refusal;
     if (this.#isClosed) throw new SortieError('closed', 'The dashboard has stopped.');
-    this.#refusal = undefined;
+    this.#loginRefusal = undefined;
     this.#cluster ??= openCluster(spec, { onNote: this.onNote });
     try {
-      return await question(this.#cluster);
+      return await work(this.#cluster);
     } catch (error) {
-      if (error instanceof SortieError && error.code === 'login_required') this.#refusal = error;
+      if (hasCode(error, 'login_required')) this.#loginRefusal = error;
       throw error;
     }
   }

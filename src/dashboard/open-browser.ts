@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-const READ_WITHIN_MS = 60_000;
+const KEEP_FILE_MS = 60_000;
 
-/** Other users can read argument lists, so the browser is given a private file that leads to the URL. */
+/** The URL holds the token, and other users can read argument lists. So the browser gets a file that redirects to it. */
 export function openBrowser(url: string): void {
   const { DISPLAY, WAYLAND_DISPLAY } = process.env;
   const isMac = process.platform === 'darwin';
@@ -13,7 +13,7 @@ export function openBrowser(url: string): void {
   const folder = mkdtempSync(join(tmpdir(), 'sortie-dashboard-'));
   const remove = () => rmSync(folder, { recursive: true, force: true });
   process.once('exit', remove);
-  setTimeout(remove, READ_WITHIN_MS).unref();
+  setTimeout(remove, KEEP_FILE_MS).unref();
   const file = join(folder, 'open.html');
   writeFileSync(file, `<!doctype html><meta http-equiv="refresh" content="0;url=${url}"><title>sortie</title>\n`, {
     mode: 0o600,

@@ -1,5 +1,5 @@
-import { SortieError } from '../errors.js';
-import type { Problem } from './protocol.js';
+import { SortieError } from '../core/errors.js';
+import type { Problem } from './api-types.js';
 
 export function problemOf(error: unknown): Problem {
   if (error instanceof SortieError) return { code: error.code, message: error.message, hint: error.hint };

@@ -3,12 +3,12 @@ import { type Context, Hono } from 'hono';
 import { HTTPException } from 'hono/http-exception';
 import { timeout } from 'hono/timeout';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { type ErrorCode, SortieError } from '../errors.js';
+import { type ErrorCode, SortieError } from '../core/errors.js';
+import { accessControl } from './access-control.js';
+import type { Action, Problem, RunChanges } from './api-types.js';
 import type { ClusterView } from './cluster-view.js';
-import { guard } from './guard.js';
+import type { KnownRuns } from './known-runs.js';
 import { problemOf } from './problem.js';
-import type { Action, Problem, RunChanges } from './protocol.js';
-import type { RunBoard } from './run-board.js';
 
 const RUN = '/api/runs/:cluster/:id';
 const STATUS_CODES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
@@ -22,11 +22,17 @@ const STATUS_CODES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   internal: 500,
   timeout: 504,
 };
-const ANSWER_MS = 2000;
-const NOT_YET: Problem = { code: 'timeout', message: 'The cluster has not answered yet.', hint: 'Ask again.' };
+const RESPONSE_TIMEOUT_MS = 2000;
+const STILL_WAITING: Problem = { code: 'timeout', message: 'The cluster has not answered yet.', hint: 'Ask again.' };
 
-/** No answer is a stream or waits long: a browser has six connections to a host, for all its tabs together. */
-export async function makeRoutes({ token, views, board }: { token: string; views: ClusterView[]; board: RunBoard }) {
+interface RouteOptions {
+  token: string;
+  views: ClusterView[];
+  knownRuns: KnownRuns;
+}
+
+/** No route streams or waits long, because all tabs of a browser together get only six connections to a host. */
+export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
   const [html, script, style] = await Promise.all([pageFile('index.html'), pageFile('app.js'), pageFile('app.css')]);
   const viewOf = (context: Context) => {
     const name = context.req.param('cluster');
@@ -38,33 +44,33 @@ export async function makeRoutes({ token, views, board }: { token: string; views
   };
 
   return new Hono()
-    .use(guard(token))
+    .use(accessControl(token))
     .get(
       '/api/*',
-      timeout(ANSWER_MS, () => new HTTPException(504)),
+      timeout(RESPONSE_TIMEOUT_MS, () => new HTTPException(504)),
     )
     .get('/', (c) => c.html(html.replaceAll('TOKEN', token)))
     .get('/app.js', (c) => c.body(script, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }))
     .get('/app.css', (c) => c.body(style, 200, { 'Content-Type': 'text/css; charset=utf-8' }))
     .get('/api/runs', (c) => {
-      for (const view of views) view.lister.refresh();
-      const clusters = views.map((view) => view.lister.health);
-      return c.json({ ...board.changesAfter(c.req.query('after')), clusters } satisfies RunChanges);
+      for (const view of views) view.poller.refresh();
+      const clusters = views.map((view) => view.poller.health);
+      return c.json({ ...knownRuns.changesAfter(c.req.query('after')), clusters } satisfies RunChanges);
     })
     .get(RUN, async (c) => c.json(await viewOf(c).status(c.req.param('id'))))
-    .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), numberIn(c, 'task'))))
+    .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), numberParameter(c, 'task'))))
     .get(`${RUN}/results`, async (c) => c.json(await viewOf(c).results(c.req.param('id'))))
     .get(`${RUN}/log`, async (c) => {
-      const [task, rank, attempt] = ['task', 'rank', 'attempt'].map((name) => numberIn(c, name));
-      const which = { task, rank, attempt, group: c.req.query('group') };
-      return c.json(await viewOf(c).log(c.req.param('id'), which, c.req.query('after')));
+      const [task, rank, attempt] = ['task', 'rank', 'attempt'].map((name) => numberParameter(c, name));
+      const selection = { task, rank, attempt, group: c.req.query('group') };
+      return c.json(await viewOf(c).log(c.req.param('id'), selection, c.req.query('after')));
     })
     .post(`${RUN}/:action{(?:cancel|retry|release)}`, async (c) =>
-      c.json(await viewOf(c).act(c.req.param('id'), c.req.param('action') as Action, numberIn(c, 'task'))),
+      c.json(await viewOf(c).act(c.req.param('id'), c.req.param('action') as Action, numberParameter(c, 'task'))),
     )
     .get('/api/inventory/:cluster', async (c) => c.json(await viewOf(c).inventory()))
     .onError((thrown, c) => {
-      const error = thrown instanceof HTTPException ? NOT_YET : problemOf(thrown);
+      const error = thrown instanceof HTTPException ? STILL_WAITING : problemOf(thrown);
       return c.json({ error }, STATUS_CODES[error.code] ?? 502);
     });
 }
@@ -72,7 +78,7 @@ export async function makeRoutes({ token, views, board }: { token: string; views
 /** The build puts the page beside the bundle. */
 const pageFile = (name: string) => readFile(new URL(`dashboard/${name}`, import.meta.url), 'utf8');
 
-function numberIn(context: Context, name: string): number | undefined {
+function numberParameter(context: Context, name: string): number | undefined {
   const text = context.req.query(name);
   if (text === undefined) return undefined;
   if (/^\d{1,9}$/.test(text)) return Number(text);

@@ -3,13 +3,13 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import type { ClusterSet } from '../cluster-set.js';
-import { SortieError } from '../errors.js';
+import type { ClusterSet } from '../api/cluster-set.js';
+import { SortieError } from '../core/errors.js';
 import { ClusterView } from './cluster-view.js';
+import { KnownRuns } from './known-runs.js';
 import { makeRoutes } from './routes.js';
-import { RunBoard } from './run-board.js';
 
-export interface DashboardOptions {
+interface DashboardOptions {
   /** The default is any free one. */
   port?: number;
   /** Says which clusters to show. The dashboard opens sessions of its own, which never prompt. */
@@ -17,21 +17,22 @@ export interface DashboardOptions {
   onNote?: (text: string) => void;
 }
 
-export interface Dashboard {
+interface Dashboard {
   /** It holds the token. */
   url: string;
   close(): Promise<void>;
 }
 
-/** Serves the page on the loopback. Clusters are asked only while a page asks. */
+/** Serves the page on the loopback address. Clusters are polled only while a page is open. */
 export async function startDashboard({ port = 0, clusters, onNote }: DashboardOptions): Promise<Dashboard> {
-  const board = new RunBoard();
-  const views = (await clusters.names()).map((name) => new ClusterView(name, clusters, board, onNote));
+  const knownRuns = new KnownRuns();
+  const views = (await clusters.names()).map((name) => new ClusterView(name, clusters, knownRuns, onNote));
+  // A cluster with bad settings is shown as a problem on the page, unless there is no other.
   const located = await Promise.allSettled(views.map((view) => view.connection.locate()));
   if (located.every((each) => each.status === 'rejected')) throw located[0]?.reason;
 
   const token = randomBytes(24).toString('base64url');
-  const routes = await makeRoutes({ token, views, board });
+  const routes = await makeRoutes({ token, views, knownRuns });
   const server = createServer(getRequestListener(routes.fetch, { overrideGlobalObjects: false }));
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause: NodeJS.ErrnoException) => {
     const why = cause.code === 'EADDRINUSE' ? 'another program has it' : cause.message;

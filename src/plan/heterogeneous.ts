@@ -1,8 +1,8 @@
-// The parts of a heterogeneous job go to sbatch as #SBATCH lines: on the command line, Slurm 22.05 lets one
-// part's --mem leak into the parts before it. Either way, a part without --mem takes that of the part before.
-import { SortieError } from '../errors.js';
+// The components of a heterogeneous job go to sbatch as #SBATCH lines. On the command line, Slurm 22.05 lets one
+// component's --mem leak into those before it. In both forms, a component without --mem takes that of the one before.
+import { SortieError } from '../core/errors.js';
 
-/** These beat #SBATCH lines, and sites set them as defaults. */
+/** These variables override #SBATCH lines, and some sites set them as defaults. */
 const VARIABLES: Record<string, string> = {
   '--account': 'SBATCH_ACCOUNT',
   '--constraint': 'SBATCH_CONSTRAINT',
@@ -11,7 +11,7 @@ const VARIABLES: Record<string, string> = {
   '--time': 'SBATCH_TIMELIMIT',
 };
 
-/** `options` has `:` between the parts. Also gives the variables that must not override the script. */
+/** `options` has `:` between the components. `unset` names the variables that would override the script. */
 export function heterogeneousScript(options: readonly string[]): { script: string; unset: string[] } {
   const lines = options.map((option) => `#SBATCH ${option === ':' ? 'hetjob' : quoteDirective(option)}\n`);
   return {

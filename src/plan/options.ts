@@ -8,56 +8,66 @@ export interface SiteQuirks {
 }
 
 export function sbatchOptions(job: JobSpec, isAllocation: boolean, quirks: SiteQuirks = {}): string[] {
-  const everyPart = [
+  const forEveryComponent = [
     `--job-name=${job.name}`,
     ...option('time', timeLimit(job.timeSeconds)),
     ...option('account', job.account),
     ...option('qos', job.qos),
   ];
-  const requeue = isAllocation ? ['--no-requeue'] : job.retry ? ['--requeue'] : [];
-  const parts = componentsOf(job).map((resources) => [...everyPart, ...resourceOptions(resources, job, quirks)]);
-  const [first = [], ...others] = parts;
-  return [
-    ...[...first, ...requeue, ...freeOptions(job.sbatch)],
-    ...others.flatMap((part) => [':', ...part, ...requeue]),
-    ...(job.script?.components ?? []).flatMap((component) => [':', ...freeOptions(component)]),
-  ];
+  const requeue = requeueOptions(job, isAllocation);
+  const [first = [], ...others] = componentsOf(job).map((resources) => [
+    ...forEveryComponent,
+    ...resourceOptions(resources, job, quirks),
+    ...requeue,
+  ]);
+  const ofScript = (job.script?.components ?? []).map(userOptions);
+  return [...first, ...userOptions(job.sbatch), ...[...others, ...ofScript].flatMap((options) => [':', ...options])];
 }
 
-/** Groups with different resources are the parts of a heterogeneous job. */
+function requeueOptions(job: JobSpec, isAllocation: boolean): string[] {
+  if (isAllocation) return ['--no-requeue'];
+  return job.retry ? ['--requeue'] : [];
+}
+
+/** Groups with different resources are the components of a heterogeneous job. */
 export function isHeterogeneous(job: JobSpec): boolean {
-  const shapes = job.groups.map((group) => resourceOptions({ ...group, nodes: 1 }, job, {}).join());
-  return new Set(shapes).size > 1;
+  const requests = job.groups.map((group) => resourceOptions({ ...group, nodes: 1 }, job, {}).join());
+  return new Set(requests).size > 1;
 }
 
+/** What to ask Slurm for: one request, or one for each component of a heterogeneous job. */
 export function componentsOf(job: JobSpec): ResourceSpec[] {
   const [group] = job.groups;
   if (!group) return [job];
   return isHeterogeneous(job) ? job.groups : [{ ...group, nodes: job.nodes }];
 }
 
-function resourceOptions(resources: ResourceSpec, job: JobSpec, { memoryPerCpu }: SiteQuirks): string[] {
-  const { nodes, cpus, memoryMb, partition, features } = resources;
+function resourceOptions(resources: ResourceSpec, job: JobSpec, quirks: SiteQuirks): string[] {
+  const { nodes, cpus, partition, features } = resources;
   const ranks = ranksPerNode(resources);
   const statesTasks = job.script || Object.keys(job.sbatch).some((name) => name.startsWith('ntasks'));
-  const perCpu = Math.ceil(Number(memoryMb) / (ranks * Number(cpus ?? 1)));
   const constraint = features?.map((each) => (features.length > 1 && each.includes('|') ? `(${each})` : each));
   return [
-    // Ranks that are not pinned to a number of nodes may be spread over several.
+    // Without a number of nodes, Slurm may spread the ranks over several.
     ...option('nodes', nodes ?? (ranks > 1 && !job.sbatch.nodes ? 1 : undefined)),
     ...option('ntasks-per-node', ranks > 1 || (!statesTasks && (nodes ?? 1) > 1) ? ranks : undefined),
     ...option('cpus-per-task', cpus),
-    ...option(
-      memoryPerCpu ? 'mem-per-cpu' : 'mem',
-      memoryMb === undefined ? undefined : `${memoryPerCpu ? perCpu : memoryMb}M`,
-    ),
+    ...memoryOption(resources, quirks),
     ...option('gres', gresOf(resources)),
     ...option('partition', partition),
     ...option('constraint', constraint?.join('&') || undefined),
-    // A part that names no nodes to exclude would take the list of the part before.
+    // A component that names no nodes to exclude would take the list of the one before.
     ...option('exclude', job.groups.some(({ avoid }) => avoid) ? (resources.avoid?.join() ?? '') : undefined),
     ...(resources.exclusive ? ['--exclusive'] : []),
   ];
+}
+
+function memoryOption(resources: ResourceSpec, { memoryPerCpu }: SiteQuirks): string[] {
+  const { memoryMb, cpus = 1 } = resources;
+  if (memoryMb === undefined) return [];
+  if (!memoryPerCpu) return option('mem', `${memoryMb}M`);
+  const cpusPerNode = ranksPerNode(resources) * Number(cpus);
+  return option('mem-per-cpu', `${Math.ceil(Number(memoryMb) / cpusPerNode)}M`);
 }
 
 export function gresOf({ gpus }: ResourceSpec): string | undefined {
@@ -65,13 +75,15 @@ export function gresOf({ gpus }: ResourceSpec): string | undefined {
   return gpu && ['gpu', gpu.type, gpu.count].filter((part) => part !== undefined).join(':');
 }
 
+/** The value of --time: whole minutes, rounded up. */
 export function timeLimit(seconds: number | undefined): string | undefined {
   if (seconds === undefined) return undefined;
   return Number.isFinite(seconds) ? String(Math.max(1, Math.ceil(seconds / 60))) : 'UNLIMITED';
 }
 
+/** `--name=value`, or nothing without a value. */
 export const option = (name: string, value: string | number | undefined): string[] =>
   value === undefined ? [] : [`--${name}=${value}`];
 
-const freeOptions = (options: Record<string, string | true>): string[] =>
+const userOptions = (options: Record<string, string | true>): string[] =>
   Object.entries(options).map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));

@@ -1,37 +1,54 @@
-import type { ClusterSpec } from '../spec/resolved.js';
+import type { CommandSpec } from '../spec/keys/command.js';
+import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { PlannedRun } from './plan-run.js';
+import type { Role } from './roles.js';
 
 /** A planned run as bash, for people to read. The cluster never runs this text: it gets the same things as data. */
-export function readableScript({ draft, job, roles }: PlannedRun, cluster: ClusterSpec): string {
-  const section = (title: string, lines: (string | undefined)[]) => {
-    const text = lines.filter(Boolean).join('\n').trimEnd();
-    return text ? [`# ${title}\n${text}`] : [];
-  };
-  const { setup, workdir } = job;
-  const folder = workdir.kind === 'remote' ? workdir.path : workdir.kind === 'ship' ? workdir.start : '';
-  const setupScope = setup?.inputs ? 'once per content of its inputs' : 'once';
-  return `${[
-    ...section('prolog', [cluster.prolog]),
-    ...section('working folder', [folder && `cd ${quoteWord(folder)}`]),
-    ...section(
-      'links',
-      Object.entries(draft.frozen.links).map(
-        ([path, to]) => `ln -s ${quoteWord(to.replace(/^path:/, ''))} ${quoteWord(path)}`,
-      ),
-    ),
-    ...section('environment', [
-      ...Object.entries(job.env).map(([name, value]) => `export ${name}=${quoteWord(value)}`),
-      ...job.secrets.map((name) => `export ${name} # secret`),
-    ]),
-    ...section(`setup, ${setupScope}, on ${setup?.on === 'login' ? 'the login node' : 'the first node'}`, [setup?.run]),
-    ...section('activate', [job.activate]),
-    ...section('batch script', [job.script?.text]),
-    ...roles.flatMap(({ name, srun, command }) => {
-      const title = `${name === 'main' ? (job.script ? 'arguments' : 'run') : name}${srun.length > 0 ? `, under srun ${srun.join(' ')}` : ''}`;
-      return section(title, [command && ('text' in command ? command.text : command.words.map(quoteWord).join(' '))]);
-    }),
-  ].join('\n\n')}\n`;
+export function readableScript({ input, job, roles }: PlannedRun, cluster: ClusterSpec): string {
+  const folder = startFolder(job);
+  const links = Object.entries(input.frozen.links).map(
+    ([path, target]) => `ln -s ${quoteWord(target.replace(/^path:/, ''))} ${quoteWord(path)}`,
+  );
+  const variables = Object.entries(job.env).map(([name, value]) => `export ${name}=${quoteWord(value)}`);
+  const secrets = job.secrets.map((name) => `export ${name} # secret`);
+  const sections = [
+    section('prolog', cluster.prolog),
+    section('working folder', folder && `cd ${quoteWord(folder)}`),
+    section('links', links.join('\n')),
+    section('environment', [...variables, ...secrets].join('\n')),
+    section(setupTitle(job), job.setup?.run),
+    section('activate', job.activate),
+    section('batch script', job.script?.text),
+    ...roles.map((role) => section(roleTitle(role, job), role.command && commandText(role.command))),
+  ];
+  return `${sections.filter(Boolean).join('\n\n')}\n`;
 }
 
-const quoteWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+/** Empty if there is nothing to show. */
+function section(title: string, text = ''): string {
+  return text.trimEnd() && `# ${title}\n${text.trimEnd()}`;
+}
+
+function startFolder({ workdir }: JobSpec): string {
+  if (workdir.kind === 'remote') return workdir.path;
+  return workdir.kind === 'ship' ? workdir.start : '';
+}
+
+function setupTitle({ setup }: JobSpec): string {
+  const when = setup?.inputs ? 'once and again when an input changes' : 'once';
+  return `setup, ${when}, on ${setup?.on === 'login' ? 'the login node' : 'the first node'}`;
+}
+
+function roleTitle({ name, srun }: Role, job: JobSpec): string {
+  const mainTitle = job.script ? 'arguments' : 'run';
+  const title = name === 'main' ? mainTitle : name;
+  return srun.length > 0 ? `${title}, under srun ${srun.join(' ')}` : title;
+}
+
+function commandText(command: CommandSpec): string {
+  return 'text' in command ? command.text : command.words.map(quoteWord).join(' ');
+}
+
+function quoteWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,25 +1,30 @@
 // The JSON files of a run's folder. docs/run-folder.md describes the format; a change to it needs a new FORMAT.
+
+import type { PlanLine } from '../protocol/plan.js';
 import type { Request } from '../slurm/demand.js';
 import type { Condition, Job } from '../spec/types.js';
 
 export const FORMAT = 1;
 
-/** `run.json`: what never changes. */
-export interface Header {
+/** `run.json`: the facts about a run that never change. */
+export interface RunHeader {
   format: number;
   id: string;
   name: string;
   kind: 'job' | 'sweep' | 'pipeline' | 'allocation';
   experiment?: string;
   key?: string;
-  /** Of the description and of the code, to tell whether a repeated key means the same. */
+  /** Hashes of the job and of its code. They tell whether a run submitted again with this key is the same. */
   fingerprints?: { job: string; code: string };
   /** A pipeline's run ids by job name, each after those it needs. */
   jobs?: Record<string, string>;
+  /** The id of the pipeline that this run is a job of. */
   pipeline?: string;
+  /** The id of the allocation that this run is inside. */
   allocation?: string;
+  /** An allocation ends after this long without use. Null is never. */
   idleSeconds?: number | null;
-  /** The working copy, where it is not in the run's folder. */
+  /** The folder that the job works in, if that is not in the run's folder. */
   remote?: string;
   /** Tells one project from another, so that `exec` never syncs the wrong one. */
   project?: string;
@@ -28,12 +33,12 @@ export interface Header {
 /** One sbatch call. A task's number is `offset` plus its array index. */
 export interface Chunk {
   offset: number;
-  /** Slurm's `--array` ranges; empty for a job that is no array. */
+  /** Slurm's `--array` ranges; empty for a job that is not an array. */
   indices: string;
 }
 
-export interface Need {
-  /** A run id, or `#` and the Slurm id of a job from elsewhere. */
+export interface Dependency {
+  /** A run id, or `#` and the Slurm id of an external job. */
   id: string;
   on: Condition;
 }
@@ -44,12 +49,12 @@ export interface RoleSummary {
   /** Ranks over all nodes. */
   count: number;
   nodes: number;
-  /** The log's file name; a rank's number follows it unless it is plain `log`. */
+  /** The log's file name. Unless it is plain `log`, each rank adds its number. */
   log: string;
 }
 
-/** `round.N`: one submission, the first or a retry by hand. */
-export interface Round {
+/** `round.N`: one submission of a run. That is the first, or one made by `sortie retry`. */
+export interface Submission {
   firstAttempt: number;
   chunks: Chunk[];
   request: Request;
@@ -58,33 +63,37 @@ export interface Round {
   roles: RoleSummary[];
   hasGroups?: boolean;
   heterogeneous?: boolean;
-  needs: Need[];
+  needs: Dependency[];
   startTimeoutSeconds?: number;
   git?: { commit: string | null; dirty: boolean };
 }
 
-export interface Code {
+/** The snapshot of the project that a run uses. */
+export interface FrozenCode {
   id: string;
   packs: string[];
+  /** Files that the packs hold and the snapshot does not. */
   dead: string[];
 }
 
 /** What a job needs to run in a container, or behind a proxy. */
-export interface Surroundings {
+export interface RuntimeEnvironment {
   /** Changes when an image does, so that environments built in it are built again. */
   identity: string;
   /** More lines for the plan. */
-  plan: [string, string][];
+  plan: PlanLine[];
   /** Folders of the store that `rm` must keep while the run exists. */
   uses: string[];
 }
 
 /** `job.N.json`: all that a retry needs to submit the same again. */
-export interface Frozen {
+export interface FrozenJob {
   job: Job;
-  code: Code;
+  code: FrozenCode;
+  /** Of the files in `setup.inputs`. */
   inputsHash?: string;
   /** By path in the run's folder: `path:TEXT`, `run:RUN/PATH` or `task:RUN/PATH`. */
   links: Record<string, string>;
-  surroundings?: Surroundings;
+  /** The runtime environment, under the name that stored runs have for it. */
+  surroundings?: RuntimeEnvironment;
 }

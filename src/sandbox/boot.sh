@@ -1,24 +1,27 @@
 #!/bin/bash
-# Runs a cluster in namespaces: boot.sh launch DIRECTORY CONFIG. See docs/sandbox.md for the picture.
+# Runs a cluster in namespaces: boot.sh launch DIRECTORY CONFIG. docs/sandbox.md explains how it works.
 # Inside, DIRECTORY is also /run/cluster, a short path that is safe in config files and socket names.
 set -euo pipefail
-state=/run/cluster
-config=$state/config
-hosts=(login cpu01 cpu02 gpu01 gpu02)
 
-# On the machine. The lock is held for as long as the cluster lives.
+# The only global variables of this file and of the two that it sources.
+readonly STATE=/run/cluster
+readonly CONFIG=$STATE/config # The files that config-files.ts describes.
+readonly NODES=(cpu01 cpu02 gpu01 gpu02)
+
+# launch DIRECTORY CONFIG: runs outside the namespaces, and holds the lock for as long as the cluster runs.
+# Exits with 75 if another process has the lock.
 launch() {
-  local directory=$1 status=0
+  local directory=$1 draft_config=$2 status=0
   cd "$directory"
   exec 9>lock
   flock -n 9 || exit 75
   rm -rf ready config hosts log
-  cp -r "$2" config
+  cp -r "$draft_config" config
   mkdir -p bin dev hosts log slurm
   unshare --map-user=1000 --map-group=1000 --keep-caps --net --mount --pid --fork --kill-child \
     bash config/boot.sh cluster "$directory" 9>&- >log/boot.log 2>&1 || status=$?
   rm -f ready
-  if [[ -e config/tethered ]]; then
+  if [[ -e config/temporary ]]; then
     cat log/{boot,slurm*}.log >&2 || true
     chmod -R u+rwX "$directory" || true
     rm -rf "$directory"
@@ -26,65 +29,69 @@ launch() {
   return "$status"
 }
 
-# Process 1 of the cluster, and its network switch. /proc is still the machine's, so ids read there hold outside.
+# cluster DIRECTORY: process 1 of the cluster. Its network namespace is the switch that joins the hosts.
+# instance.ts recognises a running cluster by this function's name and argument.
 cluster() {
-  local switch host
+  local directory=$1 switch host
+  # /proc is still the machine's, so this process id is valid outside the namespace.
   read -r switch _ </proc/self/stat
   echo "$switch" >hosts/switch
-  mount_system "$1"
+  mount_system "$directory"
   make_keys
   ip link add bridge0 type bridge
   ip link set bridge0 up
   start_host login
-  # A tethered cluster boots the nodes named on its input, and ends when that closes.
-  if [[ -e $config/tethered ]]; then
+  # A temporary cluster boots each node that is named on its standard input, and ends when that closes.
+  if [[ -e $CONFIG/temporary ]]; then
     exec 8<&0
     while read -r host; do start_host "$host"; done <&8 &
   fi
   (
-    await test -e "$state/hosts/controller"
-    for host in "${hosts[@]:1}"; do start_host "$host"; done
+    wait_for test -e "$STATE/hosts/controller"
+    for host in "${NODES[@]}"; do start_host "$host"; done
     exec sleep infinity
   ) &
   wait -n
 }
 
 start_host() {
-  unshare --net --uts --mount --ipc --pid --fork bash "$config/boot.sh" host "$1" </dev/null 8<&- &
+  unshare --net --uts --mount --ipc --pid --fork bash "$CONFIG/boot.sh" host "$1" </dev/null 8<&- &
 }
 
-# Process 1 of one host: when it ends, so does everything there.
+# host NAME: process 1 of one host. When it ends, so does every process there.
 host() {
-  local self
-  read -r self _ </proc/self/stat
-  hostname "$1"
-  plug_in "$1" "v$self"
+  local name=$1 pid
+  read -r pid _ </proc/self/stat
+  hostname "$name"
+  connect_to_switch "$name" "v$pid"
   mount_host
   echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
-  echo "$self" >"$state/hosts/$1"
-  exec setpriv --inh-caps=-all --ambient-caps=-all bash "$config/boot.sh" services "$1"
+  echo "$pid" >"$STATE/hosts/$name"
+  exec setpriv --inh-caps=-all --ambient-caps=-all bash "$CONFIG/boot.sh" services "$name"
 }
 
-plug_in() {
-  local switch address _
-  switch=/proc/$(<"$state/hosts/switch")/ns/net
-  read -r address _ < <(grep " $1\$" /etc/hosts)
+# connect_to_switch HOST PORT: gives the host its eth0. PORT names the other end of the link, on the switch.
+connect_to_switch() {
+  local name=$1 port=$2 switch address _
+  switch=/proc/$(<"$STATE/hosts/switch")/ns/net
+  read -r address _ < <(grep " $name\$" /etc/hosts)
   # A fixed hardware address keeps the others' ARP caches right when a node boots again.
-  ip link add eth0 address "02:00:00:00:00:0${address##*.}" type veth peer name "$2" netns "$switch"
-  nsenter "--net=$switch" ip link set "$2" master bridge0 up
+  ip link add eth0 address "02:00:00:00:00:0${address##*.}" type veth peer name "$port" netns "$switch"
+  nsenter "--net=$switch" ip link set "$port" master bridge0 up
   printf '%s\n' "address add $address/24 dev eth0" 'link set eth0 up' 'link set lo up' | ip -batch -
 }
 
 make_keys() {
   local key
   for key in id host_key; do
-    [[ -s $state/$key.pub ]] || ssh-keygen -qt ed25519 -N '' -C '' -f "$state/$key" <<<y
+    [[ -s $STATE/$key.pub ]] || ssh-keygen -qt ed25519 -N '' -C '' -f "$STATE/$key" <<<y
   done
-  echo "* $(<"$state/host_key.pub")" | tee "$state/known_hosts" >/etc/ssh/ssh_known_hosts
+  echo "* $(<"$STATE/host_key.pub")" | tee "$STATE/known_hosts" >/etc/ssh/ssh_known_hosts
   (umask 077 && head -c 128 /dev/urandom >/run/munge.key)
 }
 
-await() {
+# wait_for COMMAND...: repeats the command until it succeeds. Its output is dropped, because early tries fail.
+wait_for() {
   local deadline=$((SECONDS + 90))
   until "$@" >/dev/null 2>&1; do
     if ((SECONDS > deadline)); then

@@ -1,12 +1,12 @@
 import { existsSync, utimesSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { SortieError } from '../errors.js';
+import { SortieError } from '../core/errors.js';
+import { dataFolder } from '../core/xdg.js';
 import type { ClusterConfig } from '../spec/types.js';
-import { dataFolder } from '../xdg.js';
+import { nodes } from './cluster-options.js';
 import { bootCluster, haltCluster, isReady } from './instance.js';
 import { clusterPackages, packagesFolder, unpackPackages } from './packages.js';
-import { nodes } from './site.js';
 import { writeSshAccess } from './ssh-access.js';
 import { checkMachine, unavailable } from './unavailable.js';
 

@@ -3,19 +3,21 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Site, siteFiles, systemPath } from './site.js';
+import { type ClusterOptions, systemPath } from './cluster-options.js';
+import { configFiles } from './config-files.js';
 import { lastLines, throwIfAborted, unavailable } from './unavailable.js';
 
-const lockedByAnother = 75;
+/** boot.sh's exit code when another process runs the cluster. */
+const LOCKED = 75;
 
 /** Resolves when the cluster takes jobs, with its launcher unless another process won the race to start it. */
-export async function bootCluster(site: Site, signal?: AbortSignal): Promise<ChildProcess | undefined> {
-  const draft = writeConfig(site);
+export async function bootCluster(options: ClusterOptions, signal?: AbortSignal): Promise<ChildProcess | undefined> {
+  const draft = writeConfig(options);
   try {
     const deadline = Date.now() + 180_000;
-    while (!isReady(site.directory)) {
-      if (Date.now() > deadline) throw unavailable(`another process holds ${join(site.directory, 'lock')}.`);
-      const launcher = await launch(site, draft, signal);
+    while (!isReady(options.directory)) {
+      if (Date.now() > deadline) throw unavailable(`another process holds ${join(options.directory, 'lock')}.`);
+      const launcher = await launch(options, draft, signal);
       if (launcher) return launcher;
       await sleep(200);
     }
@@ -32,29 +34,31 @@ export const isReady = (directory: string): boolean =>
 export async function haltCluster(directory: string): Promise<void> {
   const pid = clusterPid(directory);
   if (pid === undefined) return;
-  const patience = isReady(directory) ? Date.now() + 15_000 : 0;
-  if (patience) send(hostPid(directory, 'login'), 'SIGTERM');
+  // A cluster that is still booting has nothing to save, and is killed at once.
+  const hasBooted = isReady(directory);
+  const killAt = hasBooted ? Date.now() + 15_000 : 0;
+  if (hasBooted) signalProcess(hostPid(directory, 'login'), 'SIGTERM');
   while (clusterPid(directory) === pid) {
-    if (Date.now() > patience) send(pid, 'SIGKILL');
+    if (Date.now() > killAt) signalProcess(pid, 'SIGKILL');
     await sleep(25);
   }
 }
 
 /** The id, on this machine, of a host's first process. */
-export const hostPid = (directory: string, host: string): number => Number(textOf(join(directory, 'hosts', host)));
+export const hostPid = (directory: string, host: string): number => Number(readOrEmpty(join(directory, 'hosts', host)));
 
-/** After a reboot the recorded id may be another program's. */
+/** Undefined if the cluster is not running. After a reboot, the recorded id may be another program's. */
 function clusterPid(directory: string): number | undefined {
   const pid = hostPid(directory, 'switch');
-  return textOf(`/proc/${pid}/cmdline`).endsWith(`\0cluster\0${directory}\0`) ? pid : undefined;
+  return readOrEmpty(`/proc/${pid}/cmdline`).endsWith(`\0cluster\0${directory}\0`) ? pid : undefined;
 }
 
-async function launch(site: Site, draft: string, signal?: AbortSignal): Promise<ChildProcess | undefined> {
+async function launch(options: ClusterOptions, draft: string, signal?: AbortSignal): Promise<ChildProcess | undefined> {
   throwIfAborted(signal);
-  const tethered = site.idleSeconds === undefined;
-  const launcher = spawn('/bin/bash', [join(draft, 'boot.sh'), 'launch', site.directory, draft], {
+  const isTemporary = options.idleSeconds === undefined;
+  const launcher = spawn('/bin/bash', [join(draft, 'boot.sh'), 'launch', options.directory, draft], {
     env: { PATH: systemPath.join(':') },
-    stdio: [tethered ? 'pipe' : 'ignore', 'ignore', tethered ? 'pipe' : 'ignore'],
+    stdio: [isTemporary ? 'pipe' : 'ignore', 'ignore', isTemporary ? 'pipe' : 'ignore'],
     detached: true,
   });
   let errors = '';
@@ -64,28 +68,30 @@ async function launch(site: Site, draft: string, signal?: AbortSignal): Promise<
   launcher.unref();
   for (const pipe of [launcher.stdin, launcher.stderr]) (pipe as Socket | null)?.unref();
   while (launcher.exitCode === null && launcher.signalCode === null) {
-    if (isReady(site.directory)) return launcher;
+    if (isReady(options.directory)) return launcher;
     // Others may be waiting for this boot, so an abort lets it finish.
     await sleep(25);
     throwIfAborted(signal);
   }
-  if (launcher.exitCode === lockedByAnother) return undefined;
-  const logs = join(site.directory, 'log');
-  throw unavailable(`it failed while booting (logs: ${logs}).\n${errors || lastLines(textOf(join(logs, 'boot.log')))}`);
+  if (launcher.exitCode === LOCKED) return undefined;
+  const logs = join(options.directory, 'log');
+  throw unavailable(
+    `it failed while booting (logs: ${logs}).\n${errors || lastLines(readOrEmpty(join(logs, 'boot.log')))}`,
+  );
 }
 
-/** Written aside: only the launcher that gets the lock puts it in place. */
-function writeConfig(site: Site): string {
-  mkdirSync(site.directory, { recursive: true, mode: 0o700 });
-  const draft = mkdtempSync(join(site.directory, 'draft-'));
-  for (const [name, text] of Object.entries(siteFiles(site))) {
+/** Writes the config to a temporary folder. Only the launcher that gets the lock copies it into place. */
+function writeConfig(options: ClusterOptions): string {
+  mkdirSync(options.directory, { recursive: true, mode: 0o700 });
+  const draft = mkdtempSync(join(options.directory, 'draft-'));
+  for (const [name, text] of Object.entries(configFiles(options))) {
     mkdirSync(dirname(join(draft, name)), { recursive: true });
     writeFileSync(join(draft, name), text);
   }
   return draft;
 }
 
-function send(pid: number, signal: NodeJS.Signals): void {
+function signalProcess(pid: number, signal: NodeJS.Signals): void {
   try {
     if (pid > 0) process.kill(pid, signal);
   } catch (error) {
@@ -93,7 +99,7 @@ function send(pid: number, signal: NodeJS.Signals): void {
   }
 }
 
-function textOf(path: string): string {
+function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, 'utf8');
   } catch {

@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cacheFolder } from '../xdg.js';
-import { systemPath } from './site.js';
+import { cacheFolder } from '../core/xdg.js';
+import { systemPath } from './cluster-options.js';
 import { lastLines, throwIfAborted, unavailable } from './unavailable.js';
 import unpackScript from './unpack.sh';
 
-/** Slurm's plugins are named so that a Slurm installed on the machine plays no part. */
+/** Slurm's plugins are listed too, so that nothing comes from a Slurm that is installed on the machine. */
 export const clusterPackages = [
   'slurmctld',
   'slurmd',
@@ -37,7 +37,7 @@ export async function unpackPackages(packages: string[], options: UnpackOptions 
   const child = spawn('/bin/bash', ['-c', unpackScript, 'unpack', folder, ...packages], {
     env: { ...process.env, PATH: systemPath.join(':'), LC_ALL: 'C', SOURCES: sources ?? '' },
     stdio: ['ignore', 'pipe', 'pipe'],
-    // In a group of its own, an abort can reach apt too.
+    // With a process group of its own, an abort can stop apt too.
     detached: signal !== undefined,
   });
   const abort = () => child.pid && child.exitCode === null && process.kill(-child.pid);

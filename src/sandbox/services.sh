@@ -1,26 +1,34 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash
 # The daemons of each host, run with no privileges.
+# Part of boot.sh, which sets STATE, CONFIG and NODES.
 
+# services HOST: never returns.
 services() {
+  local name=$1
   munged --force --key-file /run/munge.key --pid-file /run/local/munged.pid \
     --seed-file /run/local/munged.seed --log-file /run/local/munged.log
-  if [[ $1 != login ]]; then
-    slurmd
-    # Waiting is what reaps the host's orphans.
-    sleep infinity &
-    wait
-  fi
+  if [[ $name == login ]]; then run_login_node; else run_compute_node; fi
+}
+
+run_compute_node() {
+  slurmd
+  # This shell is the host's process 1, so it must wait in order to reap orphaned processes.
+  sleep infinity &
+  wait
+}
+
+run_login_node() {
   choose_cgroup_plugin
-  [[ ! -e /etc/slurm/slurmdbd.conf ]] || start_accounting
+  if [[ -e /etc/slurm/slurmdbd.conf ]]; then start_accounting; fi
   slurmctld
-  /usr/sbin/sshd -f /etc/ssh/sshd_config -E "$state/log/sshd.log"
-  socat -t 5 "UNIX-LISTEN:$state/ssh.sock,fork,unlink-early,mode=600,backlog=128" TCP:127.0.0.1:22,nodelay &
-  await sinfo
+  /usr/sbin/sshd -f /etc/ssh/sshd_config -E "$STATE/log/sshd.log"
+  socat -t 5 "UNIX-LISTEN:$STATE/ssh.sock,fork,unlink-early,mode=600,backlog=128" TCP:127.0.0.1:22,nodelay &
+  wait_for sinfo
   fail_old_jobs
-  touch "$state/hosts/controller"
-  await nodes_answer
+  touch "$STATE/hosts/controller"
+  wait_for all_nodes_registered
   trap shut_down TERM
-  touch "$state/ready"
+  touch "$STATE/ready"
   wait_until_idle
   shut_down
 }
@@ -30,60 +38,71 @@ choose_cgroup_plugin() {
   local version plugin=disabled
   version=$(slurmd -V)
   version=${version##* }
-  ((${version%%.*} >= 24)) || plugin=cgroup/v1
+  if ((${version%%.*} < 24)); then plugin=cgroup/v1; fi
   echo "CgroupPlugin=$plugin" >/etc/slurm/cgroup.conf
 }
 
 start_accounting() {
   local database=(--no-defaults --datadir=/run/local/database --innodb-log-file-size=16M
     --innodb-flush-log-at-trx-commit=0 --innodb-use-native-aio=0)
-  mariadb-install-db "${database[@]}" --skip-test-db --force >"$state/log/mariadb.log" 2>&1
+  mariadb-install-db "${database[@]}" --skip-test-db --force >"$STATE/log/mariadb.log" 2>&1
   # If slurmdbd has to create its database, it connects twice on one handle, which breaks Debian 13's client library.
   mkdir /run/local/database/slurm_acct_db
-  mariadbd "${database[@]}" --skip-grant-tables --bind-address=127.0.0.1 >>"$state/log/mariadb.log" 2>&1 &
-  await test -S /run/mysqld/mysqld.sock
+  mariadbd "${database[@]}" --skip-grant-tables --bind-address=127.0.0.1 >>"$STATE/log/mariadb.log" 2>&1 &
+  wait_for test -S /run/mysqld/mysqld.sock
   chmod 600 /etc/slurm/slurmdbd.conf
   slurmdbd
-  await sacctmgr -i add cluster "$(sed -n 's/^ClusterName=//p' /etc/slurm/slurm.conf)"
+  wait_for sacctmgr -i add cluster "$(sed -n 's/^ClusterName=//p' /etc/slurm/slurm.conf)"
   sacctmgr -i add account research >/dev/null
   sacctmgr -i add user "$(id -un)" account=research >/dev/null
 }
 
-# Left alone, the controller believes for many minutes that the jobs of before a restart still run.
-# The nodes come back when they register.
+# After a restart, the controller would believe for many minutes that the earlier jobs still run.
+# Marking their nodes down ends those jobs. The nodes come back when they register.
 fail_old_jobs() {
-  local nodes
-  nodes=$(squeue -ah -t running,suspended -o %N | paste -sd,)
-  [[ -z $nodes ]] || scontrol update "nodename=$nodes" state=down reason=restart
+  local busy
+  busy=$(squeue -ah -t running,suspended -o %N | paste -sd,)
+  if [[ -n $busy ]]; then scontrol update "nodename=$busy" state=down reason=restart; fi
 }
 
 # After a restart the controller remembers nodes as up, so only a registration counts.
-nodes_answer() {
-  (($(scontrol -a -o show nodes | grep -c 'SlurmdStartTime=[0-9]') == ${#hosts[@]} - 1))
+all_nodes_registered() {
+  (($(scontrol -a -o show nodes | grep -c 'SlurmdStartTime=[0-9]') == ${#NODES[@]}))
 }
 
-# sshd logs the start and end of each session, so the log's time covers those that fall between two looks.
+# Returns once the cluster has been unused for the idle period. The time of sshd's log is the time of the last use:
+# sshd writes to it as each session starts and ends, so even a session between two checks counts.
 wait_until_idle() {
-  local period jobs log=$state/log/sshd.log
-  period=$(<"$config/idle-seconds")
+  local period log=$STATE/log/sshd.log
+  period=$(<"$CONFIG/idle-seconds")
   if ((period == 0)); then
     sleep infinity &
     wait "$!"
   fi
+  # The time that the nodes took to boot does not count as idle.
+  touch "$log"
   while :; do
     sleep $((period > 120 ? 30 : period / 4 + 1)) &
     wait "$!"
-    if jobs=$(squeue -ah -o %i) && [[ -n $jobs ]] || grep -qsz ^SSH_CONNECTION= /proc/[0-9]*/environ; then
-      touch "$log"
-    fi
-    (($(date +%s) - $(stat -c %Y "$log") <= period)) || return 0
+    if has_jobs || has_ssh_sessions; then touch "$log"; fi
+    if (($(date +%s) - $(stat -c %Y "$log") > period)); then return 0; fi
   done
+}
+
+has_jobs() {
+  local jobs
+  jobs=$(squeue -ah -o %i) || return 1
+  [[ -n $jobs ]]
+}
+
+has_ssh_sessions() {
+  grep -qsz ^SSH_CONNECTION= /proc/[0-9]*/environ
 }
 
 # The controller saves its queue and its next job id as it ends.
 shut_down() {
   local controller
-  rm -f "$state/ready"
+  rm -f "$STATE/ready"
   if controller=$(</run/local/slurmctld.pid) && kill "$controller"; then
     timeout 10 tail -s 0.05 --pid "$controller" -f /dev/null || true
   fi

@@ -1,8 +1,8 @@
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { userName } from './site.js';
+import { writeAtomically } from '../core/atomic-write.js';
+import { userName } from './cluster-options.js';
 
-/** Joins ssh to the login node's socket, by a relative name because socket paths are limited to 107 bytes. */
+/** Connects ssh to the login node's socket. It uses a relative name, because socket paths are limited to 107 bytes. */
 const proxyProgram = `process.chdir(__dirname);
 const socket = require('node:net').connect('ssh.sock');
 process.stdin.pipe(socket).pipe(process.stdout);
@@ -13,17 +13,16 @@ process.stdout.on('error', () => process.exit());
 
 /** Writes the ssh_config by which `ssh -F FILE sandbox` reaches the login node. */
 export function writeSshAccess(directory: string): void {
-  mkdirSync(directory, { recursive: true, mode: 0o700 });
   const proxy = join(directory, 'proxy.cjs');
-  replace(proxy, proxyProgram);
+  writeAtomically(proxy, proxyProgram, { folderMode: 0o700 });
   const command = [process.execPath, proxy].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
-  replace(
+  writeAtomically(
     join(directory, 'ssh_config'),
     hostBlock('sandbox', directory, [`ProxyCommand ${command.replaceAll('%', '%%')}`]),
   );
 }
 
-/** `route` holds the lines that say how to get there. */
+/** A `Host` block of ssh_config. `route` is the lines that say how to reach the host, such as a ProxyCommand. */
 export function hostBlock(alias: string, directory: string, route: string[]): string {
   const file = (name: string) => `"${join(directory, name).replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
   const lines = [
@@ -34,9 +33,4 @@ export function hostBlock(alias: string, directory: string, route: string[]): st
     `UserKnownHostsFile ${file('known_hosts')}`,
   ];
   return `Host ${alias}\n${lines.map((line) => `  ${line}\n`).join('')}`;
-}
-
-function replace(path: string, text: string): void {
-  writeFileSync(`${path}.${process.pid}`, text);
-  renameSync(`${path}.${process.pid}`, path);
 }

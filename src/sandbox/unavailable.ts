@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { SortieError } from '../errors.js';
+import { SortieError } from '../core/errors.js';
 
 /** Fails, before anything is downloaded, on a machine where the sandbox cannot run. */
 export async function checkMachine(): Promise<void> {

@@ -27,7 +27,8 @@ export interface QosInfo {
 }
 
 const SETTING = /\b((?:Grp|Max|MinTRES)\w*)=([^\s}]+)/g;
-const FIGURE = /^(?:(.+)=)?(\d+)(?:\(([\d.]+)\))?$/;
+/** `4`, `4(2)` or `cpu=4(2)`: a limit, and in brackets what is in use. */
+const LIMIT_VALUE = /^(?:(.+)=)?(\d+)(?:\(([\d.]+)\))?$/;
 
 /** Reads `scontrol -o show assoc_mgr users=USER`. */
 export function parseAccounts(text: string): { accounts: AccountInfo[]; qos: QosInfo[] } {
@@ -58,6 +59,7 @@ export function parseAccounts(text: string): { accounts: AccountInfo[]; qos: Qos
   return { accounts, qos };
 }
 
+/** The group limits of an account and of those above it. */
 function sharedLimits(account: string, parents: Map<string, string>): Limit[] {
   const record = parents.get(account);
   if (!record) return [];
@@ -65,7 +67,7 @@ function sharedLimits(account: string, parents: Map<string, string>): Limit[] {
   return [...shared, ...sharedLimits(withoutId(field(record, 'ParentAccount')), parents)];
 }
 
-/** The limits are the same in everyone's block; what is used of them is known only from our own. */
+/** Slurm prints a block for each user or account. Any block gives the limits, but only ours gives our usage. */
 function limitsOfOne(text: string, names: (string | undefined)[], owner: string): Limit[] {
   const blocks = [...text.matchAll(/(\S+)=\{([^}]*)\}/g)];
   const own = blocks.find(([, name]) => names.includes(name));
@@ -75,9 +77,9 @@ function limitsOfOne(text: string, names: (string | undefined)[], owner: string)
 
 function limitsIn(record: string, owner: string): Limit[] {
   const settings = [...(record.split(' Comment=')[0] ?? '').matchAll(SETTING)];
-  return settings.flatMap(([, name = '', figures = '']) =>
-    figures.split(',').flatMap((figure) => {
-      const [, resource, value, used] = FIGURE.exec(figure) ?? [];
+  return settings.flatMap(([, name = '', values = '']) =>
+    values.split(',').flatMap((text) => {
+      const [, resource, value, used] = LIMIT_VALUE.exec(text) ?? [];
       return value ? [{ name, resource, value: Number(value), used: used ? Number(used) : undefined, owner }] : [];
     }),
   );

@@ -1,6 +1,7 @@
 import type { GpuRequest, ResourceSpec } from '../spec/resolved.js';
 import type { Limit } from './accounts.js';
 
+/** What a job asks Slurm for. */
 export type Request = ResourceSpec & { timeSeconds?: number; account?: string; qos?: string };
 
 /** The least that a request needs, with one of its GPU alternatives chosen. CPUs, memory and GPUs are per node. */
@@ -13,6 +14,7 @@ export interface Demand {
   timeSeconds: number;
 }
 
+/** One for each GPU alternative. */
 export function demandsOf(request: Request): Demand[] {
   return (request.gpus ?? [undefined]).map((gpus) => {
     const ranks = request.ranks === 'gpus' ? (gpus?.count ?? 1) : (request.ranks ?? 1);

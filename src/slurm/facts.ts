@@ -16,7 +16,7 @@ export function limitsCommand(user: string): string[] {
   return ['scontrol', '-o', 'show', 'assoc_mgr', `users=${user}`, 'flags=users,assoc,qos'];
 }
 
-/** What a cluster offers and allows. Plain data: it survives JSON. */
+/** What a cluster offers and allows. It is plain data, so it can be cached as JSON. */
 export interface Facts {
   nodes: NodeInfo[];
   partitions: PartitionInfo[];
@@ -24,11 +24,11 @@ export interface Facts {
   maxArraySize: number;
   /** The most jobs and array tasks queued at once, under the default account, QOS and partition. */
   maxSubmitJobs?: number;
-  /** Empty without the config. */
+  /** Slurm's version. Empty if the config could not be read. */
   version: string;
   accounting: boolean;
   tracksMemory: boolean;
-  /** Both have no limits where the site does not enforce them. */
+  /** Accounts and QOS have no limits here if the site does not enforce them. */
   accounts: AccountInfo[];
   qos: QosInfo[];
   reservations: Reservation[];
@@ -42,14 +42,15 @@ interface Reservation {
   maintenance: boolean;
 }
 
-/** Where a job is charged and queued; what is absent is the site's default. */
+/** Where a job is charged and queued; for what is absent, the site's default counts. */
 export interface Placement {
   account?: string;
   qos?: string;
   partition?: string;
 }
 
-interface Texts {
+/** The output of the commands above. */
+interface CommandOutputs {
   nodes: string;
   partitions: string;
   config?: string;
@@ -59,7 +60,7 @@ interface Texts {
 
 const DEFAULT_MAX_ARRAY_SIZE = 1001;
 
-export function parseFacts(texts: Texts): Facts {
+export function parseFacts(texts: CommandOutputs): Facts {
   const setting = (key: string) => new RegExp(`^${key} *= (.*)$`, 'm').exec(texts.config ?? '')?.[1]?.trim();
   const nodes = parseNodes(texts.nodes, closedPartitions(texts.partitions));
   const { accounts, qos } = parseAccounts(texts.limits ?? '');
@@ -91,7 +92,7 @@ export function submitLimit(facts: Facts, job: Placement): number | undefined {
   return limits.length > 0 ? Math.min(...limits.map(({ value }) => value)) : undefined;
 }
 
-/** In Slurm's order of precedence. A user's default QOS is not shown, so `normal` stands in for it. */
+/** The limits on a job, in Slurm's order of precedence. A user's default QOS is not shown, so `normal` is assumed. */
 export function limitsFor(facts: Facts, job: Placement): Limit[] {
   const [partition] = partitionsFor(facts, job.partition);
   const accounts = facts.accounts.filter(({ name, default: isDefault }) =>
@@ -107,7 +108,7 @@ export function findQos(facts: Facts, name: string | null | undefined): QosInfo 
   return facts.qos.find((qos) => qos.name.toLowerCase() === name?.toLowerCase());
 }
 
-/** Those in a comma-separated list, or the default one. */
+/** The partitions in a comma-separated list, or the default one. */
 export function partitionsFor(facts: Facts, names: string | undefined): PartitionInfo[] {
   return facts.partitions.filter((partition) =>
     names ? names.split(',').includes(partition.name) : partition.default,

@@ -1,4 +1,4 @@
-import { SortieError } from '../errors.js';
+import { SortieError } from '../core/errors.js';
 import type { GpuRequest } from '../spec/resolved.js';
 import { type Facts, partitionsFor } from './facts.js';
 import { UNTYPED } from './gres.js';
@@ -32,17 +32,17 @@ export function siteFeature(facts: Facts, name: string, cluster = 'The cluster')
   });
 }
 
-/** The GPUs' fraction of a node. Where nodes differ it is the smallest, so that each of them can still serve. */
+/** The CPUs and memory that go with these GPUs. Where nodes differ, it is the smallest share, which fits on them all. */
 export function shareOfNode(
   facts: Facts,
   request: { gpus: GpuRequest; partition?: string; features?: string[] },
 ): { cpus: number; memoryMb: number } {
   const { gpus, partition, features = [] } = request;
-  const able = facts.nodes.filter((node) => gpusOn(node, gpus.type) >= gpus.count && hasFeatures(node, features));
+  const suitable = facts.nodes.filter((node) => gpusOn(node, gpus.type) >= gpus.count && hasFeatures(node, features));
   const partitions = partitionsFor(facts, partition);
-  const inside = able.filter((node) => partitions.some(({ name }) => node.partitions.includes(name)));
+  const inside = suitable.filter((node) => partitions.some(({ name }) => node.partitions.includes(name)));
   // With none in the default partition, the site may route the job to where the GPUs are.
-  const nodes = inside.length > 0 || partition ? inside : able;
+  const nodes = inside.length > 0 || partition ? inside : suitable;
   if (nodes.length === 0) {
     if (gpus.type) siteGpuType(facts, gpus.type);
     const where = partition ? ` in partition ${partition}` : '';
@@ -57,25 +57,18 @@ export function shareOfNode(
   const caps = inside.length > 0 ? partitions : [];
   const maxCpus = Math.min(...caps.map((each) => each.maxCpusPerNode ?? Infinity));
   const maxBytes = Math.min(...caps.map((each) => each.maxMemoryBytesPerNode ?? Infinity));
-  return {
-    cpus: Math.min(
-      maxCpus,
-      share((node) => node.cpus),
-    ),
-    memoryMb: Math.min(
-      maxBytes / MEGABYTE,
-      share((node) => node.memoryBytes / MEGABYTE),
-    ),
-  };
+  const cpus = share((node) => node.cpus);
+  const memoryMb = share((node) => node.memoryBytes / MEGABYTE);
+  return { cpus: Math.min(maxCpus, cpus), memoryMb: Math.min(maxBytes / MEGABYTE, memoryMb) };
 }
 
-/** Of one type, or of all. */
+/** How many GPUs a node has: of one type, or of all types. */
 export function gpusOn(node: NodeInfo, type?: string): number {
   const matching = node.gpus.filter((gpu) => !type || gpu.type.toLowerCase() === type.toLowerCase());
   return matching.reduce((sum, gpu) => sum + gpu.total, 0);
 }
 
-/** Understands `&` and `|` alone. Any other expression counts as met: Slurm is the judge of those. */
+/** Understands expressions with only `&` or only `|`. Any other counts as met, and is left for Slurm to judge. */
 export function hasFeatures(node: NodeInfo, features: string[]): boolean {
   const has = (name: string) => spelling(name, node.features) !== undefined;
   return features.every((feature) => {
@@ -90,6 +83,7 @@ export function noGpus(cluster: string): SortieError {
   });
 }
 
+/** The one of `names` that equals `name`, if need be in another letter case. */
 function spelling(name: string, names: string[]): string | undefined {
   return names.includes(name) ? name : names.find((each) => each.toLowerCase() === name.toLowerCase());
 }

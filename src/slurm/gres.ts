@@ -1,4 +1,4 @@
-/** The type of GPUs to which the site gave none. */
+/** Stands for the type of GPUs that the site did not give a type. */
 export const UNTYPED = 'gpu';
 
 export interface GpuCount {
@@ -32,7 +32,7 @@ export function parseGres(text: string): Gres[] {
   return items;
 }
 
-/** A node's GPUs by type, from its `Gres` and `GresUsed`. A GPU that is shared out in part is not free. */
+/** A node's GPUs by type, from its `Gres` and `GresUsed`. A GPU of which some shards are in use is not free. */
 export function countGpus(configured: string, used: string): GpuCount[] {
   const present = parseGres(configured);
   const gpus = sumByType(
@@ -44,7 +44,7 @@ export function countGpus(configured: string, used: string): GpuCount[] {
     // The two fields do not always agree on whether the GPUs have a type.
     const ofType = gpus.filter(({ type }) => type === (use.type ?? UNTYPED));
     const candidates = ofType.length > 0 ? ofType : gpus;
-    let busy = use.name === 'gpu' ? use.count : gpusUnderShares(use, present, candidates);
+    let busy = use.name === 'gpu' ? use.count : sharedGpusInUse(use, present, candidates);
     for (const gpu of candidates) {
       const taken = Math.min(busy, gpu.free);
       gpu.free -= taken;
@@ -63,14 +63,15 @@ export function sumByType(counts: GpuCount[]): GpuCount[] {
   return [...sums.values()];
 }
 
-function gpusUnderShares(use: Gres, present: Gres[], gpus: GpuCount[]): number {
+/** How many GPUs are taken by jobs that share them, as shards or through MPS. */
+function sharedGpusInUse(use: Gres, present: Gres[], gpus: GpuCount[]): number {
   if ((use.name !== 'shard' && use.name !== 'mps') || use.count === 0) return 0;
   if (/^\d+\//.test(use.detail)) return use.detail.split(',').filter((part) => /^[1-9]/.test(part)).length;
   if (/^IDX:\d/.test(use.detail)) {
     const ranges = [...use.detail.matchAll(/(\d+)(?:-(\d+))?/g)];
     return ranges.reduce((sum, [, low, high = low]) => sum + Number(high) - Number(low) + 1, 0);
   }
-  // Older versions give only a sum: these shares fill at least so many GPUs.
+  // Older versions give only a sum: so this is the fewest GPUs that the shares can be on.
   const shares = present
     .filter(({ name, type }) => name === use.name && (!type || !use.type || type === use.type))
     .reduce((sum, { count }) => sum + count, 0);

@@ -1,4 +1,4 @@
-import { SortieError } from '../errors.js';
+import { SortieError } from '../core/errors.js';
 
 const MAX_HOSTS = 1_000_000;
 const NAME = /(?:[^,\s[\]]|\[[^[\]]*\])+/g;
@@ -18,7 +18,7 @@ export function expandHostlist(text: string): string[] {
   });
 }
 
-// Each range's low bound sets its own width.
+// The low bound sets the width: 08-10 gives 08, 09 and 10.
 function expandRange(range: string, text: string): string[] {
   const [, low, high = low] = /^(\d+)(?:-(\d+))?$/.exec(range) ?? [];
   const length = Number(high) - Number(low) + 1;

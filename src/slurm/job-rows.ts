@@ -1,4 +1,5 @@
 // One shape for what squeue, scontrol and sacct say about a job.
+import { accountingColumns, queueColumns, queueTextColumns, TEXT_SEPARATOR } from '../protocol/slurm-text.js';
 import { expandHostlist } from './hostlist.js';
 
 export interface JobRow {
@@ -29,32 +30,37 @@ export interface JobRow {
 
 const JOB_ID = /^\d+(\+\d+|_\d+|_\[[\d,:%-]+\])?$/;
 
-/** Rows in the order of QUEUE_FIELDS. Anything else, such as a wrapper's chatter, is passed over. */
+/** The rows of the squeue listing. Anything else, such as a wrapper's chatter, is passed over. */
 export function parseQueue(lines: readonly string[]): JobRow[] {
-  return lines.flatMap((line) => {
-    const [fixed = '', workDir = '', ...name] = line.split('|~|');
-    const [
-      id = '',
-      state = '',
-      restarts,
-      exit = '',
-      submit,
-      start,
-      end,
-      nodes = '',
-      partition,
-      account,
-      qos,
-      ...reason
-    ] = fixed.split('|');
-    if (!JOB_ID.test(id) || name.length === 0) return [];
-    const row: JobRow = {
-      ...{ id, state, restarts: Number(restarts) || 0, ...parseExit(exit), ...times(submit, start, end) },
-      ...{ nodeList: nodes, reason: reason.join('|'), workDir, name: name.join('|~|') },
-      ...{ partition, account: stated(account), qos: stated(qos) },
-    };
-    return [row];
+  return lines.flatMap((line): JobRow[] => {
+    const texts = splitColumns(line, ['fixed', ...queueTextColumns], TEXT_SEPARATOR);
+    const fields = texts && splitColumns(texts.fixed, queueColumns, '|');
+    if (!fields || !JOB_ID.test(fields.JobArrayID)) return [];
+    return [
+      {
+        id: fields.JobArrayID,
+        state: fields.State,
+        restarts: Number(fields.RestartCnt) || 0,
+        ...parseExit(fields.exit_code),
+        ...times(fields.SubmitTime, fields.StartTime, fields.EndTime),
+        nodeList: fields.NodeList,
+        reason: fields.Reason,
+        workDir: texts.WorkDir,
+        name: texts.Name,
+        partition: fields.Partition,
+        account: stated(fields.Account),
+        qos: stated(fields.QOS),
+      },
+    ];
   });
+}
+
+/** A line's fields by column. The last one may hold the separator. Undefined for a line with too few fields. */
+function splitColumns<Column extends string>(line: string, columns: readonly Column[], separator: string) {
+  const fields = line.split(separator);
+  if (fields.length < columns.length) return undefined;
+  fields.push(fields.splice(columns.length - 1).join(separator));
+  return Object.fromEntries(columns.map((column, at) => [column, fields[at]])) as Record<Column, string>;
 }
 
 /** `scontrol -o show job`. Values may hold spaces, so free text is read up to the key that follows it. */
@@ -82,14 +88,22 @@ export function parseShownJobs(lines: readonly string[]): JobRow[] {
 
 /** Up to Slurm 25.05 sacct takes 128 off an exit code of 128 or more, so sortie prefers its own record. */
 export function parseAccounting(lines: readonly string[]): JobRow[] {
-  return lines.flatMap((line) => {
-    const [id = '', state = '', exit = '', submit, start, end, nodes = '', workDir = '', ...name] = line.split('|~|');
-    if (!JOB_ID.test(id) || name.length === 0) return [];
-    const row: JobRow = {
-      ...{ id, state: state.split(' ')[0] ?? '', ...parseExit(exit), ...times(submit, start, end) },
-      ...{ nodeList: nodes.startsWith('None') ? '' : nodes, reason: '', workDir, name: name.join('|~|') },
-    };
-    return [row];
+  return lines.flatMap((line): JobRow[] => {
+    const fields = splitColumns(line, accountingColumns, TEXT_SEPARATOR);
+    if (!fields || !JOB_ID.test(fields.JobID)) return [];
+    return [
+      {
+        id: fields.JobID,
+        // A cancel reads `CANCELLED by UID`.
+        state: fields.State.split(' ')[0] ?? '',
+        ...parseExit(fields.ExitCode),
+        ...times(fields.Submit, fields.Start, fields.End),
+        nodeList: fields.NodeList.startsWith('None') ? '' : fields.NodeList,
+        reason: '',
+        workDir: fields.WorkDir,
+        name: fields.JobName,
+      },
+    ];
   });
 }
 

@@ -26,26 +26,28 @@ export function readLimitReason(reason: string): LimitReason | undefined {
   return { holder, name: `${kind}TRES${minutes}${suffix}`, resource };
 }
 
-/** The limits that may be meant: the one closest to being used up comes first. */
-export function limitsMeant(reason: LimitReason, facts: Facts, job: Placement): Limit[] {
-  const isMeant = (limit: Limit) =>
+/** The limits that a reason may refer to. The one closest to being used up comes first. */
+export function limitsMatching(reason: LimitReason, facts: Facts, job: Placement): Limit[] {
+  const matches = (limit: Limit) =>
     limit.name === reason.name &&
     limit.owner.startsWith(reason.holder) &&
     (limit.resource ?? '').startsWith(reason.resource ?? '');
   const fullness = ({ used = 0, value }: Limit) => (used + 1) / (value + 1);
   return limitsFor(facts, job)
-    .filter(isMeant)
+    .filter(matches)
     .sort((a, b) => fullness(b) - fullness(a));
 }
 
 /** `QOS short allows 2 GPUs per user (2 in use)`. */
 export function limitPhrase(limit: Limit): string {
-  const verb = limit.name.startsWith('Min') ? 'demands at least' : 'allows';
-  const used = limit.used ? ` (${figure(limit, Math.round(limit.used))} ${isBudget(limit) ? 'spent' : 'in use'})` : '';
+  const verb = limit.name.startsWith('Min') ? 'requires at least' : 'allows';
+  const used = limit.used
+    ? ` (${formatValue(limit, Math.round(limit.used))} ${isBudget(limit) ? 'spent' : 'in use'})`
+    : '';
   return `${limit.owner} ${verb} ${amountPhrase(limit)} ${scopePhrase(limit.name)}${used}`;
 }
 
-/** The same without figures: `its QOS limits GPUs per user`. */
+/** The same without numbers: `its QOS limits GPUs per user`. */
 export function reasonPhrase(reason: LimitReason): string {
   const verb = reason.name.startsWith('Min') ? 'sets a minimum of' : 'limits';
   return `its ${reason.holder} ${verb} ${subjectPhrase(reason)} ${scopePhrase(reason.name)}`;
@@ -72,15 +74,15 @@ export function limitHint({ name, resource = '' }: Pick<Limit, 'name' | 'resourc
 
 function amountPhrase(limit: Limit): string {
   const { name, resource = '', value } = limit;
-  if (name.includes('Wall')) return figure(limit, value);
+  if (name.includes('Wall')) return formatValue(limit, value);
   if (name.includes('Jobs')) return countPhrase(value, name.includes('Submit') ? 'queued job' : 'running job');
   if (name.includes('Mins')) return `${value} ${subjectPhrase(limit)}`;
-  if (resource === 'mem') return `${figure(limit, value)} of memory`;
+  if (resource === 'mem') return `${formatValue(limit, value)} of memory`;
   if (/^gres\/gpu(:|$)/.test(resource)) return gpuPhrase(value, resource.split(':')[1]);
   return countPhrase(value, unitOf(resource));
 }
 
-function figure({ name, resource }: Limit, value: number): string {
+function formatValue({ name, resource }: Limit, value: number): string {
   if (name.includes('Wall')) return timePhrase(value * 60);
   return resource === 'mem' && !name.includes('Mins') ? memoryPhrase(value) : String(value);
 }

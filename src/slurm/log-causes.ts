@@ -5,8 +5,8 @@ interface Cause {
   hint: string;
 }
 
-const LINES = 200;
-const LINE_CHARACTERS = 2000;
+const MAX_LINES = 200;
+const MAX_LINE_LENGTH = 2000;
 const ENVIRONMENT_HINT = 'Install it in `setup`, and load or activate its environment in `activate`.';
 
 const RECOGNISERS: [RegExp, (found: string) => Cause][] = [
@@ -43,16 +43,17 @@ const RECOGNISERS: [RegExp, (found: string) => Cause][] = [
 
 /** The cause of a failure, if the end of its log states one. */
 export function recogniseCause(logTail: string): Cause | undefined {
-  const lines = logTail.split(/[\r\n]+/).slice(-LINES);
+  const lines = logTail.split(/[\r\n]+/).slice(-MAX_LINES);
   for (const raw of lines.reverse()) {
-    const line = plainText(raw.slice(0, LINE_CHARACTERS));
-    // The program went on after these.
+    const line = plainText(raw.slice(0, MAX_LINE_LENGTH));
+    // A warning is not the cause: the program went on after it.
     if (/\bwarn(ing)?\b|Warning:/i.test(line)) continue;
     for (const [pattern, describe] of RECOGNISERS) {
       const match = pattern.exec(line);
       if (match) return describe(match.slice(1).find(Boolean) ?? '');
     }
-    // A later, different exception is what ended it. Launchers only report that a child failed.
+    // An unknown exception ended the program, so earlier lines are not the cause. A launcher's exception does not
+    // count, because it only reports that a child failed.
     if (/^(\[rank\d+\]: )?[\w.]*(Error|Exception)(:|$)/.test(line) && !/ChildFailed|CalledProcess/.test(line)) break;
   }
   return undefined;

@@ -19,7 +19,7 @@ export interface NodeInfo {
 
 export const MEGABYTE = 1024 ** 2;
 const IN_SERVICE = ['idle', 'mixed', 'allocated'];
-/** Flags that keep new jobs off a node, most telling first, with the suffix that stands for each in short forms. */
+/** Flags that keep new jobs off a node, most important first. Some have a one-character short form. */
 const OUT_OF_SERVICE: [flag: RegExp, state: string][] = [
   [/\+INVALID_REG/, 'invalid'],
   [/\+FAIL/, 'failing'],

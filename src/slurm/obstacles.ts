@@ -1,4 +1,4 @@
-import { SortieError } from '../errors.js';
+import { SortieError } from '../core/errors.js';
 import type { Limit } from './accounts.js';
 import { type Demand, exceedsAlone, type Request } from './demand.js';
 import { type Facts, findQos, limitsFor, type PartitionInfo } from './facts.js';
@@ -7,17 +7,18 @@ import { limitHint, limitPhrase } from './limit-reasons.js';
 import { gpuTotals, MEGABYTE, type NodeInfo } from './node-info.js';
 import { countPhrase, gpuPhrase, listPhrase, memoryPhrase, timePhrase } from './phrases.js';
 
-export interface Question {
+/** A request, and what is known about the cluster that it is for. */
+export interface JobOnCluster {
   cluster: string;
   request: Request;
   facts: Facts;
 }
 
 /** One thing that a node must have. */
-interface Need {
+interface NodeRequirement {
   phrase: string;
   isMet(node: NodeInfo): boolean;
-  /** What these nodes have in its place. */
+  /** Says what these nodes have instead. */
   offer(nodes: NodeInfo[]): string;
   hint: string;
 }
@@ -25,48 +26,48 @@ interface Need {
 const TIME_HINT = 'Lower --time, or add retry.on: [timeout] and checkpoint.';
 
 /** Why none of these partitions can ever serve the demand. Nodes that are down count: they may come back. */
-export function findObstacle(question: Question, demand: Demand, within: PartitionInfo[]): SortieError | undefined {
-  const { cluster, facts } = question;
+export function findObstacle(job: JobOnCluster, demand: Demand, within: PartitionInfo[]): SortieError | undefined {
+  const { cluster, facts } = job;
   const everywhere = within.length === facts.partitions.length;
   const place = everywhere ? `on ${cluster}` : `in ${partitionsPhrase(within)} on ${cluster}`;
   const inside = (node: NodeInfo, partitions: PartitionInfo[]) =>
     partitions.some(({ name }) => node.partitions.includes(name));
 
   let nodes = facts.nodes.filter((node) => inside(node, within));
+  // Some sites hide their nodes.
   const nodesAreKnown = nodes.length > 0;
-  const met: string[] = [];
-  for (const need of nodesAreKnown ? needsOf(demand, facts) : []) {
-    const having = met.length > 0 ? ` with ${met.join(' and ')}` : '';
-    if (!nodes.some(need.isMet)) {
-      return refused(`No node ${place}${having} has ${need.phrase}: ${need.offer(nodes)}.`, need.hint);
-    }
-    if (!nodes.every(need.isMet)) met.push(need.phrase);
-    nodes = nodes.filter(need.isMet);
+  // The requirements that have ruled out some nodes so far.
+  const narrowedBy: string[] = [];
+  const having = () => (narrowedBy.length > 0 ? ` with ${narrowedBy.join(' and ')}` : '');
+  for (const { phrase, isMet, offer, hint } of nodesAreKnown ? nodeRequirements(demand, facts) : []) {
+    if (!nodes.some(isMet)) return refused(`No node ${place}${having()} has ${phrase}: ${offer(nodes)}.`, hint);
+    if (!nodes.every(isMet)) narrowedBy.push(phrase);
+    nodes = nodes.filter(isMet);
   }
-  const able = (partition: PartitionInfo) =>
+
+  const suitableNodes = (partition: PartitionInfo) =>
     nodesAreKnown ? nodes.filter((node) => inside(node, [partition])).length : partition.nodes;
-  const most = Math.max(...within.map(able));
+  const most = Math.max(...within.map(suitableNodes));
   if (most < demand.nodes) {
-    const having = met.length > 0 ? ` with ${met.join(' and ')}` : '';
-    const message = `The job asks for ${countPhrase(demand.nodes, 'node')}${having}, but ${place} it can get ${most}.`;
+    const message = `The job asks for ${countPhrase(demand.nodes, 'node')}${having()}, but ${place} it can get ${most}.`;
     return refused(message, 'Lower --nodes; `sortie nodes` shows what there is.');
   }
 
-  let partitions = within.filter((partition) => able(partition) >= demand.nodes);
-  for (const { asked, allows, figure, hint } of partitionRules(question, demand)) {
+  let partitions = within.filter((partition) => suitableNodes(partition) >= demand.nodes);
+  for (const { asked, allows, limitOf, hint } of partitionRules(job, demand)) {
     if (!partitions.some(allows)) {
-      const offers = partitions.map((each, index) => `${each.name}${index === 0 ? ' allows' : ''} ${figure(each)}`);
+      const offers = partitions.map((each, index) => `${each.name}${index === 0 ? ' allows' : ''} ${limitOf(each)}`);
       const subject = partitions.length === facts.partitions.length ? '' : ' that could take this job';
       const message =
         within.length === 1 && !everywhere
-          ? `Partition ${within[0]?.name} on ${cluster} allows ${figure(within[0] as PartitionInfo)}, not ${asked}.`
+          ? `Partition ${within[0]?.name} on ${cluster} allows ${limitOf(within[0] as PartitionInfo)}, not ${asked}.`
           : `No partition on ${cluster}${subject} allows ${asked}: ${listPhrase(offers)}.`;
       return refused(message, hint);
     }
     partitions = partitions.filter(allows);
   }
 
-  const limits = partitions.map((partition) => limitInTheWay(question, demand, partition));
+  const limits = partitions.map((partition) => limitInTheWay(job, demand, partition));
   const [limit] = limits;
   if (!limit || limits.includes(undefined)) return undefined;
   const rule = limitPhrase({ ...limit, used: undefined });
@@ -81,10 +82,10 @@ export function refused(message: string, hint: string): SortieError {
   return new SortieError('refused', message, { hint });
 }
 
-function needsOf({ gpus, features, cpus, memoryMb }: Demand, facts: Facts): Need[] {
+function nodeRequirements({ gpus, features, cpus, memoryMb }: Demand, facts: Facts): NodeRequirement[] {
   const most = (nodes: NodeInfo[], amountOn: (node: NodeInfo) => number) =>
     nodes.reduce((max, node) => Math.max(max, amountOn(node)), 0);
-  const needs: (Need | undefined | false)[] = [
+  const needs: (NodeRequirement | undefined | false)[] = [
     gpus && {
       phrase: gpuPhrase(gpus.count, gpus.type),
       isMet: (node) => gpusOn(node, gpus.type) >= gpus.count,
@@ -117,7 +118,8 @@ function needsOf({ gpus, features, cpus, memoryMb }: Demand, facts: Facts): Need
   return needs.filter((need) => !!need);
 }
 
-function partitionRules({ facts, request }: Question, { timeSeconds, nodes, cpus, memoryMb }: Demand) {
+/** The limits that a partition can set. */
+function partitionRules({ facts, request }: JobOnCluster, { timeSeconds, nodes, cpus, memoryMb }: Demand) {
   // A QOS can lift a partition's limits on time and nodes, by flags that Slurm does not show here.
   const mayLift = (partition: PartitionInfo, name: string, resource: string | undefined, amount: number) => {
     const capOf = (qos: string | null) =>
@@ -128,34 +130,35 @@ function partitionRules({ facts, request }: Question, { timeSeconds, nodes, cpus
   return [
     {
       asked: timePhrase(timeSeconds),
-      allows: (it: PartitionInfo) =>
-        timeSeconds <= (it.maxTimeSeconds ?? Infinity) || mayLift(it, 'MaxWallPJ', undefined, timeSeconds / 60),
-      figure: (it: PartitionInfo) => timePhrase(it.maxTimeSeconds ?? Infinity),
+      allows: (each: PartitionInfo) =>
+        timeSeconds <= (each.maxTimeSeconds ?? Infinity) || mayLift(each, 'MaxWallPJ', undefined, timeSeconds / 60),
+      limitOf: (each: PartitionInfo) => timePhrase(each.maxTimeSeconds ?? Infinity),
       hint: TIME_HINT,
     },
     {
       asked: countPhrase(nodes, 'node'),
-      allows: (it: PartitionInfo) => nodes <= (it.maxNodes ?? Infinity) || mayLift(it, 'MaxTRESPJ', 'node', nodes),
-      figure: (it: PartitionInfo) => countPhrase(it.maxNodes ?? it.nodes, 'node'),
+      allows: (each: PartitionInfo) =>
+        nodes <= (each.maxNodes ?? Infinity) || mayLift(each, 'MaxTRESPJ', 'node', nodes),
+      limitOf: (each: PartitionInfo) => countPhrase(each.maxNodes ?? each.nodes, 'node'),
       hint: 'Lower --nodes.',
     },
     {
       asked: `${countPhrase(cpus, 'CPU')} per node`,
-      allows: (it: PartitionInfo) => cpus <= (it.maxCpusPerNode ?? Infinity),
-      figure: (it: PartitionInfo) => countPhrase(it.maxCpusPerNode ?? 0, 'CPU'),
+      allows: (each: PartitionInfo) => cpus <= (each.maxCpusPerNode ?? Infinity),
+      limitOf: (each: PartitionInfo) => countPhrase(each.maxCpusPerNode ?? 0, 'CPU'),
       hint: 'Lower --cpus, which counts per rank.',
     },
     {
       asked: `${memoryPhrase(memoryMb)} of memory per node`,
-      allows: (it: PartitionInfo) => memoryMb * MEGABYTE <= (it.maxMemoryBytesPerNode ?? Infinity),
-      figure: (it: PartitionInfo) => memoryPhrase((it.maxMemoryBytesPerNode ?? 0) / MEGABYTE),
+      allows: (each: PartitionInfo) => memoryMb * MEGABYTE <= (each.maxMemoryBytesPerNode ?? Infinity),
+      limitOf: (each: PartitionInfo) => memoryPhrase((each.maxMemoryBytesPerNode ?? 0) / MEGABYTE),
       hint: 'Lower --memory.',
     },
   ];
 }
 
 /** A limit that the job exceeds under every account and QOS that it might get. */
-function limitInTheWay({ facts, request }: Question, demand: Demand, partition: PartitionInfo): Limit | undefined {
+function limitInTheWay({ facts, request }: JobOnCluster, demand: Demand, partition: PartitionInfo): Limit | undefined {
   const accounts = request.account ? [request.account] : facts.accounts.map(({ name }) => name);
   const qosNames = request.qos ? [request.qos] : facts.qos.map(({ name }) => name);
   let found: Limit | undefined;

@@ -5,12 +5,13 @@ import {
   isPerJob,
   type LimitReason,
   limitPhrase,
-  limitsMeant,
+  limitsMatching,
   readLimitReason,
   reasonPhrase,
 } from './limit-reasons.js';
 import { countPhrase, listPhrase, plainText, timePhrase } from './phrases.js';
 
+/** By Slurm's reason, for jobs that may still start. */
 const WAITS: Record<string, string> = {
   None: 'Waiting for the scheduler to look at it.',
   SchedDefer: 'Waiting for the scheduler to look at it.',
@@ -47,6 +48,7 @@ const WAITS: Record<string, string> = {
   MaxPoweredUpNodes: 'Waiting because the site limits how many nodes are powered up.',
 };
 
+/** By Slurm's reason, for jobs that never will. */
 const NEVER: Record<string, string> = {
   PartitionTimeLimit: 'it asks for more time than its partition allows',
   PartitionNodeLimit: 'it asks for a number of nodes that its partition does not allow',
@@ -63,15 +65,18 @@ const NEVER: Record<string, string> = {
 const NOT_PERMITTED = /(account|QOS|group) (?:not )?permitted to use this partition/;
 const DELETED_RESERVATION = /^Reservation \S+ was deleted/;
 
-/** One sentence on why a job waits, and on whether it can ever start. With the job's resources it can be surer. */
-export function explainPending(reason: string, facts?: Facts, job: Request = {}): string {
+/**
+ * One sentence on why a job waits, and on whether it can ever start. Given the job's request, it can be more exact.
+ * If the job can never start, the sentence begins with `never`.
+ */
+export function explainPending(reason: string, facts?: Facts, job: Request = {}, never = 'It can never start'): string {
   const code = codeOf(reason);
   const limit = readLimitReason(code);
-  if (limit) return explainLimit(limit, facts, job);
-  if (Object.hasOwn(NEVER, code)) return `It can never start: ${NEVER[code]}${partitionFigure(code, facts, job)}.`;
+  if (limit) return explainLimit(limit, facts, job, never);
+  if (Object.hasOwn(NEVER, code)) return `${never}: ${NEVER[code]}${partitionLimits(code, facts, job)}.`;
   if (Object.hasOwn(WAITS, code)) return WAITS[code] as string;
   const barred = NOT_PERMITTED.exec(code)?.[1];
-  if (barred) return `It can never start: its ${barred} may not use its partition${bracketed(code)}.`;
+  if (barred) return `${never}: its ${barred} may not use its partition${bracketed(code)}.`;
   if (/Reserved for maintenance/i.test(code)) return explainMaintenance(facts);
   if (/reserved for other job/i.test(code)) return 'Waiting for nodes that are set aside for another job.';
   if (/^ReqNodeNotAvail|^Nodes required for job are DOWN/.test(code)) {
@@ -103,26 +108,26 @@ function codeOf(reason: string): string {
   return DELETED_RESERVATION.test(code) ? 'ReservationDeleted' : code;
 }
 
-function explainLimit(reason: LimitReason, facts: Facts | undefined, job: Request): string {
-  const limits = facts ? limitsMeant(reason, facts, job) : [];
+function explainLimit(reason: LimitReason, facts: Facts | undefined, job: Request, never: string): string {
+  const limits = facts ? limitsMatching(reason, facts, job) : [];
   const tooSmall = limits.find((limit) => demandsOf(job).every((demand) => exceedsAlone(demand, limit)));
   const limit = tooSmall ?? limits[0];
   const rule = limit ? limitPhrase(limit) : reasonPhrase(reason);
-  if (isPerJob(reason) || tooSmall) return `It can never start: ${rule}.`;
+  if (isPerJob(reason) || tooSmall) return `${never}: ${rule}.`;
   if (isBudget(reason)) return `Waiting because ${rule}; it cannot start until that allowance is renewed or raised.`;
-  const proviso = reason.resource === undefined ? '' : ', unless it alone asks for more';
-  return `Waiting because ${rule}; it can start when other jobs end${proviso}.`;
+  const caveat = reason.resource === undefined ? '' : ', unless it alone asks for more';
+  return `Waiting because ${rule}; it can start when other jobs end${caveat}.`;
 }
 
-function partitionFigure(code: string, facts: Facts | undefined, job: Request): string {
-  const figures = (facts ? partitionsFor(facts, job.partition) : []).flatMap((partition) => {
+function partitionLimits(code: string, facts: Facts | undefined, job: Request): string {
+  const limits = (facts ? partitionsFor(facts, job.partition) : []).flatMap((partition) => {
     const { name, maxTimeSeconds, maxNodes, nodes } = partition;
     if (code === 'PartitionTimeLimit' && maxTimeSeconds) return [`${name} allows ${timePhrase(maxTimeSeconds)}`];
     if (code !== 'PartitionNodeLimit') return [];
     const most = countPhrase(Math.min(maxNodes ?? nodes, nodes), 'node');
     return [`${name} allows ${partition.minNodes > 1 ? `${partition.minNodes} to ` : ''}${most}`];
   });
-  return figures.length > 0 ? ` (${listPhrase(figures)})` : '';
+  return limits.length > 0 ? ` (${listPhrase(limits)})` : '';
 }
 
 function explainMaintenance(facts: Facts | undefined): string {

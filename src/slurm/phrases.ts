@@ -20,13 +20,14 @@ export function gpuPhrase(count: number, type: string | undefined): string {
   return countPhrase(count, type && type !== UNTYPED ? `${type} GPU` : 'GPU');
 }
 
+/** Without repeats, and cut short if it is long. */
 export function listPhrase(items: string[]): string {
   const distinct = [...new Set(items)];
   const more = distinct.length > MAX_LISTED ? ` and ${distinct.length - MAX_LISTED} more` : '';
   return distinct.slice(0, MAX_LISTED).join(', ') + more;
 }
 
-/** Text from the cluster on one line, with nothing that a terminal would obey. */
+/** Text from the cluster on one line, without escape sequences or control characters. */
 export function plainText(text: string): string {
   return text
     .replace(/\x1b\[[0-9;]*[A-Za-z]/g, '')

@@ -1,16 +1,15 @@
-import { SortieError } from '../errors.js';
+import type { SortieError } from '../core/errors.js';
 import { demandsOf, exceedsAlone } from './demand.js';
-import { type Facts, findQos, type PartitionInfo, partitionsFor } from './facts.js';
-import { noGpus, siteFeature, siteGpuType } from './fit.js';
-import { limitHint, limitPhrase, limitsMeant, readLimitReason, reasonPhrase } from './limit-reasons.js';
-import { gpuTotals } from './node-info.js';
-import { findObstacle, partitionsPhrase, type Question, refused } from './obstacles.js';
+import { type Facts, findQos, partitionsFor } from './facts.js';
+import { explainPartition, obstacleIn, unknownName, whyImpossible } from './impossible.js';
+import { limitHint, limitPhrase, limitsMatching, readLimitReason, reasonPhrase } from './limit-reasons.js';
+import { type JobOnCluster, refused } from './obstacles.js';
 import { explainPending, neverStarts } from './pending.js';
 import { listPhrase, plainText, timePhrase } from './phrases.js';
 
-type Refusal = Question & { text: string };
+type Refusal = JobOnCluster & { text: string };
 
-/** The first that matches and has something to say wins. */
+/** The first explainer whose pattern matches and that returns an error is used. */
 const EXPLAINERS: [RegExp, (refusal: Refusal) => SortieError | undefined][] = [
   [/invalid partition|No partition specified/i, explainPartition],
   [/Invalid account|account not permitted|AccountNotAllowed/i, explainAccount],
@@ -25,7 +24,7 @@ const EXPLAINERS: [RegExp, (refusal: Refusal) => SortieError | undefined][] = [
   [/time limit is invalid|^PartitionTimeLimit/i, explainTime],
 ];
 
-/** Lines of Slurm's that add nothing to an explanation. Any other may be advice from the site. */
+/** Slurm's standard lines, which add nothing to an explanation. Any other line may be advice from the site. */
 const STOCK_LINE =
   /^(Batch job submission failed|allocation failure|invalid partition|Invalid generic)|satisfied$|^\w+$/;
 
@@ -45,55 +44,11 @@ export function explainRefusal(refusal: Refusal): SortieError {
   }
   const hint = '`sortie partitions` and `sortie nodes` show what the cluster offers; --dry-run shows what is sent.';
   if (isReason) {
-    const why = explainPending(text, refusal.facts, refusal.request);
-    return refused(why.replace(/^It can never start/, `The job can never start on ${refusal.cluster}`), hint);
+    const { facts, request, cluster } = refusal;
+    return refused(explainPending(text, facts, request, `The job can never start on ${cluster}`), hint);
   }
   const said = text.replace('Batch job submission failed: ', '') || 'it gave no reason.';
   return refused(`Slurm on ${refusal.cluster} refused the job: ${said}`, hint);
-}
-
-/** An error only if the request cannot be served in any partition it might go to: sites reroute jobs that name none. */
-export function whyImpossible(question: Question): SortieError | undefined {
-  const { facts, request } = question;
-  if (facts.partitions.length === 0) return undefined;
-  if (missingPartition(question)) return explainPartition(question);
-  return obstacleIn(question, request.partition ? partitionsFor(facts, request.partition) : facts.partitions);
-}
-
-function obstacleIn(question: Question, partitions: PartitionInfo[]): SortieError | undefined {
-  if (partitions.length === 0) return undefined;
-  const demands = demandsOf(question.request);
-  const obstacles = demands.map((demand) => findObstacle(question, demand, partitions));
-  if (obstacles.includes(undefined)) return undefined;
-  const unknown = unknownName(question);
-  if (unknown) return unknown;
-
-  const { message, hint } = obstacles[0] as SortieError;
-  const others = usable(question).filter(
-    (other) => !partitions.includes(other) && demands.some((demand) => !findObstacle(question, demand, [other])),
-  );
-  if (others.length === 0) return obstacles[0];
-  return refused(
-    `${message} It would fit in ${partitionsPhrase(others)}.`,
-    `Try --partition ${others[0]?.name}. ${hint}`,
-  );
-}
-
-/** A feature, or every one of the GPU types, that the cluster lacks altogether. */
-function unknownName({ cluster, request, facts }: Question): SortieError | undefined {
-  const failure = (lookUp: () => unknown) => {
-    try {
-      lookUp();
-      return undefined;
-    } catch (error) {
-      if (error instanceof SortieError) return error;
-      throw error;
-    }
-  };
-  if (request.gpus && facts.nodes.length > 0 && gpuTotals(facts.nodes).length === 0) return noGpus(cluster);
-  const gpus = (request.gpus ?? []).map(({ type }) => failure(() => type && siteGpuType(facts, type, cluster)));
-  const features = (request.features ?? []).map((name) => failure(() => siteFeature(facts, name, cluster)));
-  return (gpus.includes(undefined) ? undefined : gpus[0]) ?? features.find(Boolean);
 }
 
 function explainRequest(refusal: Refusal): SortieError | undefined {
@@ -109,32 +64,6 @@ function explainTime({ cluster, request, facts }: Refusal): SortieError | undefi
   if (offers.length === 0) return undefined;
   const time = request.timeSeconds ? `a time of ${timePhrase(request.timeSeconds)}` : 'the job without a time';
   return refused(`${cluster} cannot run ${time}: ${listPhrase(offers)}.`, 'Set --time within that limit.');
-}
-
-function missingPartition({ request, facts }: Question): string | undefined {
-  return request.partition?.split(',').find((name) => partitionsFor(facts, name).length === 0);
-}
-
-function explainPartition(question: Question): SortieError | undefined {
-  const missing = missingPartition(question);
-  const names = usable(question).map(({ name, default: isDefault }) => (isDefault ? `${name} (default)` : name));
-  if (names.length === 0 || (!missing && partitionsFor(question.facts, question.request.partition).length > 0)) {
-    return undefined;
-  }
-  return refused(
-    `${question.cluster} has no ${missing ? `partition ${missing}` : 'default partition'}. Its partitions: ${listPhrase(names)}.`,
-    'Choose one with --partition; `sortie partitions` shows their limits.',
-  );
-}
-
-function usable({ facts, request }: Question): PartitionInfo[] {
-  const accounts = request.account ? [request.account] : facts.accounts.map(({ name }) => name);
-  return facts.partitions.filter(
-    ({ state, hidden, allowedAccounts }) =>
-      state === 'up' &&
-      !hidden &&
-      (accounts.length === 0 || accounts.some((name) => allowedAccounts?.includes(name) ?? true)),
-  );
 }
 
 function explainAccount({ cluster, request, facts }: Refusal): SortieError {
@@ -157,7 +86,7 @@ function explainQos({ cluster, request, facts }: Refusal): SortieError {
   const problem =
     request.qos && facts.qos.length > 0 && !findQos(facts, request.qos)
       ? `${cluster} has no QOS ${request.qos}.`
-      : `${request.qos ? `QOS ${request.qos}` : 'The default QOS'} is not open to this account or partition on ${cluster}.`;
+      : `${request.qos ? `QOS ${request.qos}` : 'The default QOS'} is not available to this account or partition on ${cluster}.`;
   const offer = partition?.allowedQos
     ? ` Partition ${partition.name} allows ${listPhrase(partition.allowedQos)}.`
     : otherQos(facts, request.qos);
@@ -186,7 +115,7 @@ function explainDependency({ cluster }: Refusal): SortieError {
 function explainLimit({ text, cluster, request, facts }: Refusal): SortieError | undefined {
   const reason = text.split(/\W+/).map(readLimitReason).find(Boolean);
   if (!reason) return undefined;
-  const limits = limitsMeant(reason, facts, request);
+  const limits = limitsMatching(reason, facts, request);
   const limit = limits.find((each) => demandsOf(request).some((demand) => exceedsAlone(demand, each))) ?? limits[0];
   const rule = limit ? limitPhrase(limit) : reasonPhrase(reason);
   return refused(`${cluster} cannot take the job: ${rule}.`, limitHint(reason));

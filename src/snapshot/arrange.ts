@@ -1,40 +1,44 @@
-import { type Entry, foldersOf, LINK, type Pack, packedSize } from './entry.js';
-import { idOf } from './read.js';
+import { foldersOf, LINK, type Pack, type PackedFile, packedSize } from './packed-file.js';
+import { shortId } from './read.js';
 
-const FOLD_AT = 12;
-const KEPT_AFTER_FOLD = 7;
+/** At this many packs, the smallest are merged into the new one. */
+const MERGE_AT = 12;
+const KEPT_AFTER_MERGE = 7;
 
 export interface Arrangement {
-  /** Oldest first. Unpacked in this order, less `dead`, they give the project. */
+  /** Oldest first. Unpacking them in this order and then deleting `dead` gives the project. */
   packs: Pack[];
   newIds: Set<string>;
+  /** Paths that the packs hold and the project does not. */
   dead: string[];
 }
 
 /** An earlier pack and what the project still takes from it. */
-interface Use {
+interface PackUse {
   pack: Pack;
-  live: Entry[];
-  stale: Entry[];
+  /** Its files that are still current. */
+  live: PackedFile[];
+  /** Its files that were changed or deleted since. */
+  stale: PackedFile[];
   liveBytes: number;
 }
 
-/** Keeps the earlier packs that are still worth unpacking, and puts all else in new ones. */
+/** Keeps the earlier packs that are still worth unpacking, and puts all other files in new ones. */
 export function arrange(
   earlier: Pack[],
-  current: Map<string, Entry>,
+  current: Map<string, PackedFile>,
   changed: ReadonlySet<string>,
   missing: ReadonlySet<string> = new Set(),
 ): Arrangement {
   const uses = usesOf(earlier, current, changed);
-  const blocks = blocker(current);
-  const usable = uses.filter((use) => !missing.has(use.pack.id) && isMostlyLive(use) && !use.stale.some(blocks));
+  const isInTheWay = conflictChecker(current);
+  const usable = uses.filter((use) => !missing.has(use.pack.id) && isMostlyLive(use) && !use.stale.some(isInTheWay));
   const kept = changed.size > 0 || usable.length < uses.length ? withoutSmallest(usable) : usable;
 
-  const loose = [...changed].map((path) => current.get(path) as Entry);
-  for (const use of uses) if (!kept.includes(use)) for (const entry of use.live) loose.push(entry);
-  // Apart from the rest, so that pointing such a link elsewhere never costs a large pack.
-  const fresh = [loose.filter((entry) => !isDeferredLink(entry)), loose.filter(isDeferredLink)]
+  const toPack = [...changed].map((path) => current.get(path) as PackedFile);
+  for (const use of uses) if (!kept.includes(use)) for (const entry of use.live) toPack.push(entry);
+  // These links get a pack of their own, so that changing one never means uploading a large pack again.
+  const fresh = [toPack.filter((entry) => !isDeferredLink(entry)), toPack.filter(isDeferredLink)]
     .filter((entries) => entries.length > 0)
     .map(packOf);
 
@@ -46,17 +50,20 @@ export function arrange(
   };
 }
 
-function usesOf(packs: Pack[], current: Map<string, Entry>, changed: ReadonlySet<string>): Use[] {
+function usesOf(packs: Pack[], current: Map<string, PackedFile>, changed: ReadonlySet<string>): PackUse[] {
   const overwritten = new Set(changed);
-  const uses: Use[] = [];
+  const uses: PackUse[] = [];
   for (const pack of packs.toReversed()) {
-    const use: Use = { pack, live: [], stale: [], liveBytes: 0 };
+    const use: PackUse = { pack, live: [], stale: [], liveBytes: 0 };
     for (const entry of pack.entries) {
       const now = overwritten.has(entry.path) ? undefined : current.get(entry.path);
       if (now) {
         use.live.push(now);
         use.liveBytes += packedSize(now);
-      } else use.stale.push(entry);
+      } else {
+        use.stale.push(entry);
+      }
+      // No pack is older than the first, so its paths need not be recorded.
       if (pack !== packs[0]) overwritten.add(entry.path);
     }
     uses.unshift(use);
@@ -64,12 +71,12 @@ function usesOf(packs: Pack[], current: Map<string, Entry>, changed: ReadonlySet
   return uses;
 }
 
-function isMostlyLive({ stale, liveBytes }: Use): boolean {
+function isMostlyLive({ stale, liveBytes }: PackUse): boolean {
   return liveBytes > 0 && liveBytes >= stale.reduce((sum, entry) => sum + packedSize(entry), 0);
 }
 
-/** Tells whether unpacking a stale entry first would get in the way of the current files. */
-function blocker(current: Map<string, Entry>): (stale: Entry) => boolean {
+/** Returns a test for whether a stale file, unpacked first, would get in the way of the current files. */
+function conflictChecker(current: Map<string, PackedFile>): (stale: PackedFile) => boolean {
   let folders: Set<string> | undefined;
   return (stale) => {
     if (isDeferredLink(stale)) return true;
@@ -83,24 +90,27 @@ function blocker(current: Map<string, Entry>): (stale: Entry) => boolean {
 }
 
 /** GNU tar makes these links last of all, and may then replace what a later pack put in their place. */
-function isDeferredLink({ mode, content }: Entry): boolean {
+function isDeferredLink({ mode, content }: PackedFile): boolean {
   return mode === LINK && (content.startsWith('/') || content.split('/').includes('..'));
 }
 
-/** A pack is folded only with others that outweigh it, or to make room, so a file is repacked only a few times. */
-function withoutSmallest(uses: Use[]): Use[] {
-  if (uses.length + 1 < FOLD_AT) return uses;
+/**
+ * Leaves out the packs to merge. A pack is merged only with others that together outweigh it, or to make room.
+ * So each file is uploaded again only a few times.
+ */
+function withoutSmallest(uses: PackUse[]): PackUse[] {
+  if (uses.length + 1 < MERGE_AT) return uses;
   const bySize = uses.toSorted((a, b) => b.liveBytes - a.liveBytes);
-  let folded = 0;
+  let mergedBytes = 0;
   for (let smallest = bySize.at(-1); smallest && bySize.length > 1; smallest = bySize.at(-1)) {
-    if (bySize.length <= KEPT_AFTER_FOLD && smallest.liveBytes > folded) break;
-    folded += smallest.liveBytes;
+    if (bySize.length <= KEPT_AFTER_MERGE && smallest.liveBytes > mergedBytes) break;
+    mergedBytes += smallest.liveBytes;
     bySize.pop();
   }
   return uses.filter((use) => bySize.includes(use));
 }
 
-function packOf(entries: Entry[]): Pack {
+function packOf(entries: PackedFile[]): Pack {
   entries.sort((a, b) => (a.path < b.path ? -1 : 1));
-  return { id: idOf(entries.map(({ path, mode, content }) => `${path}\0${mode}\0${content}\0`).join('')), entries };
+  return { id: shortId(entries.map(({ path, mode, content }) => `${path}\0${mode}\0${content}\0`).join('')), entries };
 }

@@ -1,13 +1,14 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import type { Entry, Pack } from './entry.js';
+import { createHash } from 'node:crypto';
+import { readFileSync, type Stats, statSync } from 'node:fs';
+import { writeAtomically } from '../core/atomic-write.js';
+import type { Pack, PackedFile } from './packed-file.js';
 
 /** The last committed snapshot. */
-export interface Saved {
+export interface CachedSnapshot {
   id: string;
   packs: Pack[];
   dead: string[];
+  /** Deleted files, with the time that each was last shipped with. */
   retired: [path: string, time: number][];
 }
 
@@ -17,52 +18,47 @@ const FORMAT = 'sortie snapshot 1';
 const CHECKSUM_BYTES = 20;
 const TABLE_START = 24;
 const COLUMNS = 6;
-const REMEMBERED = 4;
+const MAX_IN_MEMORY = 4;
 
-type Header = Omit<Saved, 'packs'> & { packs: { id: string; count: number }[] };
+type CacheHeader = Omit<CachedSnapshot, 'packs'> & { packs: { id: string; count: number }[] };
 
-const remembered = new Map<string, { version: string; saved: Saved }>();
+const inMemory = new Map<string, { version: string; saved: CachedSnapshot }>();
 
 /** Undefined if the cache is missing, damaged or of another format. */
-export function loadCache(file: string): Saved | undefined {
+export function loadCache(file: string): CachedSnapshot | undefined {
   try {
     const version = versionOf(statSync(file));
-    const known = remembered.get(file);
+    const known = inMemory.get(file);
     if (known?.version === version) return known.saved;
     const saved = decode(readFileSync(file));
-    if (saved) remember(file, version, saved);
+    if (saved) keepInMemory(file, version, saved);
     return saved;
   } catch {
     return undefined;
   }
 }
 
-export function saveCache(file: string, saved: Saved): void {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.${randomUUID()}`;
-  try {
-    writeFileSync(draft, encode(saved), { mode: 0o600 });
-    const version = versionOf(statSync(draft));
-    renameSync(draft, file);
-    remember(file, version, saved);
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error;
-  }
+export function saveCache(file: string, saved: CachedSnapshot): void {
+  writeAtomically(file, encode(saved), { mode: 0o600, folderMode: 0o700 });
+  // If another process has just replaced the file, this one goes on as if it had written last. Either snapshot is valid.
+  keepInMemory(file, versionOf(statSync(file)), saved);
 }
 
 function versionOf(stats: Stats): string {
   return `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
 }
 
-function remember(file: string, version: string, saved: Saved): void {
-  remembered.delete(file);
-  remembered.set(file, { version, saved });
-  for (const oldest of [...remembered.keys()].slice(0, -REMEMBERED)) remembered.delete(oldest);
+function keepInMemory(file: string, version: string, saved: CachedSnapshot): void {
+  inMemory.delete(file);
+  inMemory.set(file, { version, saved });
+  for (const oldest of [...inMemory.keys()].slice(0, -MAX_IN_MEMORY)) inMemory.delete(oldest);
 }
 
-function encode(saved: Saved): Buffer {
-  const header: Header = { ...saved, packs: saved.packs.map(({ id, entries }) => ({ id, count: entries.length })) };
+function encode(saved: CachedSnapshot): Buffer {
+  const header: CacheHeader = {
+    ...saved,
+    packs: saved.packs.map(({ id, entries }) => ({ id, count: entries.length })),
+  };
   const count = header.packs.reduce((sum, pack) => sum + pack.count, 0);
   const table = new Float64Array(count * COLUMNS);
   const fields = [JSON.stringify(header)];
@@ -84,15 +80,15 @@ function encode(saved: Saved): Buffer {
   return bytes;
 }
 
-function decode(bytes: Buffer): Saved | undefined {
+function decode(bytes: Buffer): CachedSnapshot | undefined {
   if (!checksumOf(bytes).equals(bytes.subarray(0, CHECKSUM_BYTES))) return undefined;
   const table = new Float64Array(bytes.readUInt32LE(CHECKSUM_BYTES) * COLUMNS);
   bytes.copy(Buffer.from(table.buffer), 0, TABLE_START);
   const fields = bytes.toString('utf8', TABLE_START + table.byteLength).split('\0');
-  const header = JSON.parse(fields[0] as string) as Header;
+  const header = JSON.parse(fields[0] as string) as CacheHeader;
   let field = 1;
   let at = 0;
-  const nextEntry = (): Entry => ({
+  const nextEntry = (): PackedFile => ({
     path: fields[field++] as string,
     content: fields[field++] as string,
     mode: table[at++] as number,

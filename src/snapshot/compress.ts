@@ -7,7 +7,7 @@ const SMALL_BYTES = 64 * 1024;
 const SAMPLES = 16;
 const SAMPLE_BYTES = 1024;
 
-/** Gzips each megabyte by itself, so that several cores work at once. Such members in a row are one gzip file. */
+/** Gzips each megabyte by itself, so that several cores work at once. Concatenated, the pieces are one valid gzip file. */
 export async function* compress(pieces: Iterable<Buffer>): AsyncGenerator<Buffer> {
   const queue: Promise<Buffer>[] = [];
   for (const batch of batches(pieces)) {
@@ -37,7 +37,7 @@ async function gzipMember(batch: Buffer): Promise<Buffer> {
   return promisify(gzip)(batch, { level: isCompressible(batch) ? 1 : 0, chunkSize: batch.length + 1024 });
 }
 
-// Weights and images do not shrink, and trying costs more time than sending them.
+// Model weights and images do not shrink, and trying takes longer than sending them as they are.
 function isCompressible(batch: Buffer): boolean {
   const step = Math.floor(batch.length / SAMPLES);
   const sample = Buffer.concat(

@@ -1,56 +1,58 @@
 import { readlinkSync } from 'node:fs';
-import type { Chosen } from './choose.js';
+import type { ChosenFiles } from './choose.js';
 import { looksLikeCredential } from './credentials.js';
-import { type Entry, LINK, type LocalFile, type Stamp, UNTRUSTED } from './entry.js';
-import type { Pace } from './pace.js';
+import { type FileStat, LINK, type LocalFile, type PackedFile, UNTRUSTED } from './packed-file.js';
 import { finishHash, isGone, readChunks, startHash, unreadable } from './read.js';
+import type { TimeSlicer } from './time-slicer.js';
 
 const KEPT_BYTES = 32 << 20;
 
-export interface Examined {
+export interface ExaminedFiles {
   /** The project now, by path. An unchanged file keeps its earlier entry. */
-  current: Map<string, Entry>;
+  current: Map<string, PackedFile>;
   /** Paths that are new or differ from their earlier entry. */
   changed: Set<string>;
-  /** Contents of changed files, as far as they fit in memory: no later edit can spoil these. */
+  /** The contents of changed files, as far as they fit in memory. A later edit cannot disturb their upload. */
   kept: Map<string, Buffer>;
+  /** Changed files that look like credentials. */
   credentials: string[];
-  /** Whether any file had to be read, so that the cache has something to learn. */
+  /** Whether any file had to be read, so that the cache needs updating. */
   didRead: boolean;
 }
 
-export interface Earlier {
-  entries: Map<string, Entry>;
-  /** The time that each since deleted path was last shipped with. */
+export interface PreviousFiles {
+  entries: Map<string, PackedFile>;
+  /** Deleted files, with the time that each was last shipped with. */
   retired: Map<string, number>;
 }
 
-/** Reads the files whose `stat` moved, turning `files` into entries in place. `statedAt` is before any `stat`. */
+/** Hashes the files whose `stat` changed, and updates `files` in place. `statedAt` is a time before the first `stat`. */
 export async function examine(
-  { files, sourceOf }: Omit<Chosen, 'git'>,
-  earlier: Earlier,
+  { files, sourceOf }: Omit<ChosenFiles, 'git'>,
+  earlier: PreviousFiles,
   statedAt: number,
-  pace: Pace,
-): Promise<Examined> {
-  const current = files as Map<string, Entry>;
-  const result: Examined = { current, changed: new Set(), kept: new Map(), credentials: [], didRead: false };
+  slicer: TimeSlicer,
+): Promise<ExaminedFiles> {
+  const current = files as Map<string, PackedFile>;
+  const result: ExaminedFiles = { current, changed: new Set(), kept: new Map(), credentials: [], didRead: false };
   let room = KEPT_BYTES;
   for (const file of files.values()) {
     if ('content' in file) continue;
     const { path, mode, mtimeMs, inode } = file;
     const old = earlier.entries.get(path);
     result.didRead = true;
-    const read = await readContent(file, sourceOf(path), pace);
+    const read = await readContent(file, sourceOf(path), slicer);
     if (!read) {
       files.delete(path);
       continue;
     }
     const { content, size, start } = read;
     const same = old?.content === content && old.mode === mode;
-    // Python's .pyc check and the sync into an allocation know a file by its size and whole seconds.
+    // Python's .pyc check and the sync into an allocation compare only a file's size and its time in whole seconds.
+    // So a changed file must get a later second than it had.
     const lastTime = old?.time ?? earlier.retired.get(path) ?? -1;
     const time = same ? lastTime : Math.max(Math.floor(mtimeMs / 1000), lastTime + 1);
-    const ctimeMs = isSettled(file, statedAt) ? file.ctimeMs : UNTRUSTED;
+    const ctimeMs = hasTrustworthyTimes(file, statedAt) ? file.ctimeMs : UNTRUSTED;
     current.set(path, { path, content, mode, size, time, mtimeMs, ctimeMs, inode });
     if (same) continue;
     result.changed.add(path);
@@ -65,7 +67,7 @@ export async function examine(
 }
 
 /** Undefined if the file has gone. `start` is its first chunk: all of a small file. */
-export async function readContent(file: LocalFile, source: string, pace: Pace) {
+export async function readContent(file: LocalFile, source: string, slicer: TimeSlicer) {
   try {
     if (file.mode === LINK) return { content: readlinkSync(source), size: 0, start: undefined };
     const hash = startHash();
@@ -75,7 +77,7 @@ export async function readContent(file: LocalFile, source: string, pace: Pace) {
       hash.update(chunk);
       start ??= chunk;
       size += chunk.length;
-      if (pace.due()) await pace.rest();
+      if (slicer.isDue()) await slicer.pause();
     }
     return { content: finishHash(hash), size, start };
   } catch (error) {
@@ -84,8 +86,8 @@ export async function readContent(file: LocalFile, source: string, pace: Pace) {
   }
 }
 
-/** A file written within the file system's current tick can be written again without its times moving. */
-function isSettled({ mtimeMs, ctimeMs }: Stamp, statedAt: number): boolean {
+/** A file written within the file system's current tick can be written again without its times changing. */
+function hasTrustworthyTimes({ mtimeMs, ctimeMs }: FileStat, statedAt: number): boolean {
   const tickMs = ctimeMs % 1000 === 0 ? 2100 : 50;
   return ctimeMs < statedAt - tickMs && Math.abs(statedAt - mtimeMs) > tickMs;
 }

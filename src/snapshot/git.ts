@@ -10,7 +10,7 @@ export interface GitState {
 interface GitListing {
   /** Relative to the folder. A submodule or nested repository is one path; deleted files are still named. */
   paths: string[];
-  /** Slower than the paths, so it runs on while they are examined. Never rejects. */
+  /** It takes longer than the paths, so git goes on while they are examined. It never rejects. */
   state: Promise<GitState | null>;
 }
 
@@ -40,7 +40,7 @@ export function isRepository(folder: string): boolean {
   return existsSync(join(folder, '.git'));
 }
 
-// Looking first saves two processes, and on a Mac without developer tools a dialog.
+// Checking first saves two processes. On a Mac without developer tools, running git would also open a dialog.
 function isInRepository(folder: string): boolean {
   return isRepository(folder) || (dirname(folder) !== folder && isInRepository(dirname(folder)));
 }

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import { decodeText } from '../spec/text/decode.js';
 import { unreadable } from './read.js';
 
 /** The ignore files of one name at every depth under a root, read as git reads `.gitignore`. */
@@ -40,9 +41,10 @@ function parentOf(path: string): string {
 function readLines(file: string): string[] {
   try {
     if (!statSync(file, { throwIfNoEntry: false })?.isFile()) return [];
-    return readFileSync(file, 'utf8')
-      .replace(/^\uFEFF/, '')
-      .split(/\r?\n/)
+    const text = decodeText(readFileSync(file), { label: file, code: 'invalid_job', skipsComments: true });
+    // A lone CR is a line end only in a file that has no other kind. Elsewhere it is part of a file's name.
+    return text
+      .split(text.includes('\n') ? /\r?\n/ : '\r')
       .filter((line) => line.trim() !== '' && !line.startsWith('#'));
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return [];
@@ -50,7 +52,7 @@ function readLines(file: string): string[] {
   }
 }
 
-// With all rules in one list, a deeper file can take back a folder that a higher one ignores.
+// Rewrites a rule to be relative to the root. With all rules in one list, a deeper file can override a higher one.
 function fromRoot(folder: string, line: string): string {
   if (folder === '') return line;
   const negation = line.startsWith('!') ? '!' : '';

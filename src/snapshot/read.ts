@@ -1,6 +1,6 @@
 import { createHash, type Hash } from 'node:crypto';
 import { closeSync, constants, openSync, readSync } from 'node:fs';
-import { SortieError } from '../errors.js';
+import { SortieError } from '../core/errors.js';
 
 export const CHUNK_BYTES = 1 << 20;
 
@@ -29,7 +29,7 @@ export function finishHash(hash: Hash): string {
   return hash.digest('base64').slice(0, 22);
 }
 
-export function idOf(text: string): string {
+export function shortId(text: string): string {
   return startHash().update(text).digest('hex').slice(0, 24);
 }
 

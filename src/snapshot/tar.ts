@@ -1,6 +1,9 @@
-import { SortieError } from '../errors.js';
-import { BLOCK, type Entry, LINK, UNTRUSTED } from './entry.js';
+import { FileChangedError } from './file-changed.js';
+import { BLOCK, LINK, type PackedFile, UNTRUSTED } from './packed-file.js';
 import { finishHash, isGone, readChunks, startHash, unreadable } from './read.js';
+
+// This writer is hand-written because it checks each file's hash while it streams. A file that is edited during the
+// upload then fails the pack, and never reaches the cluster under the id of its old content.
 
 const NAME_BYTES = 100;
 const MAX_OCTAL = 8 ** 11 - 1;
@@ -11,7 +14,7 @@ const BLANK_HEADER = blankHeader();
  * An archive in GNU's format, which keeps names as bytes whatever the cluster's locale.
  * `locate` gives an entry's content, or the file to read it from.
  */
-export function* tarPieces(entries: Entry[], locate: (entry: Entry) => Buffer | string): Generator<Buffer> {
+export function* tarPieces(entries: PackedFile[], locate: (entry: PackedFile) => Buffer | string): Generator<Buffer> {
   for (const entry of entries) {
     const name = Buffer.from(entry.path);
     const target = entry.mode === LINK ? Buffer.from(entry.content) : undefined;
@@ -27,7 +30,7 @@ export function* tarPieces(entries: Entry[], locate: (entry: Entry) => Buffer | 
   yield ZEROS;
 }
 
-function* readVerified(entry: Entry, source: string): Generator<Buffer> {
+function* readVerified(entry: PackedFile, source: string): Generator<Buffer> {
   const hash = startHash();
   try {
     for (const chunk of readChunks(source, entry.size)) {
@@ -38,13 +41,12 @@ function* readVerified(entry: Entry, source: string): Generator<Buffer> {
     if (!isGone(error) && (error as NodeJS.ErrnoException).code !== 'EISDIR') throw unreadable(source, error);
   }
   if (finishHash(hash) === entry.content) return;
-  // The cache in memory shares this entry: the next snapshot reads the file even if its `stat` never moved.
+  // The cache in memory shares this entry: the next snapshot reads the file even if its `stat` is unchanged.
   entry.ctimeMs = UNTRUSTED;
-  throw new SortieError('conflict', `${JSON.stringify(entry.path)} changed while it was being uploaded.`, {
-    hint: 'Wait until it is written, or list it in .sortieignore.',
-  });
+  throw new FileChangedError(entry.path);
 }
 
+/** GNU tar's entry for a link target (K) or a name (L) that is too long for the header. */
 function* longText(type: 'K' | 'L', text: Buffer): Generator<Buffer> {
   const size = text.length + 1;
   yield header(type, Buffer.from('././@LongLink'), { mode: 0, size, time: 0 });
@@ -55,7 +57,12 @@ function padding(size: number): Buffer {
   return ZEROS.subarray(0, (BLOCK - (size % BLOCK)) % BLOCK);
 }
 
-function header(type: string, name: Buffer, facts: Pick<Entry, 'mode' | 'size' | 'time'>, target?: Buffer): Buffer {
+function header(
+  type: string,
+  name: Buffer,
+  facts: Pick<PackedFile, 'mode' | 'size' | 'time'>,
+  target?: Buffer,
+): Buffer {
   const block = Buffer.from(BLANK_HEADER);
   name.copy(block, 0, 0, NAME_BYTES);
   writeOctal(block, 100, 7, facts.mode);

@@ -1,33 +1,32 @@
-import { existsSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
+// Changes the user's config file, keeping its comments and layout.
+import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Document, isMap, isScalar, parseDocument, visit, type YAMLMap } from 'yaml';
-import { SortieError } from '../errors.js';
-import { configPath } from '../xdg.js';
+import { writeAtomically } from '../core/atomic-write.js';
+import { SortieError } from '../core/errors.js';
+import { configPath } from '../core/xdg.js';
+import { clusterName, readCluster } from './config/shape.js';
+import { withWriteLock } from './config/write-lock.js';
 import { loadConfig, unknownCluster } from './config.js';
-import { clusterName, readCluster } from './config-shape.js';
-import { objectOrigin, Spot } from './origin.js';
-import { replaceFile } from './replace-file.js';
-import { fold } from './shape.js';
-import { readTextFile } from './text-file.js';
+import { readTextFile } from './text/text-file.js';
 import type { ClusterConfig } from './types.js';
-
-const STALE_LOCK_MS = 5000;
+import { normalizeWord } from './validation/plain-data.js';
+import { objectOrigin, SourceLocation } from './validation/source-location.js';
 
 /** Adds a cluster to the config, or replaces the one of that name. */
 export async function saveCluster(name: string, config: ClusterConfig): Promise<void> {
   const origin = objectOrigin('invalid_config');
-  clusterName(name, new Spot(origin));
+  clusterName(name, new SourceLocation(origin));
   const checked = readCluster(config, origin, process.cwd());
   await editConfig((document, root) => {
     const key = keyIn(root, 'clusters');
     if (!isMap(root.get(key))) root.set(key, document.createNode({}));
     const clusters = root.get(key) as YAMLMap;
     if (!clusters.items.length) clusters.flow = false;
-    // The only cluster was the default by being alone, and a second one must not take that away.
+    // A lone cluster is the default. It stays the default when a second one is added.
     const [only, second] = clusters.items.map((item) => String(item.key));
     if (only && only !== name && !second && !root.has(keyIn(root, 'default'))) root.set('default', only);
-    const entry = document.createNode(asTexts(checked));
+    const entry = document.createNode(withStringValues(checked));
     // Unquoted, these would read back as no value at all.
     visit(entry, {
       Scalar: (_, node) => {
@@ -55,7 +54,8 @@ async function editConfig(edit: (document: Document, root: YAMLMap) => void): Pr
     mkdirSync(dirname(stated), { recursive: true });
     // A config kept among dotfiles is often a symlink, which must stay one.
     const path = existsSync(stated) ? realpathSync(stated) : stated;
-    await locked(`${path}.lock`, async () => {
+    await withWriteLock(`${path}.lock`, async () => {
+      // An invalid config is reported, not rewritten.
       await loadConfig();
       const exists = existsSync(path);
       // With the failsafe schema every value is written back as it was typed.
@@ -67,7 +67,7 @@ async function editConfig(edit: (document: Document, root: YAMLMap) => void): Pr
       if (!root.has(keyIn(root, 'version'))) addVersion(document, root);
       edit(document, root);
       const text = document.toString({ lineWidth: 0, flowCollectionPadding: false });
-      replaceFile(path, text, exists ? statSync(path).mode & 0o777 : 0o600);
+      writeAtomically(path, text, { mode: exists ? statSync(path).mode & 0o777 : 0o600 });
     });
   } catch (cause) {
     if (cause instanceof SortieError) throw cause;
@@ -82,33 +82,18 @@ function addVersion(document: Document, root: YAMLMap): void {
   const version = document.createPair('version', '1');
   const first = root.items[0]?.key;
   // The comment that opens the file stays at its top.
-  if (isScalar(first) && isScalar(version.key))
-    [version.key.commentBefore, first.commentBefore] = [first.commentBefore, null];
+  if (isScalar(first) && isScalar(version.key)) {
+    version.key.commentBefore = first.commentBefore;
+    first.commentBefore = null;
+  }
   root.items.unshift(version);
 }
 
-async function locked(lock: string, work: () => Promise<void>): Promise<void> {
-  for (;;) {
-    try {
-      mkdirSync(lock);
-      break;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-      const since = statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-      if (Math.abs(Date.now() - since) > STALE_LOCK_MS) rmSync(lock, { recursive: true, force: true });
-      await sleep(20);
-    }
-  }
-  try {
-    await work();
-  } finally {
-    rmSync(lock, { recursive: true, force: true });
-  }
-}
-
+/** The key as the user spelt it. */
 function keyIn(map: YAMLMap, name: string): string {
-  return map.items.map(({ key }) => String(key)).find((key) => fold(key) === name) ?? name;
+  return map.items.map(({ key }) => String(key)).find((key) => normalizeWord(key) === name) ?? name;
 }
 
-const asTexts = (config: ClusterConfig): unknown =>
+/** The failsafe schema can write only strings. */
+const withStringValues = (config: ClusterConfig): unknown =>
   JSON.parse(JSON.stringify(config, (_, value) => (typeof value === 'object' ? value : String(value))));

@@ -1,27 +1,21 @@
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { SortieError } from '../errors.js';
-import { cacheFolder, configPath } from '../xdg.js';
-import { readCluster, readConfig } from './config-shape.js';
+import { existsSync } from 'node:fs';
+import { SortieError } from '../core/errors.js';
+import { configPath } from '../core/xdg.js';
+import { readCached } from './config/cache.js';
+import { readCluster, readConfig } from './config/shape.js';
+import { parseSshTarget } from './config/ssh-target.js';
 import { hasSlurm } from './local-slurm.js';
-import { objectOrigin } from './origin.js';
 import { PRESETS } from './presets.js';
-import { replaceFile } from './replace-file.js';
 import type { ClusterSpec } from './resolved.js';
-import { didYouMean } from './shape.js';
-import { parseSshTarget } from './ssh-target.js';
-import { readTextFile } from './text-file.js';
+import { didYouMean } from './suggest.js';
 import type { ClusterConfig, SshConfig } from './types.js';
+import { objectOrigin } from './validation/source-location.js';
 
 export interface Config {
   path: string;
   default?: string;
   clusters: Record<string, ClusterConfig>;
 }
-
-/** Raise it when the same text would be read to another result. */
-const CACHE_FORMAT = 1;
 
 /** The user's config. A missing file is an empty one. */
 export async function loadConfig(): Promise<Config> {
@@ -38,7 +32,7 @@ export function unknownCluster(name: string, known: string[]): SortieError {
   });
 }
 
-/** Validates one cluster's config and lays it over its preset. */
+/** Validates one cluster's config, and takes what it leaves out from its preset. */
 export async function resolveCluster(name: string, config: ClusterConfig): Promise<ClusterSpec> {
   const own = readCluster(config, objectOrigin('invalid_config', `Cluster ${name}`), process.cwd());
   const preset = own.preset ? await readPreset(own.preset) : {};
@@ -60,11 +54,14 @@ export async function resolveCluster(name: string, config: ClusterConfig): Promi
   };
 }
 
+/** The source `none` removes one of the preset's mounts. */
 const withoutNone = (mounts: Record<string, string>) =>
   Object.fromEntries(Object.entries(mounts).filter(([, source]) => source !== 'none'));
 
 async function readPreset(preset: string): Promise<ClusterConfig> {
-  const config = PRESETS[preset] ?? (await readCached(preset, readCluster));
+  const config = Object.hasOwn(PRESETS, preset)
+    ? readCluster(PRESETS[preset], objectOrigin('invalid_config', `The preset ${preset}`), process.cwd())
+    : await readCached(preset, readCluster);
   if (!config.preset) return config;
   throw new SortieError('invalid_config', `${preset}: A preset cannot have a preset of its own.`, {
     hint: 'Copy the keys that it needs into the file.',
@@ -73,34 +70,12 @@ async function readPreset(preset: string): Promise<ClusterConfig> {
 
 function resolveSsh(name: string, stated: ClusterConfig['ssh'], ofPreset: ClusterConfig['ssh']): SshConfig | undefined {
   const [own, preset] = [stated, ofPreset].map((ssh) => (typeof ssh === 'string' ? parseSshTarget(ssh) : ssh));
+  // On the cluster's own login node, the preset's host is not needed.
   if (!own && (!preset || hasSlurm())) return undefined;
-  // The preset's port and host key are those of its own host only.
+  // The preset's port and host key apply only to its own host.
   const ssh = { ...(!own?.host || own.host === preset?.host ? preset : {}), ...own };
   if (ssh.host) return { ...ssh, host: ssh.host };
   throw new SortieError('invalid_config', `Cluster ${name}: ssh has no host.`, {
     hint: 'Write ssh: user@host[:port].',
   });
-}
-
-/** Every command reads the config first, and loading a YAML parser would take longer than all the rest. */
-async function readCached<T>(path: string, read: (...parts: Parameters<typeof readConfig>) => T): Promise<T> {
-  const text = readTextFile(path, path, 'invalid_config');
-  const key = JSON.stringify([CACHE_FORMAT, path, homedir(), text]);
-  const cache = join(cacheFolder(), 'config', `${path.replace(/\W/g, '_').slice(-120)}.json`);
-  try {
-    const cached = JSON.parse(readFileSync(cache, 'utf8'));
-    if (cached.key === key && cached.value) return cached.value;
-  } catch {
-    // A missing or broken cache is made again.
-  }
-  const { onlyDocument, parseYaml } = await import('./yaml.js');
-  const document = onlyDocument(parseYaml(text, path, 'invalid_config'), path, 'invalid_config');
-  const value = read(document.value, document.origin, dirname(path));
-  try {
-    mkdirSync(dirname(cache), { recursive: true, mode: 0o700 });
-    replaceFile(cache, JSON.stringify({ key, value }), 0o600);
-  } catch {
-    // A cache that cannot be written only costs time.
-  }
-  return value;
 }

@@ -1,10 +1,10 @@
 import { stringify } from 'yaml';
 import { convertForeign, FORMAT_NAMES } from './formats/index.js';
-import { jobShape } from './job-shape.js';
+import { recognise } from './formats/recognise.js';
+import { jobShape } from './keys/index.js';
 import { localPath } from './local-paths.js';
-import { Spot } from './origin.js';
-import { recognise } from './recognise.js';
-import { Blank } from './shape.js';
+import { YamlNull } from './validation/plain-data.js';
+import { SourceLocation } from './validation/source-location.js';
 
 export interface ConvertOptions {
   format?: string;
@@ -12,7 +12,7 @@ export interface ConvertOptions {
   onNote?(text: string): void;
 }
 
-/** The equal job file. Each of `problems` is a part that could not be converted, and that the text keeps as a comment. */
+/** The equivalent job file. `problems` names the parts that could not be converted; the text keeps them as comments. */
 export async function convertFile(
   label: string,
   options: ConvertOptions = {},
@@ -21,12 +21,12 @@ export async function convertFile(
   const path = localPath(cwd, label);
   const file = await recognise(path, label, format);
   if (file.format === 'sortie') {
-    jobShape.read(file.document.value, new Spot(file.document.origin));
+    jobShape.read(file.document.value, new SourceLocation(file.document.origin));
     onNote?.(`${label} is a job file already.`);
     return { text: file.text, problems: [] };
   }
   const { job, conversion } = convertForeign(file, { label, path, cwd, onNote });
-  const checked = jobShape.read(job, new Spot(conversion.origin));
+  const checked = jobShape.read(job, new SourceLocation(conversion.origin));
   const secrets = Object.keys(conversion.secretValues);
   if (secrets.length) onNote?.(`The values of ${secrets.join(', ')} are left out: export them, or use --dotenv.`);
 
@@ -43,7 +43,8 @@ export async function convertFile(
 
 const comment = (text: string) => `${text.trimEnd().replace(/^/gm, '# ')}\n`;
 
+/** As YAML, with every value as it was typed. */
 function asTyped(part: unknown): string {
-  const plain = JSON.parse(JSON.stringify(part, (_, value) => (value instanceof Blank ? value.text : value)));
+  const plain = JSON.parse(JSON.stringify(part, (_, value) => (value instanceof YamlNull ? value.text : value)));
   return stringify(plain, { schema: 'failsafe', lineWidth: 0 });
 }

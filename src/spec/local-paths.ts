@@ -1,13 +1,12 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
-import { mapValues } from './merge.js';
-import type { Spot } from './origin.js';
-import { missingFileHint } from './text-file.js';
-import type { Job } from './types.js';
+import { basename, dirname, join, resolve } from 'node:path';
+import { didYouMean } from './suggest.js';
+import type { SourceLocation } from './validation/source-location.js';
 
 const PROJECT_FILES = ['sortie.yaml', 'sortie.yml'];
 
+/** An absolute path, with a leading ~ expanded. */
 export function localPath(folder: string, path: string): string {
   return /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve(folder, path);
 }
@@ -23,43 +22,19 @@ export function findProject(cwd: string): { root: string; file?: string } {
   }
 }
 
-/** The job with its local paths made absolute, taking them as relative to `folder`. */
-export function anchorPaths(job: Job, folder: string): Job {
-  const local = (path: string) => localPath(folder, path);
-  const { workdir, files, setup, sweep, image, groups, jobs } = job;
-  const result = { ...job };
-  if (typeof workdir === 'string') result.workdir = local(workdir);
-  else if (workdir && 'local' in workdir) result.workdir = { ...workdir, local: local(workdir.local) };
-  if (files) result.files = mapValues(files, local);
-  if (typeof setup === 'object' && setup.inputs) result.setup = { ...setup, inputs: setup.inputs.map(local) };
-  if (typeof sweep === 'string') result.sweep = local(sweep);
-  if (typeof image === 'object') {
-    result.image = {
-      ...image,
-      dockerfile: local(image.dockerfile),
-      ...(image.context && { context: local(image.context) }),
-    };
-  } else if (image) {
-    const file = imageFile(image);
-    // The others may be paths on the cluster.
-    if (file && !file.onCluster && !/^[/~$]/.test(file.path)) result.image = file.prefix + local(file.path);
-  }
-  if (groups) result.groups = mapValues(groups, (group) => anchorPaths(group, folder));
-  if (jobs) result.jobs = mapValues(jobs, (each) => anchorPaths(each, folder));
-  return result;
-}
-
-/** The parts of an `image` that names a file. `cluster:` in front says that the file is on the cluster. */
-export function imageFile(image: string): { onCluster: boolean; prefix: string; path: string } | undefined {
-  const [, cluster, prefix = '', path = ''] =
-    /^(cluster:(?=[/~$a-z]))?((?:oci|docker)-archive:)?(.*)$/.exec(image) ?? [];
-  const named = /^[./~$]|\.(sif|simg|tar|tar\.gz|tgz)$/i.test(path) && !path.includes('://');
-  return prefix || named ? { onCluster: Boolean(cluster), prefix, path } : undefined;
-}
-
-export function checkExists(path: string, spot: Spot, kind?: 'file' | 'folder'): void {
-  if (!existsSync(path)) throw spot.error(`${path} does not exist.`, missingFileHint(path));
+export function checkExists(path: string, where: SourceLocation, kind?: 'file' | 'folder'): void {
+  if (!existsSync(path)) throw where.error(`${path} does not exist.`, missingFileHint(path));
   if (kind && statSync(path).isDirectory() !== (kind === 'folder')) {
-    throw spot.error(`${path} is not a ${kind}.`, `Name a ${kind} here.`);
+    throw where.error(`${path} is not a ${kind}.`, `Name a ${kind} here.`);
+  }
+}
+
+/** Suggests a file of a similar name in the same folder. */
+export function missingFileHint(path: string): string {
+  try {
+    const neighbours = readdirSync(dirname(path)).slice(0, 5000);
+    return didYouMean(basename(path), neighbours) ?? `Looked for ${join(path)}.`;
+  } catch {
+    return `The folder ${dirname(path)} does not exist either.`;
   }
 }

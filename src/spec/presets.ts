@@ -2,6 +2,7 @@ import type { ClusterConfig } from './types.js';
 
 const load = (modules: string) => `if command -v module >/dev/null; then module load ${modules}; fi`;
 
+/** A cluster of the Digital Research Alliance of Canada. */
 function alliance(site: string, modules: string, rest: ClusterConfig): ClusterConfig {
   return {
     ssh: { host: `${site}.alliancecan.ca` },
@@ -19,7 +20,7 @@ function alliance(site: string, modules: string, rest: ClusterConfig): ClusterCo
   };
 }
 
-/** From the sites' public descriptions; none has been tried on its site. Names that need no mapping are left out. */
+/** Written from each site's public documentation, and not tried on the site. Names that need no mapping are left out. */
 export const PRESETS: Record<string, ClusterConfig> = {
   mila: {
     ssh: {

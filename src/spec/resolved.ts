@@ -1,111 +1,45 @@
-// Jobs and clusters after validation and layering: units are numbers, local paths absolute, short forms expanded.
-import type { ClusterConfig, Condition, Job, RetryCause, SshConfig } from './types.js';
+// Jobs and clusters after validation and merging: units are numbers, local paths absolute, and short forms expanded.
+import type { ResolvedKeys } from './keys/declaration.js';
+import type { WorkdirSpec } from './keys/files.js';
+import type { GROUP_KEYS } from './keys/groups.js';
+import type { JOB_KEYS } from './keys/index.js';
+import type { RESOURCE_KEYS } from './keys/resources.js';
+import type { ClusterConfig, Job, SshConfig } from './types.js';
 
-export interface GpuRequest {
-  type?: string;
-  count: number;
-}
+export type { ImageSpec } from './keys/image.js';
+export type { GpuRequest } from './keys/resources.js';
 
-export interface ResourceSpec {
-  nodes?: number;
-  ranks?: number | 'gpus';
-  cpus?: number | 'share';
-  memoryMb?: number | 'share';
-  /** Alternatives, never empty; absent when no GPU is wanted. */
-  gpus?: GpuRequest[];
-  partition?: string;
-  features?: string[];
-  exclusive?: boolean;
-  mpi?: string;
-  /** Nodes to keep off; set by the planner. */
+export interface ResourceSpec extends ResolvedKeys<typeof RESOURCE_KEYS> {
+  /** Nodes that the job must not get. The planner sets this. */
   avoid?: string[];
 }
 
-export type CommandSpec = { text: string } | { words: string[] };
-
-export type ImageSpec =
-  | { kind: 'registry'; reference: string }
-  | { kind: 'sif' | 'archive'; path: string; side: 'local' | 'cluster' }
-  | {
-      kind: 'dockerfile';
-      dockerfile: string;
-      context: string;
-      target?: string;
-      args: Record<string, string>;
-      ssh: string[];
-      cacheFrom: string[];
-    };
-
-/** Resources and image are complete: what the group does not state is already inherited from the job. */
-export interface GroupSpec extends ResourceSpec {
+/** A group, with the resources and the image that it inherits from the job. */
+export interface GroupSpec extends ResourceSpec, ResolvedKeys<typeof GROUP_KEYS> {
   name: string;
   nodes: number;
-  run?: CommandSpec;
-  port?: number | 'auto';
-  bind?: string;
-  env: Record<string, string>;
-  image?: ImageSpec;
 }
-
-export type WorkdirSpec =
-  /** `start` is the folder the job starts in, relative to `root`; empty for the root itself. */
-  { kind: 'ship'; root: string; start: string } | { kind: 'none' } | { kind: 'remote'; path: string };
 
 export interface SweepSpec {
   names: string[];
+  /** One row of values for each task, in the order of `names`. */
   rows: string[][];
 }
 
-export interface ScriptSpec {
-  text: string;
-  args: string[];
-  array?: { indices: number[] };
-  /** Slurm file name patterns. */
-  stdout?: string;
-  stderr?: string;
-  stdin?: string;
-  /** Add to `stdout` and `stderr` files that exist, instead of emptying them. */
-  append?: boolean;
-  /** The sbatch options of the second and later components of a heterogeneous job. */
-  components: Record<string, string | true>[];
-}
+/** The keys that resolve from their own value alone. */
+export type IndependentKeys = Omit<typeof JOB_KEYS, 'cluster' | 'sweep' | 'groups' | 'jobs'>;
 
-export interface JobSpec extends ResourceSpec {
+/** A field for each key that is declared in keys/, and those below, which depend on more than one key. */
+export interface JobSpec extends ResourceSpec, ResolvedKeys<IndependentKeys> {
   /** Any text without control characters. */
   name: string;
   clusters: string[];
-  /** `Infinity` asks for no limit. */
-  timeSeconds?: number;
-  account?: string;
-  qos?: string;
-  startTimeoutSeconds?: number;
-  /** Long option names without dashes; `true` is a bare flag. */
-  sbatch: Record<string, string | true>;
   workdir: WorkdirSpec;
-  /** Path in the run's folder to an absolute local file or folder. */
-  files: Record<string, string>;
-  links: Record<string, string | { run: string; path: string }>;
-  env: Record<string, string>;
-  secrets: string[];
-  image?: ImageSpec;
-  mounts: Record<string, string>;
-  /** `inputs` are absolute local paths; without them the setup belongs to this run alone. */
-  setup?: { run: string; inputs?: string[]; on: 'node' | 'login' };
-  activate?: string;
-  run?: CommandSpec;
-  /** `run` runs once, on the first node. */
-  once?: boolean;
-  script?: ScriptSpec;
-  experiment?: string;
-  key?: string;
   sweep?: SweepSpec;
-  parallel?: number;
-  after: { ref: string; on: Condition }[];
-  retry?: { attempts: number; on: RetryCause[]; signal: string; warnSeconds: number };
   groups: GroupSpec[];
   /** A pipeline's jobs with the top-level defaults applied, each after those it depends on. `name` is the job's key. */
   jobs: JobSpec[];
-  /** The layered description in job file form, with no secret values: what `status` shows and `retry` starts from. */
+  /** The merged description in job file form, with no secret values. `status` shows it, and `retry` starts from it. */
   source: Job;
 }
 

@@ -1,19 +1,20 @@
-/** The choice that `word` is most likely a slip for, if any is near enough. */
-export function closest(word: string, choices: Iterable<string>, mostEdits = Infinity): string | undefined {
+/** The choice that `word` is most likely a typo of, if any is near enough. */
+export function closest(word: string, choices: Iterable<string>, maxEdits = Infinity): string | undefined {
   const typed = word.toLowerCase();
   if (typed.length > 100) return undefined;
   let best: string | undefined;
-  let bestScore = Math.min(mostEdits, Math.max(1, Math.floor(typed.length / 3))) + 1;
+  let bestScore = Math.min(maxEdits, Math.max(1, Math.floor(typed.length / 3))) + 1;
   for (const choice of choices) {
     const candidate = choice.toLowerCase();
     const edits = distance(typed, candidate);
+    // The start of a choice counts as near, however much is missing.
     const score = typed.length >= 3 && candidate.startsWith(typed) ? Math.min(edits, 1.5) : edits;
     if (score < bestScore) [best, bestScore] = [choice, score];
   }
   return best;
 }
 
-/** Edits between two words, counting a swap of neighbours as one. */
+/** The edit distance of two words. Swapping two neighbouring letters counts as one edit. */
 function distance(a: string, b: string): number {
   let older: number[] = [];
   let previous = Array.from({ length: b.length + 1 }, (_, index) => index);
@@ -28,4 +29,10 @@ function distance(a: string, b: string): number {
     [older, previous] = [previous, row];
   }
   return cell(previous, b.length);
+}
+
+/** A hint that names the closest choice, if there is one. */
+export function didYouMean(typed: string, choices: Iterable<string>): string | undefined {
+  const suggestion = closest(typed, choices);
+  return suggestion && `Did you mean ${suggestion}?`;
 }

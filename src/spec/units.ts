@@ -1,4 +1,5 @@
-import { SortieError } from '../errors.js';
+// Durations, amounts of memory and signals, as users type and read them.
+import { SortieError } from '../core/errors.js';
 import { closest } from './suggest.js';
 
 const DURATION_UNITS: [RegExp, number][] = [
@@ -20,63 +21,64 @@ const SIGNALS = (
 
 /** Seconds in `90s`, `1h30m` or `2d`. Only zero needs no unit. */
 export function parseDuration(text: string): number {
-  const typed = tidy(String(text));
+  const typed = normalize(String(text));
   if (typed === '0') return 0;
-  if (/^\d+(\.\d+)?$/.test(typed))
-    throw unreadable(`${typed} has no unit.`, `Write ${typed}s, ${typed}m or ${typed}h.`);
+  if (/^\d+(\.\d+)?$/.test(typed)) throw invalid(`${typed} has no unit.`, `Write ${typed}s, ${typed}m or ${typed}h.`);
   const part = /(\d+(?:\.\d+)?|\.\d+) *([a-z]+) */y;
   let seconds = 0;
   do {
     const [, amount, unit = ''] = part.exec(typed) ?? [];
     const size = DURATION_UNITS.find(([spelling]) => spelling.test(unit))?.[1];
-    if (size === undefined) throw unreadable(`${JSON.stringify(text)} is not a duration.`, DURATION_HINT);
+    if (size === undefined) throw invalid(`${JSON.stringify(text)} is not a duration.`, DURATION_HINT);
     seconds += Number(amount) * size;
   } while (part.lastIndex < typed.length);
-  if (seconds > LONGEST_SECONDS) throw unreadable(`${typed} is more than 100 years.`, DURATION_HINT);
+  if (seconds > LONGEST_SECONDS) throw invalid(`${typed} is more than 100 years.`, DURATION_HINT);
   return Math.round(seconds * 1000) / 1000;
 }
 
 /** Seconds in a duration or in one of Slurm's forms, with Slurm's meaning. `Infinity` is no limit. */
 export function parseTimeLimit(text: string | number): number {
-  const typed = tidy(String(text));
+  const typed = normalize(String(text));
   if (/^(-1|infinite|unlimited)$/.test(typed)) return Infinity;
   const slurm = /^(?:(\d+)-)?(\d+(?::\d+){0,2})$/.exec(typed);
   if (!slurm) {
     const seconds = Math.ceil(parseDuration(typed));
-    // Passed on, a zero would ask Slurm for no limit at all.
-    if (seconds === 0) throw unreadable(`${typed} leaves the job no time.`, 'For no limit, write unlimited.');
+    // To Slurm, a zero would mean no limit.
+    if (seconds === 0) throw invalid(`${typed} leaves the job no time.`, 'For no limit, write unlimited.');
     return seconds;
   }
   const [, days, clock = ''] = slurm;
   const fields = clock.split(':').map(Number);
-  const [hours = 0, minutes = 0, rest = 0] = days !== undefined || fields.length === 3 ? fields : [0, ...fields];
+  // Slurm's forms are M, M:S, H:M:S, D-H, D-H:M and D-H:M:S.
+  const startsWithHours = days !== undefined || fields.length === 3;
+  const [hours = 0, minutes = 0, rest = 0] = startsWithHours ? fields : [0, ...fields];
   const seconds = Number(days ?? 0) * 86_400 + hours * 3600 + minutes * 60 + rest;
-  if (seconds > LONGEST_SECONDS) throw unreadable(`${typed} is more than 100 years.`, 'For no limit, write unlimited.');
+  if (seconds > LONGEST_SECONDS) throw invalid(`${typed} is more than 100 years.`, 'For no limit, write unlimited.');
   return seconds || Infinity;
 }
 
 /** Megabytes, rounded up. Units are powers of 1024 in every spelling, as in Slurm. */
 export function parseMemory(text: string | number): number {
-  const typed = tidy(String(text));
+  const typed = normalize(String(text));
   const [, amount, unit] = /^(\d+(?:\.\d+)?|\.\d+) *(?:([kmgt])i?b?)?$/.exec(typed) ?? [];
-  if (amount === undefined) throw unreadable(`${JSON.stringify(text)} is not an amount of memory.`, MEMORY_HINT);
+  if (amount === undefined) throw invalid(`${JSON.stringify(text)} is not an amount of memory.`, MEMORY_HINT);
   if (Number(amount) === 0) return 0;
   if (unit === undefined) {
-    throw unreadable(`${amount} has no unit, and could be megabytes or gigabytes.`, `Write ${amount}G or ${amount}M.`);
+    throw invalid(`${amount} has no unit, and could be megabytes or gigabytes.`, `Write ${amount}G or ${amount}M.`);
   }
   const megabytes = Math.ceil(Number(amount) * 1024 ** ('kmgt'.indexOf(unit) - 1));
-  if (megabytes > 2 ** 40) throw unreadable(`${text} is more memory than any node has.`, MEMORY_HINT);
+  if (megabytes > 2 ** 40) throw invalid(`${text} is more memory than any node has.`, MEMORY_HINT);
   return megabytes;
 }
 
-/** The name without SIG of `usr1`, `SIGUSR1` or `10`. */
+/** `usr1`, `SIGUSR1` and `10` all give `USR1`. */
 export function parseSignal(text: string | number): string {
   const typed = String(text).trim().toUpperCase().replace(/^SIG/, '');
   const name = /^\d+$/.test(typed) ? SIGNALS[Number(typed) - 1] : SIGNALS.find((signal) => signal === typed);
   if (name) return name;
-  const near = closest(typed, SIGNALS);
-  const hint = near ? `Did you mean ${near}?` : 'Name one such as USR1, USR2, INT or TERM.';
-  throw unreadable(`${JSON.stringify(text)} is not a signal.`, hint);
+  const suggestion = closest(typed, SIGNALS);
+  const hint = suggestion ? `Did you mean ${suggestion}?` : 'Name one such as USR1, USR2, INT or TERM.';
+  throw invalid(`${JSON.stringify(text)} is not a signal.`, hint);
 }
 
 /** `1h30m`: exact to the second, and read back by `parseDuration`. */
@@ -102,14 +104,14 @@ export function formatBytes(bytes: number): string {
   return `${Number(amount.toFixed(amount < 100 ? 1 : 0))} ${units[0]}`;
 }
 
-function tidy(text: string): string {
+function normalize(text: string): string {
   const typed = text.trim().replace(/\s+/g, ' ').toLowerCase();
-  if (typed.length > 100) throw unreadable('This is too long for a number with a unit.', 'Check the value.');
+  if (typed.length > 100) throw invalid('This is too long for a number with a unit.', 'Check the value.');
   if (/^\d+,\d+ ?[a-z]*$/.test(typed)) {
     const hint = `Write ${text.trim().replace(',', '.')} for a decimal point, or leave the comma out.`;
-    throw unreadable(`${text.trim()} has a decimal comma or a thousands separator.`, hint);
+    throw invalid(`${text.trim()} has a decimal comma or a thousands separator.`, hint);
   }
   return typed;
 }
 
-const unreadable = (message: string, hint: string) => new SortieError('usage', message, { hint });
+const invalid = (message: string, hint: string) => new SortieError('usage', message, { hint });

@@ -1,59 +1,66 @@
 import { PassThrough, type Readable, Writable } from 'node:stream';
-import type { FrameListener, Session } from './session.js';
-import { text } from './session.js';
+import type { ArgumentsOf, Operation } from '../protocol/operation.js';
+import type { FrameListener } from './call.js';
+import { textOf } from './frames.js';
+import type { Session } from './session.js';
 
+/** Stdin is sent in pieces, and waits while this many are not acknowledged. */
 const PIECE_BYTES = 512 * 1024;
 const PIECES_IN_FLIGHT = 8;
+const KILLED_BY_SIGTERM = 143;
 
 /** A command on the login node with its three streams, all carried by the one session. */
 export interface RemoteCommand {
-  /** Of its call. */
+  /** The id of its call. */
   id: number;
   stdin: Writable;
   /** Both outputs must be read, or the command stalls. */
   stdout: Readable;
   stderr: Readable;
-  /** Rejects when the operation fails before the command runs, or the link is lost. */
+  /** Rejects when the operation fails before the command runs, or the connection is lost. */
   exitCode: Promise<number>;
   /** Sends TERM to the command's process group and forgets it; `exitCode` becomes 143. */
   stop(): void;
 }
 
-/** Starts a `stream_` operation that ends in `pipe_through`. */
-export function startCommand(
+/** Starts a `stream_` operation that runs a command. With `background`, it does not keep this process alive. */
+export function startCommand<O extends Operation>(
   session: Session,
-  operation: string,
-  args: readonly string[],
+  operation: O,
+  args: ArgumentsOf<O>,
   { background = false, early = false } = {},
 ): RemoteCommand {
   const outputs = { stdout: new PassThrough(), stderr: new PassThrough() };
-  let code = 143;
+  let code = KILLED_BY_SIGTERM;
   let unacknowledged = 0;
-  let onRoom: (() => void) | undefined;
+  let resumeStdin: (() => void) | undefined;
 
-  const listen: FrameListener = (kind, parts) => {
+  const onFrame: FrameListener = (kind, parts) => {
     if (kind === 'stdout' || kind === 'stderr') {
       outputs[kind].write(Buffer.concat(parts), () => call.credit());
     } else if (kind === 'exit') {
-      code = Number(text(parts));
-    } else if (kind === 'fed' && --unacknowledged < PIECES_IN_FLIGHT) {
-      const resume = onRoom;
-      onRoom = undefined;
+      code = Number(textOf(parts));
+    } else if (kind === 'fed') {
+      unacknowledged--;
+      if (unacknowledged >= PIECES_IN_FLIGHT) return;
+      const resume = resumeStdin;
+      resumeStdin = undefined;
       resume?.();
     }
   };
-  const call = session.call(operation, args, listen, { early });
+  const call = session.call(operation, args, { onFrame, early });
   if (background) call.unref();
 
   const stdin = new Writable({
     highWaterMark: PIECE_BYTES,
     writev(chunks, done) {
       const bytes = Buffer.concat(chunks.map(({ chunk }) => chunk));
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES, unacknowledged++) {
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+        unacknowledged++;
         call.feed(bytes.subarray(at, at + PIECE_BYTES));
       }
       if (unacknowledged < PIECES_IN_FLIGHT) done();
-      else onRoom = done;
+      else resumeStdin = done;
     },
     final(done) {
       call.feed(null);

@@ -2,7 +2,7 @@ import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 
 /** The folder on this machine's PATH that holds Slurm's commands. */
-export function slurmFolder(): string | undefined {
+function slurmFolder(): string | undefined {
   return (process.env.PATH ?? '').split(delimiter).find((folder) => {
     try {
       accessSync(join(folder, 'sbatch'), constants.X_OK);
@@ -13,7 +13,7 @@ export function slurmFolder(): string | undefined {
   });
 }
 
-/** What an SSH session would start with: the caller's own environment never reaches a job. */
+/** The environment that an SSH session would start with. The caller's own environment must never reach a job. */
 export function loginEnvironment(): NodeJS.ProcessEnv {
   const kept = ['HOME', 'USER', 'LOGNAME', 'SHELL', 'LANG', 'KRB5CCNAME', 'SLURM_CONF', 'SLURM_CONF_SERVER'];
   return {

@@ -1,20 +1,20 @@
+// How the bash program in remote/ gets started on the login node.
 import loader from '../../remote/loader.sh';
-import program from '../../remote/main.sh';
-import { quickHash } from '../quick-hash.js';
+import program, { hash as programHash } from '../../remote/main.sh';
 
-/** Takes the loader from stdin. */
+/** Reads the loader from stdin and runs it. */
 export const BOOT_SCRIPT = 'read -r size && read -r -N "$size" loader && eval "$loader"';
 
-/** Names this version of the cluster's side. */
-export const PROGRAM_ID = quickHash(program);
+/** Names this version of the program. */
+export const PROGRAM_ID = programHash;
 
-/** Where the login node has the program already, it serves the session and reads no loader. */
-const SHORT_CUT = `p=/tmp/sortie-$UID/${PROGRAM_ID}.sh; test -L \${p%/*} || { test -O \${p%/*} && test -s $p && . $p early "$@"; }`;
+/** If the login node has the program in this user's own folder, it serves the session without waiting for stdin. */
+const RUN_STORED_PROGRAM = `p=/tmp/sortie-$UID/${PROGRAM_ID}.sh; test -L \${p%/*} || { test -O \${p%/*} && test -s $p && . $p early "$@"; }`;
 
-/** With `bootWords`, all that the login shell sees. It means the same in sh, tcsh, fish and zsh. */
-export const BOOT_COMMAND = `exec bash --norc -c '${SHORT_CUT}; ${BOOT_SCRIPT}' sortie`;
+/** This and `bootWords` are all that the login shell sees. It means the same in sh, tcsh, fish and zsh. */
+export const BOOT_COMMAND = `exec bash --norc -c '${RUN_STORED_PROGRAM}; ${BOOT_SCRIPT}' sortie`;
 
-/** For a second ssh, which may arrive first: waits for the file $2 in the folder of the session $1, and runs it. */
+/** For a terminal's own ssh, which may arrive before the session: waits for file $2 of session $1, and runs it. */
 export const JOIN_SCRIPT = [
   'trap "exit 130" INT',
   'until ((SECONDS > 20)); do for p in /tmp/sortie-$UID /dev/shm/sortie-$UID ~/.cache/sortie-login',
@@ -23,8 +23,8 @@ export const JOIN_SCRIPT = [
   'done; sleep 0.02; done; exit 125',
 ].join('; ');
 
-/** The first bytes of a session. The program itself is left out when the login node probably still has it. */
-export function opening(name: string, withProgram: boolean): string {
+/** The first bytes of a session: the loader, and with `withProgram` the program too. */
+export function sessionPreamble(name: string, withProgram: boolean): string {
   const text = withProgram ? program : '';
   return `${loader.length}\n${loader}${name} ${PROGRAM_ID} ${Buffer.byteLength(text)}\n${text}`;
 }

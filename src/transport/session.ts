@@ -1,265 +1,263 @@
-import { SortieError } from '../errors.js';
-import type { Carrier } from './carrier.js';
-import { encodeRequest, type Frame, FrameReader } from './frames.js';
-import type { Request } from './head-start.js';
-import { opening } from './program.js';
+import { SortieError } from '../core/errors.js';
+import { trace } from '../core/trace.js';
+import { type ArgumentsOf, encodeArguments, type Operation, type ReplyOf } from '../protocol/operation.js';
+import type { ControlRequest } from '../protocol/wire.js';
+import type { Call, FrameListener, SessionCallOptions } from './call.js';
+import type { Channel, OpenChannel } from './channel.js';
+import { ConnectionLost } from './connection-lost.js';
+import { encodeRequest, type Frame, FrameReader, lengthOf, type RawRequest, textOf } from './frames.js';
+import { type Greeting, parseGreeting } from './greeting.js';
+import { type Heartbeat, startHeartbeat } from './heartbeat.js';
+import type { EarlyRequests } from './preconnect/early-requests.js';
+import { sessionPreamble } from './program.js';
 import { remoteError } from './remote-error.js';
+import { openRequest } from './ssh-command.js';
+import { sshFailuresIn } from './ssh-failure.js';
+import { type CallTrace, traceCall } from './tracing.js';
 
-const PULSE_MS = 4000;
-const SILENT_PULSES = 4;
-/** Before the first byte come the connection and the user's rc files. */
-const SILENT_PULSES_AT_START = 11;
-const MOST_EARLY_REQUESTS = 32;
+/** The agent gives each piece of a write 25 s to arrive, and then assumes that the client is gone. */
+const WRITE_PIECE_BYTES = 512 * 1024;
+/** How long ssh may take to deliver the last requests of a session that was closed. */
+const CLOSE_MS = 5000;
 
-/** The session ended under a call. Whether the operation ran is unknown. */
-export class LinkLost extends SortieError {
-  constructor(
-    readonly stderr: string,
-    /** False when the cluster never answered in this session. */
-    readonly wasOpen: boolean,
-    /** The login node no longer had the program: nothing ran. */
-    readonly lackedProgram = false,
-  ) {
-    super('connection_failed', `The connection to the cluster was lost${stderr ? `: ${stderr}` : '.'}`, {
-      hint: 'Runs carry on without it. Try again when the network is back.',
-    });
-  }
-}
-
-export type FrameListener = (kind: string, parts: Buffer[]) => void;
-
-/** One operation in progress on the cluster. */
-export interface Call {
-  id: number;
-  /** Its standard output, when it has ended well. */
-  result: Promise<Buffer[]>;
-  /** A line for a `stream_` operation to read. */
-  tell(line: string): void;
-  /** Bytes for the standard input of a command under `pipe_through`; null ends it. */
-  feed(bytes: Uint8Array | null): void;
-  /** Lets `pipe_through` send one more frame. */
-  credit(): void;
-  /** Lets the process exit while it runs. */
-  unref(): void;
-  stop(error?: Error): void;
-}
-
-export interface Greeting {
-  home: string;
-  user: string;
-  host: string;
-  /** The folder under `root` that holds this cluster's runs. Relative paths in operations start here. */
-  store: string;
-  /** Why the store cannot be used; empty when it can. */
-  problem: string;
-  /** Runs that may need mending: they hold secrets, or tasks that are not queued yet. */
-  attention: string[];
-}
-
-export interface Opening {
-  /** It names the session's folder on the login node, and fences the first frame. */
-  name: string;
+interface SessionOptions {
   root: string;
+  /** Whether to send the bash program, or rely on the login node's copy. */
   withProgram: boolean;
-  /** The requests in the command line. */
-  early: readonly Request[];
-  /** Collects those that could have been there. */
-  couldBeEarly?: Request[];
+  /** Under SORTIE_DEBUG, receives the `HOST:PATH` of the agent's trace. */
+  onTraceFile(place: string): void;
 }
 
-interface Pending {
+interface PendingCall {
   output: Buffer[];
-  listener?: FrameListener;
+  onFrame?: FrameListener;
+  trace?: CallTrace;
   resolve(output: Buffer[]): void;
   reject(error: Error): void;
 }
 
-/** One bash process on the login node that serves any number of calls at once. */
+/** The conversation with one agent, which serves any number of calls at once. It ends when its channel does. */
 export class Session {
   greeting: Greeting | undefined;
+  /** Why the session has ended, once it has. */
   lost: Error | undefined;
   readonly name: string;
   readonly ended: Promise<void>;
-  readonly #carrier: Carrier;
-  /** The calls that keep this process alive. An idle session must not. */
+  readonly #channel: Channel;
+  readonly #earlyRequests: EarlyRequests | undefined;
+  readonly #onTraceFile: SessionOptions['onTraceFile'];
+  readonly #pending = new Map<number, PendingCall>();
+  /** The calls that keep this process alive. An idle session must not do that. */
   readonly #awaited = new Set<number>();
-  readonly #pending = new Map<number, Pending>();
-  readonly #pulse: NodeJS.Timeout;
-  /** Early requests that nobody has made yet, with the answers so far. */
-  readonly #unclaimed = new Map<number, { request: string; frames: Frame[] }>();
-  readonly #couldBeEarly: Request[] | undefined;
+  readonly #heartbeat: Heartbeat;
   #nextId = 1;
-  #silentPulses = 0;
-  #heard = false;
-  #onEnd = () => {};
+  #hasAnswered = false;
+  #resolveEnded = () => {};
 
-  constructor(carrier: Carrier, { name, root, withProgram, early, couldBeEarly }: Opening) {
+  constructor({ channel, name, earlyRequests }: OpenChannel, { root, withProgram, onTraceFile }: SessionOptions) {
     this.name = name;
-    this.#carrier = carrier;
-    this.#couldBeEarly = couldBeEarly;
+    this.#channel = channel;
+    this.#earlyRequests = earlyRequests;
+    this.#onTraceFile = onTraceFile;
     this.ended = new Promise((resolve) => {
-      this.#onEnd = resolve;
+      this.#resolveEnded = resolve;
     });
-    // The bar tells the fence from the session's folders, which are named after it and show up in answers and errors.
+
+    // The name alone cannot be the boundary: the session's folder has that name, and shows up in replies and errors.
     const reader = new FrameReader(`${name}|`);
-    carrier.output.on('data', (chunk: Buffer) => {
-      this.#silentPulses = 0;
+    channel.output.on('data', (chunk: Buffer) => {
+      this.#heartbeat.reset();
       for (const frame of reader.read(chunk)) this.#receive(frame);
     });
-    carrier.ended.then((lastWords) => this.#lose(new LinkLost(lastWords, this.#heard)));
-    carrier.hold(false);
-    carrier.input.write(Buffer.concat([Buffer.from(opening(name, withProgram)), encodeRequest(0, 'open', [root])]));
-    // A login node that lacks the program cannot act on the command line. One that has acted skips these.
-    for (const [operation = '', ...args] of early) {
-      this.#unclaimed.set(this.#nextId, { request: JSON.stringify([operation, ...args]), frames: [] });
-      this.#send(this.#nextId++, operation, args);
-    }
-    this.#pulse = setInterval(() => this.#checkPulse(), PULSE_MS).unref();
+    channel.ended.then((stderr) => this.#lose(new ConnectionLost(stderr, this.#hasAnswered), 'channel-ended'));
+    channel.keepProcessAlive(false);
+
+    // Stdin repeats the requests of ssh's command line, for a login node that lacked the program to act on them.
+    const preamble = Buffer.from(sessionPreamble(name, withProgram));
+    channel.input.write(Buffer.concat([preamble, encodeRequest(0, openRequest(root))]));
+    for (const request of earlyRequests?.inCommandLine ?? []) this.#send(this.#nextId++, request);
+
+    this.#heartbeat = startHeartbeat({
+      ping: () => this.#sendControl(0, 'ping'),
+      hasAnswered: () => this.#hasAnswered,
+      onSilence: () =>
+        this.#lose(new ConnectionLost('the cluster stopped answering', this.#hasAnswered), 'no-heartbeat'),
+    });
   }
 
-  /** An `early` request changes nothing and holds nothing private, so a later process may begin with it. */
-  call(operation: string, args: readonly string[], listener?: FrameListener, { early = false } = {}): Call {
-    const begun = early ? this.#claim([operation, ...args]) : undefined;
-    const id = begun?.id ?? this.#nextId++;
-    const result = new Promise<Buffer[]>((resolve, reject) => {
+  call<O extends Operation>(
+    operation: O,
+    values: ArgumentsOf<O>,
+    { onFrame, early }: SessionCallOptions = {},
+  ): Call<ReplyOf<O>> {
+    const args = encodeArguments(operation, values);
+    const request: RawRequest = [operation.name, ...args];
+    const sentEarly = early ? this.#earlyRequests?.claim(request) : undefined;
+    const id = sentEarly?.id ?? this.#nextId++;
+    const output = new Promise<Buffer[]>((resolve, reject) => {
       if (this.lost) return reject(this.lost);
-      if (!begun) this.#send(id, operation, args);
-      this.#pending.set(id, { output: [], listener, resolve, reject });
-      this.#await(id, true);
-      for (const frame of begun?.frames ?? []) this.#receive(frame);
+      if (!sentEarly) this.#send(id, request);
+      const callTrace = traceCall({ session: this.name, id }, operation, values, args);
+      this.#pending.set(id, { output: [], onFrame, trace: callTrace, resolve, reject });
+      this.#setAwaited(id, true);
+      for (const frame of sentEarly?.frames ?? []) this.#receive(frame);
     });
-    const whileRunning = (act: () => void) => this.#pending.has(id) && act();
     return {
       id,
-      result,
-      tell: (line) => whileRunning(() => this.#send(id, 'tell', [line])),
-      credit: () => whileRunning(() => this.#send(id, 'credit', [])),
-      feed: (bytes) =>
-        whileRunning(() => {
-          if (bytes === null) return this.#send(id, 'tell', ['end']);
-          this.#send(id, 'feed', [String(bytes.length)]);
-          this.#carrier.input.write(bytes);
-        }),
-      unref: () => this.#await(id, false),
-      stop: (error) => {
-        const pending = this.#finish(id);
-        if (error) pending?.reject(error);
-        else pending?.resolve([]);
-      },
+      result: output.then((parts) => operation.reply.decode(parts) as ReplyOf<O>),
+      tell: (line) => this.#sendIfPending(id, 'tell', line),
+      credit: () => this.#sendIfPending(id, 'credit'),
+      feed: (bytes) => this.#feed(id, bytes),
+      unref: () => this.#setAwaited(id, false),
+      stop: (error) => this.#stop(id, error),
     };
   }
 
-  /**
-   * Appends bytes to a file, or starts it anew. Nothing is sent back: a later operation of this session sees the
-   * bytes, and `check_written` there reports a failure. Resolves when there is room to send more.
-   */
-  async write(path: string, bytes: Uint8Array, anew: boolean): Promise<void> {
-    // The cluster gives each piece 25 s to arrive before it takes the client for gone.
-    const pieceSize = 512 * 1024;
-    for (let at = 0; at === 0 || at < bytes.length; at += pieceSize) {
-      if (this.lost) throw this.lost;
-      const piece = bytes.subarray(at, at + pieceSize);
-      const id = this.#nextId++;
-      this.#send(0, 'write', [String(piece.length), path, anew && at === 0 ? 'anew' : 'append']);
-      await new Promise<unknown>((resolve, reject) => {
-        this.#pending.set(id, { output: [], resolve, reject });
-        this.#await(id, true);
-        this.#carrier.input.write(piece, resolve);
-      });
-      this.#pending.delete(id);
-      this.#await(id, false);
-    }
+  /** Starts an operation whose reply nobody needs. A `commit_` operation finishes even if the session ends. */
+  post<O extends Operation>(operation: O, values: ArgumentsOf<O>): void {
+    const id = this.#nextId++;
+    const args = encodeArguments(operation, values);
+    this.#send(id, [operation.name, ...args]);
+    traceCall({ session: this.name, id }, operation, values, args)?.end('not-awaited');
   }
 
-  /** Starts an operation whose answer nobody needs. A `commit_` operation finishes even if the session ends. */
-  post(operation: string, args: readonly string[]): void {
-    this.#send(this.#nextId++, operation, args);
+  /**
+   * Appends bytes to a file, or replaces its content. There is no reply: a later operation of this session
+   * sees the bytes, and reports a failed write. Resolves when there is room to send more.
+   */
+  async write(path: string, bytes: Uint8Array, mode: 'append' | 'replace'): Promise<void> {
+    trace('write', { session: this.name, bytes: bytes.length });
+    // Even no bytes make one piece, which creates the file.
+    for (let offset = 0; offset === 0 || offset < bytes.length; offset += WRITE_PIECE_BYTES) {
+      const piece = bytes.subarray(offset, offset + WRITE_PIECE_BYTES);
+      await this.#writePiece(path, piece, mode === 'replace' && offset === 0 ? 'anew' : 'append');
+    }
   }
 
   async close(): Promise<void> {
     if (this.lost) return;
-    this.#stopServing(new SortieError('closed', 'The connection to the cluster was closed.'));
+    trace('session-end', { session: this.name, reason: 'closed' });
+    this.#end(new SortieError('closed', 'The connection to the cluster was closed.'));
     // ssh ends by itself once it has delivered what was posted.
-    this.#carrier.input.end();
-    setTimeout(() => this.#carrier.kill(), 5000).unref();
+    this.#channel.input.end();
+    setTimeout(() => this.#channel.kill(), CLOSE_MS).unref();
   }
 
-  #claim(request: Request): { id: number; frames: Frame[] } | undefined {
-    const key = JSON.stringify(request);
-    const noted = this.#couldBeEarly;
-    if (noted && noted.length < MOST_EARLY_REQUESTS && !noted.some((each) => JSON.stringify(each) === key)) {
-      noted.push(request);
-    }
-    for (const [id, { request, frames }] of this.#unclaimed) {
-      if (request === key && this.#unclaimed.delete(id)) return { id, frames };
-    }
-    return undefined;
+  #send(id: number, request: RawRequest): void {
+    if (!this.lost) this.#channel.input.write(encodeRequest(id, request));
   }
 
-  #send(id: number, operation: string, args: readonly string[]): void {
-    if (!this.lost) this.#carrier.input.write(encodeRequest(id, operation, args));
+  #sendControl(id: number, request: ControlRequest, ...args: string[]): void {
+    this.#send(id, [request, ...args]);
   }
 
-  #receive({ id, kind, parts }: Frame): void {
-    if (kind === 'lacking') {
-      this.#lose(new LinkLost('', false, true));
+  #sendIfPending(id: number, request: ControlRequest, ...args: string[]): void {
+    if (this.#pending.has(id)) this.#sendControl(id, request, ...args);
+  }
+
+  #feed(id: number, bytes: Uint8Array | null): void {
+    const call = this.#pending.get(id);
+    if (!call) return;
+    if (bytes === null) {
+      this.#sendControl(id, 'tell', 'end');
       return;
     }
-    this.#heard = true;
-    this.#unclaimed.get(id)?.frames.push({ id, kind, parts });
-    const pending = this.#pending.get(id);
-    if (kind === 'hello') {
-      const [home = '', user = '', host = '', store = '', problem = '', ...attention] = text(parts).split('\n');
-      this.greeting = { home, user, host, store, problem, attention: attention.filter(Boolean) };
-    } else if (kind === 'out') {
-      for (const part of parts) pending?.output.push(part);
-    } else if (kind === 'end') {
-      const [status, ...stderr] = text(parts).split('\n');
-      this.#finish(id);
-      if (status === '0') pending?.resolve(pending.output);
-      else pending?.reject(remoteError(stderr.join('\n'), Number(status)));
+    this.#sendControl(id, 'feed', String(bytes.length));
+    this.#channel.input.write(bytes);
+    if (call.trace) call.trace.sentBytes += bytes.length;
+  }
+
+  async #writePiece(path: string, piece: Uint8Array, mode: 'anew' | 'append'): Promise<void> {
+    if (this.lost) throw this.lost;
+    this.#sendControl(0, 'write', String(piece.length), path, mode);
+    // The write is listed like a call, so that it keeps the process alive and fails when the session is lost.
+    const id = this.#nextId++;
+    await new Promise<unknown>((resolve, reject) => {
+      this.#pending.set(id, { output: [], resolve, reject });
+      this.#setAwaited(id, true);
+      this.#channel.input.write(piece, resolve);
+    });
+    this.#pending.delete(id);
+    this.#setAwaited(id, false);
+  }
+
+  #receive(frame: Frame): void {
+    const { kind, parts } = frame;
+    if (kind === 'lacking') {
+      this.#lose(new ConnectionLost('', false, true), 'program-missing');
+    } else if (kind === 'trace') {
+      // This does not count as an answer, so that debugging changes no decision about reconnecting.
+      this.#onTraceFile(textOf(parts).trim());
+    } else if (kind === 'hello') {
+      this.#hasAnswered = true;
+      this.greeting = parseGreeting(textOf(parts));
+      trace('session-open', { session: this.name, isStoreUsable: this.greeting.problem === '' });
     } else {
-      pending?.listener?.(kind, parts);
+      this.#hasAnswered = true;
+      this.#earlyRequests?.keepIfUnclaimed(frame);
+      this.#deliver(frame);
     }
   }
 
-  #finish(id: number): Pending | undefined {
-    const pending = this.#pending.get(id);
-    if (!this.#pending.delete(id)) return undefined;
-    this.#send(id, 'stop', []);
-    this.#await(id, false);
-    return pending;
+  #deliver({ id, kind, parts }: Frame): void {
+    const call = this.#pending.get(id);
+    if (!call) return;
+    if (call.trace) call.trace.receivedBytes += lengthOf(parts);
+    if (kind === 'out') {
+      for (const part of parts) call.output.push(part);
+    } else if (kind === 'end') {
+      const [status, ...stderr] = textOf(parts).split('\n');
+      const error = status === '0' ? undefined : remoteError(stderr.join('\n'), Number(status));
+      this.#release(id);
+      call.trace?.end(Number(status), error);
+      if (error) call.reject(error);
+      else call.resolve(call.output);
+    } else {
+      call.onFrame?.(kind, parts);
+    }
   }
 
-  // Pulses are counted, not timed, so that a laptop's sleep or a blocked event loop is not taken for silence.
-  #checkPulse(): void {
-    if (++this.#silentPulses < (this.#heard ? SILENT_PULSES : SILENT_PULSES_AT_START)) this.#send(0, 'ping', []);
-    else this.#lose(new LinkLost('the cluster stopped answering', this.#heard));
+  #stop(id: number, error: Error | undefined): void {
+    const call = this.#pending.get(id);
+    if (!call) return;
+    this.#release(id);
+    call.trace?.end('stopped', error);
+    if (error) call.reject(error);
+    else call.resolve([]);
   }
 
-  #lose(error: Error): void {
+  /** Even an operation that has ended needs a `stop`, on which the agent frees what it holds for the call. */
+  #release(id: number): void {
+    this.#pending.delete(id);
+    this.#sendControl(id, 'stop');
+    this.#setAwaited(id, false);
+  }
+
+  #lose(error: ConnectionLost, reason: string): void {
     if (this.lost) return;
-    this.#stopServing(error);
-    this.#carrier.kill();
+    // ssh's messages can quote its options, so the trace names only the failures that they show.
+    const sshFailures = error.stderr ? sshFailuresIn(error.stderr).join(',') || 'other' : undefined;
+    trace('session-end', { session: this.name, reason, wasOpen: error.wasOpen, sshFailures });
+    this.#end(error);
+    this.#channel.kill();
   }
 
-  #stopServing(error: Error): void {
+  #end(error: Error): void {
     this.lost = error;
-    clearInterval(this.#pulse);
-    for (const pending of this.#pending.values()) pending.reject(error);
+    this.#heartbeat.stop();
+    for (const call of this.#pending.values()) {
+      call.trace?.end('session-ended', error);
+      call.reject(error);
+    }
     this.#pending.clear();
     this.#awaited.clear();
-    this.#carrier.hold(false);
-    this.#onEnd();
+    this.#channel.keepProcessAlive(false);
+    this.#resolveEnded();
   }
 
-  #await(id: number, isAwaited: boolean): void {
+  #setAwaited(id: number, isAwaited: boolean): void {
     if (isAwaited) this.#awaited.add(id);
     else this.#awaited.delete(id);
-    this.#carrier.hold(this.#awaited.size > 0);
+    this.#channel.keepProcessAlive(this.#awaited.size > 0);
   }
 }
-
-export const lengthOf = (parts: readonly Buffer[]): number => parts.reduce((sum, { length }) => sum + length, 0);
-
-export const text = (parts: Buffer[]): string => Buffer.concat(parts).toString();

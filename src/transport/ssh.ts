@@ -1,16 +1,20 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { SortieError } from '../errors.js';
+import { writeAtomically } from '../core/atomic-write.js';
 import type { SshConfig } from '../spec/types.js';
+import { socketFolder } from './socket-folder.js';
+import { traceProcess } from './tracing.js';
 
-/** The system's `ssh`, aimed at one login node through a shared connection. */
+const SSH_FAILED = 255;
+
+/** The system's `ssh`, set up to reach one login node through a shared connection (a ControlMaster). */
 export class Ssh {
   readonly #config: SshConfig;
   #socket: string;
-  /** The user's own ssh config has a live shared connection, so sortie's settings for one stay out of the way. */
-  #borrowed = false;
+  /** The user's own ssh config has a live shared connection, so sortie does not set up its own. */
+  #usesUsersConnection = false;
 
   constructor(config: SshConfig) {
     this.#config = config;
@@ -18,48 +22,48 @@ export class Ssh {
     this.#socket = join(socketFolder(), name);
   }
 
-  /** Whether sortie's own shared connection looks alive. Costs no process. */
+  /** Whether sortie's own shared connection seems to be open. Unlike `isConnected`, this starts no process. */
   get hasSocket(): boolean {
     return existsSync(this.#socket);
   }
 
   /** Where sortie's own shared connection is or will be, unless the user's is used. */
   get ownSocket(): string | undefined {
-    return this.#borrowed ? undefined : this.#socket;
+    return this.#usesUsersConnection ? undefined : this.#socket;
   }
 
   /** Whether a session would go through a connection that is already open, sortie's or the user's. */
   get isShared(): boolean {
-    return this.#borrowed || this.hasSocket;
+    return this.#usesUsersConnection || this.hasSocket;
   }
 
-  /** A new login is known to need the user. All processes share this, so that sshd need not refuse each of them. */
-  get needsUser(): boolean {
+  /** Whether a new login is known to need a prompt. It is kept in a file, so that sshd need not refuse every process. */
+  get loginNeedsPrompt(): boolean {
     return existsSync(`${this.#socket}.asks`);
   }
 
-  set needsUser(needs: boolean) {
+  set loginNeedsPrompt(needs: boolean) {
     if (needs) writeFileSync(`${this.#socket}.asks`, '');
     else rmSync(`${this.#socket}.asks`, { force: true });
   }
 
-  /** The start of the paths at which processes offer their sessions to each other. */
-  get neighbourhood(): string {
+  /** The start of the socket paths at which processes offer their sessions to each other. See peers.ts. */
+  get peerSocketPrefix(): string {
     return `${this.#socket}.via.`;
   }
 
   /** Decides between the user's shared connection and sortie's own. */
   async chooseConnection(): Promise<void> {
-    // The system removes the folder at logout, and a follower may outlive that.
+    // The system removes the folder at logout, and a process that follows a log may outlive that.
     if (!existsSync(dirname(this.#socket))) this.#socket = join(socketFolder(), basename(this.#socket));
-    this.#borrowed = !this.hasSocket && (await succeeds(['-O', 'check', ...this.#target()]));
+    this.#usesUsersConnection = !this.hasSocket && (await control('check', ['-O', 'check', ...this.#target()]));
   }
 
-  /** The arguments that reach the login node, ending with its name. `options` come first and so win. */
+  /** The arguments that reach the login node, ending with its name. `options` come first, so they override the rest. */
   args(options: readonly string[] = []): string[] {
     const sharing = [`ControlPath="${this.#socket}"`, 'ControlMaster=auto', 'ControlPersist=4h'];
     const settings = [
-      ...(this.#borrowed ? [] : sharing),
+      ...(this.#usesUsersConnection ? [] : sharing),
       'BatchMode=yes',
       'ConnectTimeout=15',
       'ServerAliveInterval=4',
@@ -69,32 +73,36 @@ export class Ssh {
       'ClearAllForwardings=yes',
       'PermitLocalCommand=no',
     ];
-    return [...options, ...settings.flatMap((setting) => ['-o', setting]), ...this.#target()];
+    return [...options, ...asOptions(settings), ...this.#target()];
   }
 
+  /** Starts an ssh that uses the user's terminal, for a login's prompts or for a shell. */
   spawn(options: readonly string[], command: readonly string[], how: SpawnOptions): ChildProcess {
-    return spawn('ssh', [...this.args(options), ...command], how);
+    const child = spawn('ssh', [...this.args(options), ...command], how);
+    traceProcess('ssh', child, { purpose: 'terminal' });
+    return child;
   }
 
   /** Opens the shared connection, letting ssh ask its questions on the terminal. */
   async login(): Promise<boolean> {
-    this.#borrowed = false;
-    // A connection that cost a password is given a minute to come back from silence.
+    this.#usesUsersConnection = false;
+    // A connection that needed a password is costly to replace, so it may be silent for a minute.
     const options = ['-T', '-o', 'BatchMode=no', '-o', 'ServerAliveCountMax=15'];
-    const isIn = (await exitCode(this.spawn(options, ['true'], { stdio: ['ignore', 'ignore', 'inherit'] }))) === 0;
-    this.needsUser = isIn;
-    return isIn;
+    const child = this.spawn(options, ['true'], { stdio: ['ignore', 'ignore', 'inherit'] });
+    const isLoggedIn = (await exitCode(child)) === 0;
+    this.loginNeedsPrompt = isLoggedIn;
+    return isLoggedIn;
   }
 
   async isConnected(): Promise<boolean> {
     await this.chooseConnection();
-    return this.#borrowed || (this.hasSocket && succeeds(this.args(['-O', 'check'])));
+    return this.#usesUsersConnection || (this.hasSocket && control('check', this.args(['-O', 'check'])));
   }
 
   /** Closes sortie's own shared connection, never the user's. */
   async logout(): Promise<boolean> {
-    this.#borrowed = false;
-    return this.hasSocket && succeeds(this.args(['-O', 'exit']));
+    this.#usesUsersConnection = false;
+    return this.hasSocket && control('logout', this.args(['-O', 'exit']));
   }
 
   #target(): string[] {
@@ -107,46 +115,40 @@ export class Ssh {
       ...flag('-i', identityFile),
       ...flag('-o', proxyJump && `ProxyJump=${proxyJump}`),
       ...flag('-o', proxyCommand && `ProxyCommand=${proxyCommand}`),
-      ...(hostKey ? this.#pin(hostKey) : []),
+      ...(hostKey ? this.#pinHostKey(hostKey) : []),
       '--',
       host,
     ];
   }
 
-  #pin(hostKey: string): string[] {
+  /** Options with which ssh accepts this host key and no other. */
+  #pinHostKey(hostKey: string): string[] {
     const file = `${this.#socket}.key`;
-    if (!existsSync(file)) {
-      writeFileSync(`${file}.${process.pid}`, `sortie-pinned ${hostKey}\n`);
-      renameSync(`${file}.${process.pid}`, file);
-    }
-    return [
+    if (!existsSync(file)) writeAtomically(file, `sortie-pinned ${hostKey}\n`, { folderMode: 0o700 });
+    return asOptions([
       'HostKeyAlias=sortie-pinned',
       `UserKnownHostsFile="${file}"`,
       'GlobalKnownHostsFile=/dev/null',
       'StrictHostKeyChecking=yes',
       'UpdateHostKeys=no',
       'CheckHostIP=no',
-    ].flatMap((setting) => ['-o', setting]);
+    ]);
   }
 }
 
-/** A socket's path must stay under 104 bytes, of which ssh takes 17 while it binds. */
-function socketFolder(): string {
-  const uid = process.getuid?.() ?? 0;
-  const preferred = join(process.env.XDG_RUNTIME_DIR ?? '', 'sortie');
-  const usable = /^\/[^%"$]{1,66}$/.test(preferred) && existsSync(process.env.XDG_RUNTIME_DIR ?? '');
-  const folder = usable ? preferred : `/tmp/sortie-ssh-${uid}`;
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const found = lstatSync(folder);
-  if (found.isDirectory() && found.uid === uid && (found.mode & 0o022) === 0) return folder;
-  throw new SortieError('connection_failed', `${folder} is not private to you, so it cannot hold SSH sockets.`, {
-    hint: 'Remove it, or set XDG_RUNTIME_DIR to a folder of your own.',
-  });
+/** Sends a command such as `-O check` to a shared connection. Resolves to whether that succeeded. */
+async function control(purpose: 'check' | 'logout', args: string[]): Promise<boolean> {
+  const child = spawn('ssh', args, { stdio: 'ignore' });
+  traceProcess('ssh', child, { purpose });
+  return (await exitCode(child)) === 0;
 }
 
-const succeeds = async (args: string[]): Promise<boolean> =>
-  (await exitCode(spawn('ssh', args, { stdio: 'ignore' }))) === 0;
+const asOptions = (settings: string[]) => settings.flatMap((setting) => ['-o', setting]);
 
+/** A process that cannot start, or is killed, counts as ssh's own failure. */
 export function exitCode(child: ChildProcess): Promise<number> {
-  return new Promise((resolve) => child.on('error', () => resolve(255)).on('exit', (code) => resolve(code ?? 255)));
+  return new Promise((resolve) => {
+    child.on('error', () => resolve(SSH_FAILED));
+    child.on('exit', (code) => resolve(code ?? SSH_FAILED));
+  });
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { openDoor } from '../faults/door.js';
+import { startLoginNode } from '../faults/login-node.js';
 import { startCluster, until } from '../support/cluster.js';
 
 const SEED = Number(process.env.SORTIE_CHAOS_SEED ?? 1);
@@ -13,9 +13,9 @@ const LINKS = 4;
 const CLIENTS_PER_LINK = 3;
 
 /** The first sbatch of a submission that drew a time-out reports one, and queues the job now, later or never. */
-const SBATCH = `[[ $* =~ --job-name=(c[0-9]+) && $* != *--test-only* ]] && plan=$DOOR/timeout.\${BASH_REMATCH[1]} &&
+const SBATCH = `[[ $* =~ --job-name=(c[0-9]+) && $* != *--test-only* ]] && plan=$FIXTURE/timeout.\${BASH_REMATCH[1]} &&
   mv "$plan" "$plan.used" 2>/dev/null && read -r delay <"$plan.used" && {
-    echo "$delay" >>"$DOOR/timeouts"
+    echo "$delay" >>"$FIXTURE/timeouts"
     case $delay in
       never) ;;
       0) "$REAL" "$@" ;;
@@ -40,9 +40,9 @@ const submission = fc.record({
 
 test('no run is lost, duplicated or misreported', { timeout: 600_000 }, async () => {
   const lab = await startCluster({ slurmConf: ['MessageTimeout=3'] });
-  const doors = await Promise.all(Array.from({ length: LINKS }, () => openDoor(lab)));
+  const logins = await Promise.all(Array.from({ length: LINKS }, () => startLoginNode(lab)));
   const drawn = fc.sample(fc.noBias(submission), { seed: SEED, numRuns: SUBMISSIONS });
-  const plans = drawn.map((plan, at) => ({ ...plan, name: `c${at}`, door: undefined, ended: undefined, reports: [] }));
+  const plans = drawn.map((plan, at) => ({ ...plan, name: `c${at}`, login: undefined, ended: undefined, reports: [] }));
   const faults = { kills: 0, cuts: 0, restarts: 0 };
   let usualMs = 1500;
   let restarting = Promise.resolve();
@@ -54,19 +54,19 @@ test('no run is lost, duplicated or misreported', { timeout: 600_000 }, async ()
     faults.restarts++;
   }
 
-  async function submit(door, plan) {
+  async function submit(login, plan) {
     const { name, exitCode, follows, killAt, cutAt, timeout, restartMs } = plan;
-    door.write({
+    login.write({
       [`${name}/sortie.yaml`]: `name: ${name}\nrun: bash job.sh`,
-      [`${name}/job.sh`]: `echo ${name} >>${door.folder}/ran; echo ${name}; exit ${exitCode}`,
+      [`${name}/job.sh`]: `echo ${name} >>${login.folder}/ran; echo ${name}; exit ${exitCode}`,
     });
-    if (timeout) writeFileSync(join(door.folder, `timeout.${name}`), `${timeout}\n`);
+    if (timeout) writeFileSync(join(login.folder, `timeout.${name}`), `${timeout}\n`);
     if (restartMs !== undefined) restarting = restarting.then(() => restartController(restartMs));
     const began = Date.now();
-    const client = door.start(follows ? ['run'] : ['run', '-d'], { cwd: name });
+    const client = login.start(follows ? ['run'] : ['run', '-d'], { cwd: name });
     const isDue = (when) =>
       when === 'sbatch'
-        ? door.calls('sbatch').some((call) => call.includes(`--job-name=${name} `))
+        ? login.calls('sbatch').some((call) => call.includes(`--job-name=${name} `))
         : Date.now() - began > (when * usualMs) / 100;
     const at = (when, kind: string, fault) => {
       const strike = () => {
@@ -78,40 +78,40 @@ test('no run is lost, duplicated or misreported', { timeout: 600_000 }, async ()
       const timer = when === undefined ? undefined : setInterval(strike, 20);
       return timer;
     };
-    const timers = [at(killAt, 'kills', () => client.kill('SIGKILL')), at(cutAt, 'cuts', door.link.cut)];
-    Object.assign(plan, { door, ended: await client.ended });
+    const timers = [at(killAt, 'kills', () => client.kill('SIGKILL')), at(cutAt, 'cuts', login.link.cut)];
+    Object.assign(plan, { login, ended: await client.ended });
     for (const timer of timers) clearInterval(timer);
     if (!follows && !timeout && !plan.ended.signal)
       usualMs += (Math.min(Date.now() - began, 2 * usualMs) - usualMs) / 8;
   }
 
-  async function look(door) {
-    const runs = (await door.json(['ls', '--all'])).filter(({ kind }) => kind === 'job');
+  async function look(login) {
+    const runs = (await login.json(['ls', '--all'])).filter(({ kind }) => kind === 'job');
     for (const run of runs) plans.find(({ name }) => name === run.name).reports.push(run);
     return runs;
   }
 
   const waiting = [...plans];
-  const work = async (door) => {
+  const work = async (login) => {
     for (let plan = waiting.shift(); plan; plan = waiting.shift()) {
-      await submit(door, plan);
-      if (waiting.length % 8 === 0) await look(door);
+      await submit(login, plan);
+      if (waiting.length % 8 === 0) await look(login);
     }
   };
-  for (const door of doors) door.wrap('sbatch', SBATCH);
-  await Promise.all(doors.flatMap((door) => Array.from({ length: CLIENTS_PER_LINK }, () => work(door))));
+  for (const login of logins) login.wrap('sbatch', SBATCH);
+  await Promise.all(logins.flatMap((login) => Array.from({ length: CLIENTS_PER_LINK }, () => work(login))));
   await restarting;
   // Late duplicates must have had their chance to run.
   const isQuiet = async () =>
-    doors.every((door) => door.processes().length === 0) && (await lab.sh('squeue -h')).stdout === '';
+    logins.every((login) => login.processes().length === 0) && (await lab.sh('squeue -h')).stdout === '';
   await until(isQuiet, 'the cluster to fall quiet');
   const finals = new Map();
-  for (const door of doors) {
-    await until(async () => (await look(door)).every(({ done }) => done), 'the runs to end', 30_000).catch(() => {});
-    for (const run of await look(door)) finals.set(run.name, [...(finals.get(run.name) ?? []), run]);
+  for (const login of logins) {
+    await until(async () => (await look(login)).every(({ done }) => done), 'the runs to end', 30_000).catch(() => {});
+    for (const run of await look(login)) finals.set(run.name, [...(finals.get(run.name) ?? []), run]);
   }
 
-  const ran = doors.flatMap((door) => door.lines('ran'));
+  const ran = logins.flatMap((login) => login.lines('ran'));
   const verdicts = { lost: [], duplicated: [], misreported: [] };
   for (const { name, exitCode, follows, ended, reports } of plans) {
     const [times, listed] = [ran.filter((each) => each === name).length, finals.get(name) ?? []];
@@ -126,7 +126,7 @@ test('no run is lost, duplicated or misreported', { timeout: 600_000 }, async ()
     else if (!listed.every(isTrue) || !reports.every(isHonest) || !(ended.signal || toldRight))
       verdicts.misreported.push(details);
   }
-  const timeouts = doors.flatMap((door) => door.lines('timeouts')).length;
+  const timeouts = logins.flatMap((login) => login.lines('timeouts')).length;
   process.stdout.write(
     `Seed ${SEED}: ${SUBMISSIONS} submissions; ${faults.cuts} link cuts, ${faults.kills} client kills, ${timeouts} sbatch time-outs, ` +
       `${faults.restarts} controller restarts.\n${new Set(ran).size} ran; ${SUBMISSIONS - finals.size} left no run. ` +

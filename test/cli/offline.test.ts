@@ -71,6 +71,7 @@ test('bash completes commands, flags, clusters and remembered runs', async () =>
   expect(await complete('re')).toBe('retry results');
   expect(await complete('cluster', 'log')).toBe('login logout');
   expect(await complete('run', '--dr')).toBe('--dry-run');
+  expect(await complete('run', '--ranks', '')).toBe('gpus');
   expect(await complete('ls', '--on', '')).toBe('lab sandbox');
   expect(await complete('--on', 'lab', 'logs', '--tail', '5', 'dem')).toBe('demo demo-bbbbbb');
   expect(await complete('exec', 'de')).toBe('dev');

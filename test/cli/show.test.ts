@@ -1,10 +1,11 @@
 import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
+import { colors } from '../../src/cli/colors.js';
+import { oneLine } from '../../src/cli/escapes.js';
 import { resultCsv, sortResults } from '../../src/cli/show/results.js';
 import { describeEnd, describeRun } from '../../src/cli/show/run-report.js';
 import { table } from '../../src/cli/show/table.js';
-import { colors, oneLine } from '../../src/cli/terminal.js';
 
 const columns = [
   { title: 'NAME', text: (row) => row[0], shrink: 1 },

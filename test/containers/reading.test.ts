@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readIngredients } from '../../src/client/images/ingredients.js';
-import { parseReference } from '../../src/client/images/registry.js';
+import { readIngredients } from '../../src/images/ingredients.js';
+import { parseReference } from '../../src/images/registry.js';
 import { newUser } from '../support/user.js';
 
 test.each([

@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { checkThem, exportThem, namedLikeLocals } from '../support/local-names.js';
 import { startProcess } from '../support/process.js';
 import { cli } from '../support/repository.js';
 import { AWAIT_SIGNAL } from '../support/signals.js';
@@ -12,6 +13,17 @@ const [bare, small, full] = ['bare', 'small', 'full'].map((name) => `login:5000/
 const ODD = ` a,b=c "d" 'e' $HOME $(id) \`id\` \\ é\nsecond `;
 
 describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
+  test("variables that are named like sortie's own arrive, from the job and from the prolog", async () => {
+    const user = await site.user(runtime);
+    const fromJob = await user.run({ image: full, env: namedLikeLocals, run: checkThem });
+    expect(fromJob.stdout, fromJob.stderr).toBe('checked\n');
+
+    // The image is prepared by now, so only the job runs this prolog.
+    const other = await site.user(runtime, { root: user.root, prolog: `${user.config.prolog}\n${exportThem}` });
+    const fromProlog = await other.run({ image: full, run: checkThem });
+    expect(fromProlog.stdout, fromProlog.stderr).toBe('checked\n');
+  });
+
   test('the project, links, mounts, setup, variables and the exit code hold', async () => {
     const container = { mounts: { '/site': '$HOME/base' }, env: { WHO: '${USER:0:1}-$SLURMD_NODENAME' } };
     const user = await site.user(runtime, { container });
@@ -124,6 +136,19 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     await site.must(`${command} ${slurmIds[0]}`);
     await expect.poll(left, { timeout: 60_000, interval: 300 }).toBeNull();
   });
+});
+
+// Where Slurm signals one process after another, Podman's may be the first.
+test("a signal that ends Podman's own process first still reaches the program, whose exit code counts", async () => {
+  const user = await site.user('podman');
+  expect((await user.sortie(['up', 'dev', '--image', small])).code).toBe(0);
+  const [{ nodes }] = await user.json(['status', 'dev']);
+  const waiting = user.start(['exec', 'dev', '--', 'sh', '-c', `trap "exit 5" INT; echo ready; ${AWAIT_SIGNAL}`]);
+  await until(() => waiting.stdout);
+  const findPodman = `pgrep -f '^[^ ]*podman .* run .*--workdir ${user.root}/'`;
+  await site.must(`kill -INT $(${findPodman}) && while ${findPodman}; do sleep 0.05; done`, { node: nodes[0] });
+  waiting.kill('SIGINT');
+  expect((await waiting.ended).code).toBe(5);
 });
 
 test('singularity runs a .sif, with exact values also where it lacks --no-eval', async () => {

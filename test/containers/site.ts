@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Lab, startCluster, until } from '../support/cluster.js';
+import { startCluster, type TestCluster, until } from '../support/cluster.js';
 import { condaEnvironment } from '../support/programs.js';
 import { newUser } from '../support/user.js';
 
@@ -64,7 +64,7 @@ export async function startSite() {
   mkdirSync(base);
   writeFileSync(join(base, 'Dockerfile'), DOCKERFILE);
   writeFileSync(join(base, 'builder.conf'), '[containers]\nnetns = "host"\n[engine]\nruntime = "runc"\n');
-  const must = async (script: string, options?: Parameters<Lab['sh']>[1]) => {
+  const must = async (script: string, options?: Parameters<TestCluster['sh']>[1]) => {
     const { code, stdout, stderr } = await lab.sh(script, options);
     if (code !== 0) throw new Error(`${script} failed: ${stderr}`);
     return stdout.trim();

@@ -6,9 +6,9 @@ import { unpackPackages } from '../../src/sandbox/packages.js';
 import { cleanUpLater } from '../support/cleanup.js';
 import { sharedPackages } from '../support/repository.js';
 
-/** Debian's Chromium, unpacked into the cache with the libraries and the font that this machine lacks. */
+/** Debian's Chromium, unpacked into the cache with its data, a font, and the libraries that this machine lacks. */
 export async function startBrowser() {
-  const tree = await unpackPackages(['chromium', 'fonts-dejavu-core'], {
+  const tree = await unpackPackages(['chromium', 'chromium-common', 'fonts-dejavu-core'], {
     onNote: console.error,
     cache: sharedPackages,
   });

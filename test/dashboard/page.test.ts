@@ -1,12 +1,12 @@
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { cleanUpLater } from '../support/cleanup.js';
-import { type Lab, sharedCluster } from '../support/cluster.js';
+import { sharedCluster, type TestCluster } from '../support/cluster.js';
 import { newUser, type User } from '../support/user.js';
 import { startBrowser } from './browser.js';
 import { serve } from './serve.js';
 
-let lab: Lab;
+let lab: TestCluster;
 let browser: Browser;
 let user: User;
 let dashboard: Awaited<ReturnType<typeof serve>>;

@@ -2,12 +2,12 @@ import { chmodSync, existsSync, readFileSync, statSync, writeFileSync } from 'no
 import { request } from 'node:http';
 import { dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { type Lab, startCluster } from '../support/cluster.js';
+import { startCluster, type TestCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
 import { startBrowser } from './browser.js';
 import { serve } from './serve.js';
 
-let lab: Lab;
+let lab: TestCluster;
 let browser: Awaited<ReturnType<typeof startBrowser>>;
 
 beforeAll(async () => {

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { type Lab, sharedCluster } from '../support/cluster.js';
+import { sharedCluster, type TestCluster } from '../support/cluster.js';
 import { cli } from '../support/repository.js';
 import { onTerminal } from '../support/terminal.js';
 import { newUser, until } from '../support/user.js';
@@ -7,7 +7,7 @@ import { newUser, until } from '../support/user.js';
 const HELD = ['--sbatch', 'begin=now+1hour'];
 const COLOUR = /\x1b\[\d+m/;
 
-let lab: Lab;
+let lab: TestCluster;
 beforeAll(async () => {
   lab = await sharedCluster();
 });

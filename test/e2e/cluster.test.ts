@@ -1,12 +1,12 @@
 import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { type Lab, startCluster } from '../support/cluster.js';
+import { startCluster, type TestCluster } from '../support/cluster.js';
 import { debianProgram } from '../support/programs.js';
 import { onTerminal } from '../support/terminal.js';
 import { newUser, until } from '../support/user.js';
 
-let lab: Lab;
+let lab: TestCluster;
 beforeAll(async () => {
   lab = await startCluster();
   mkdirSync(join(lab.directory, 'home/purged'));
@@ -55,7 +55,7 @@ test('cluster add tests the site and offers its scratch space; ls, logout, login
 test.each([
   ['/usr/sortie', /not writable/],
   ['$NO_SUCH_PLACE/runs', /\$NO_SUCH_PLACE, which is not set/],
-])('cluster check says how to mend the root %s', async (root, detail) => {
+])('cluster check says how to fix the root %s', async (root, detail) => {
   const user = await newUser(lab, { cluster: { root } });
   const { code, stdout } = await user.sortie(['cluster', 'check', '--json']);
   expect(code).toBe(125);

@@ -2,11 +2,11 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { connectAll, submit } from '../../src/index.js';
-import { type Lab, startCluster } from '../support/cluster.js';
+import { startCluster, type TestCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
 
-let full: Lab;
-let free: Lab;
+let full: TestCluster;
+let free: TestCluster;
 beforeAll(async () => {
   // Not the shared cluster: other tests' queued jobs would push its estimates back.
   [full, free] = await Promise.all([startCluster({ name: 'full' }), startCluster({ name: 'free' })]);

@@ -84,7 +84,7 @@ describe.concurrent('a controller outside', () => {
     await expect(dev.dial(b)).rejects.toMatchObject({ code: 'ended', hint: expect.stringContaining('sortie up dev') });
   });
 
-  test('that crashed leaves its workers until they have been idle, and then starts anew', async () => {
+  test('that crashed leaves its workers until they have been idle, and then starts again', async () => {
     const user = await userWith({ groups: { a: worker } });
     const { id } = await startController(user, '8s');
     const [ended] = await user.json(['wait', id]);

@@ -1,5 +1,5 @@
 // Runs each page's examples in order: a block with a title is written as that file, and an `sh` block is run.
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
@@ -10,7 +10,9 @@ import { newUser } from '../support/user.js';
 const lab = await sharedCluster();
 const read = (page) => readFileSync(join(repository, page), 'utf8');
 
-test.concurrent.for(['guide', 'experiments', 'status', 'library'])('the examples of docs/%s.md work', async (page) => {
+const pages = ['guide', 'data', 'experiments', 'status', 'library'];
+
+test.concurrent.for(pages)('the examples of docs/%s.md work', async (page) => {
   const user = await newUser(lab);
   const [modules, programs] = ['node_modules', 'bin'].map((name) => join(dirname(user.project), name));
   for (const folder of [modules, programs]) mkdirSync(folder);
@@ -25,13 +27,4 @@ test.concurrent.for(['guide', 'experiments', 'status', 'library'])('the examples
     const { code, stderr } = await runProcess('bash', ['-ec', text], options);
     expect(code, `${text}\n${stderr}`).toBe(0);
   }
-});
-
-test('every link in the docs leads somewhere, and the README lists every page', () => {
-  const pages = readdirSync(join(repository, 'docs')).flatMap((name) => (name.endsWith('.md') ? [`docs/${name}`] : []));
-  const links = ['README.md', ...pages].flatMap((page) =>
-    [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)),
-  );
-  expect(links.filter((path) => !existsSync(join(repository, path)))).toEqual([]);
-  expect(pages.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
 });

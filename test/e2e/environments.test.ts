@@ -24,7 +24,7 @@ async function project() {
 }
 
 const output = (run) => text(run.logs({ follow: true }));
-/** The job saves its shell just before it turns to the setup. */
+/** The job saves its shell just before it starts the setup. */
 const isInSetup = (run) => statSync(`${run.snapshot.directory}/../attempt.1/shell`, { throwIfNoEntry: false })?.size;
 const allInSetup = (runs) => until(() => runs.every(isInSetup));
 
@@ -40,7 +40,7 @@ test.concurrent('ten runs that start together share one build', async () => {
 test.concurrent('a failed build shows its log to all who waited, and is not reused', async () => {
   const { submit, builds, open } = await project();
   const setup =
-    'test ! -e "$SORTIE_ENV/half"; touch "$SORTIE_ENV/half"; await go; test -e "$MARKS/mended" || { echo no such package; exit 7; }';
+    'test ! -e "$SORTIE_ENV/half"; touch "$SORTIE_ENV/half"; await go; test -e "$MARKS/fixed" || { echo no such package; exit 7; }';
   const runs = await Promise.all([submit(setup), submit(setup)]);
   await allInSetup(runs);
   open('go');
@@ -49,7 +49,7 @@ test.concurrent('a failed build shows its log to all who waited, and is not reus
     expect(await run.wait()).toMatchObject({ state: 'failed', exitCode: 7, reason: expect.stringMatching(/setup/i) });
   }
   const failures = builds().length;
-  open('mended');
+  open('fixed');
   expect(await output(await submit(setup))).toBe('one\n');
   expect(builds()).toHaveLength(failures + 1);
 });
@@ -106,11 +106,11 @@ test.concurrent('on: login builds before anything is queued, and once', async ()
 test.concurrent('what a failed setup left is no result, and a retry runs the setup again', async () => {
   const { submit, open } = await project();
   const run = await submit(
-    { run: 'test -e half || touch half; test -e "$MARKS/mended"', inputs: undefined },
+    { run: 'test -e half || touch half; test -e "$MARKS/fixed"', inputs: undefined },
     'touch result',
   );
   expect((await run.wait()).state).toBe('failed');
-  open('mended');
+  open('fixed');
   expect((await (await run.retry()).wait()).state).toBe('completed');
   expect(await run.files()).toEqual([{ path: 'result', size: 0 }]);
 });

@@ -88,7 +88,7 @@ test.concurrent('--login runs in the home folder', async () => {
   expect(result).toMatchObject({ code: 3, stdout: `${lab.home}\nlogin\nfed`, stderr: 'oops\n' });
 });
 
-test.concurrent('a sync keeps what a setup on the login node made, and mends lost uploads', async () => {
+test.concurrent('a sync keeps what a setup on the login node made, and repairs lost uploads', async () => {
   const other = await newUser(lab);
   other.write({ 'sortie.yaml': 'setup: {run: echo built > product, on: login}\n', old: '', kept: 'k' });
   const { directory } = await other.json(['up', 'dev']);

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { type Lab, sharedCluster } from '../support/cluster.js';
+import { sharedCluster, type TestCluster } from '../support/cluster.js';
 import { newUser } from '../support/user.js';
 
-let lab: Lab;
+let lab: TestCluster;
 beforeAll(async () => {
   lab = await sharedCluster();
 });

@@ -80,7 +80,7 @@ test.concurrent('shell and exec give a terminal that follows resizing', async ()
   expect(await exec.ended).toMatchObject({ code: 3, stdout: 'edited' });
 });
 
-test.concurrent('exec on a terminal mends lost uploads, and says why an allocation has ended', async () => {
+test.concurrent('exec on a terminal repairs lost uploads, and says why an allocation has ended', async () => {
   const { user, dev } = await holder();
   const exec = async () =>
     (await onTerminal(user, ['exec', 'dev', '--', 'bash', '-c', 'cat version | tee -a ran'])).ended;

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
@@ -28,6 +28,13 @@ test.for(['tarball', 'git'])(
     expect(await must(command, ['run'], options)).toMatch(/^\[1\] /m);
     await must(command, ['pull', 'hello', '--to', 'pulled'], options);
     expect(readdirSync(join(user.project, 'pulled')).filter((name) => !name.startsWith('.'))).not.toEqual([]);
+
+    const notices = readFileSync(join(project, 'node_modules/sortie/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
+    // From the CLI, the library, the dashboard's page, and a dependency of a dependency.
+    for (const name of ['commander', 'yaml', 'preact', '@xterm/xterm', 'strip-ansi']) {
+      expect(notices).toContain(`\n${name} `);
+    }
+    expect(notices).toContain(readFileSync(join(repository, 'node_modules/yaml/LICENSE'), 'utf8').trim());
 
     writeFileSync(join(project, 'main.ts'), program);
     const settings = ['--strict', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];

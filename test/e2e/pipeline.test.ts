@@ -37,7 +37,7 @@ describe.concurrent('a pipeline', () => {
       alarm: 'completed',
       tidy: 'completed',
     });
-    expect(run.jobs.evaluate.reason).toContain(run.jobs.train.id);
+    expect(run.jobs.evaluate.reason).toBe('Cancelled: it needed `train` to succeed, and `train` failed.');
     expect((await user.sortie(['logs', 'flow'])).stdout).toBe('[train] data\n[alarm] alarm\n');
 
     expect((await user.sortie(['retry', 'train'])).code).toBe(0);

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { Run } from '../../src/client/api.js';
+import type { Run } from '../../src/api/types.js';
 import { sharedCluster } from '../support/cluster.js';
 import { runProcess } from '../support/process.js';
 import { ODD_NAMES, treeOf } from '../support/trees.js';

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync }
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { checkThem, exportThem } from '../support/local-names.js';
 import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
@@ -116,6 +117,13 @@ describe('a run', () => {
     expect(run.state).toBe('running');
     await lab.sh(`touch ${run.directory}/stop`);
     expect((await user.sortie(['logs', '-f', 'live'])).stdout).toBe('10%\rdone\n');
+  });
+
+  test.for([1, 2])("gives %i rank(s) the prolog's variables that are named like sortie's own", async (ranks) => {
+    const user = await newUser(lab, { cluster: { prolog: exportThem } });
+    user.write({ 'sortie.yaml': JSON.stringify({ ranks, run: checkThem }) });
+    const { stdout } = await user.sortie(['run']);
+    expect(stdout.replace(/^\[.*?\] /gm, '')).toBe('checked\n'.repeat(ranks));
   });
 
   test('runs profile, prolog, setup, activate and run in order, and stops at a failing line', async () => {
@@ -261,6 +269,16 @@ describe('a request that cannot work', () => {
     expect(`${error.message} ${error.hint}`).toMatch(offer);
     expect(existsSync(user.root)).toBe(false);
     expect((await lab.sh('squeue -h -t pending,running -o %Z')).stdout).not.toContain(user.root);
+  });
+
+  test.for([
+    ['no-such-option=1', /unrecognized option '--no-such-option=1'/],
+    ['begin=someday', /Invalid --begin/],
+    ['threads-per-core=many', /Invalid numeric value "many"/],
+  ])('the sbatch option %s is refused at once, in the words of sbatch', async ([option, complaint]) => {
+    const user = await newUser(lab);
+    const { error } = await user.json(['run', '--sbatch', option, '--', 'true']);
+    expect(error).toMatchObject({ code: 'refused', message: expect.stringMatching(complaint) });
   });
 
   test('bad input exits 2, and a dry run 0, before anything is uploaded', async () => {

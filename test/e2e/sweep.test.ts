@@ -113,9 +113,10 @@ describe.concurrent('past the limits of the site', () => {
     expect(Math.max(...lines(user, 'widths'))).toBeLessThanOrEqual(2);
   });
 
-  test('more than MaxSubmitJobs are fed from the nodes, a dependent waits for all, and a broken chain is mended', async () => {
+  test('more than MaxSubmitJobs are fed from the nodes, a dependent waits for all, and a broken chain is repaired', async () => {
     const limited = await startCluster({ accounting: true });
-    await limited.sh('sacctmgr -i modify user $USER set MaxSubmitJobs=8');
+    // MaxJobs keeps all queued tasks from ending at once, which would leave none of them room to queue more.
+    await limited.sh('sacctmgr -i modify user $USER set MaxSubmitJobs=8 MaxJobs=2');
     await until(
       async () => (await limited.sh('scontrol show assoc_mgr flags=assoc')).stdout.includes('MaxSubmitJobs=8'),
       'the limit',
@@ -124,8 +125,10 @@ describe.concurrent('past the limits of the site', () => {
     user.write({
       'after.yaml': JSON.stringify({ name: 'after', after: 'big', run: 'wc -l < $LEDGER/ran > $LEDGER/counted' }),
     });
-    await submit(user, 20);
-    await user.json(['run', '-d', 'after.yaml']);
+    // The tasks wait, so that the dependent is submitted while most of the sweep is not queued.
+    await submit(user, 20, { run: `until [ -e $LEDGER/go ]; do sleep 0.2; done; ${work}` });
+    expect(await user.json(['run', '-d', 'after.yaml'])).toMatchObject({ state: 'pending', slurmIds: [] });
+    user.write({ go: '' });
     // No sortie command runs meanwhile.
     await until(() => readdirSync(user.project).includes('counted') && lines(user, 'counted')[0] > 0, 'the dependent');
     expect(lines(user, 'counted')).toEqual([20]);

@@ -99,7 +99,7 @@ test.concurrent('a folder takes the place of a link to one with the same names',
   expect(await exec('cat k/b sub/b')).toMatchObject({ stdout: 'newold', stderr: '' });
 });
 
-test.concurrent('a retry mends a copy that was cut off while it was being filled', async () => {
+test.concurrent('a retry repairs a copy that was cut off while it was being filled', async () => {
   const user = await newUser(lab);
   user.write({ 'sortie.yaml': 'setup: {run: echo whole > product, on: login}\n', 'cut-once': '' });
   const unwrap = lab.wrap(

@@ -3,84 +3,84 @@ import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startCluster, until } from '../support/cluster.js';
-import { type Door, openDoor } from './door.js';
+import { type LoginNode, startLoginNode } from './login-node.js';
 
 const lab = await startCluster({ slurmConf: ['JobRequeue=1'] });
 
-const submit = (door: Door, ...flags: string[]) =>
-  door.json(['run', '-d', ...flags, '--', ...door.noting('started', 'sleep 600')]);
-const untilStarted = (door: Door) => until(() => door.lines('started').length > 0, 'the job to start');
+const submit = (login: LoginNode, ...flags: string[]) =>
+  login.json(['run', '-d', ...flags, '--', ...login.recordingJob('started', 'sleep 600')]);
+const untilStarted = (login: LoginNode) => until(() => login.lines('started').length > 0, 'the job to start');
 
-async function killUnrecorded(door: Door, id: string, job: string) {
-  const events = join(door.store, 'runs', id, 'events');
+async function killUnrecorded(login: LoginNode, id: string, job: string) {
+  const events = join(login.store, 'runs', id, 'events');
   chmodSync(events, 0o400);
   await lab.sh(`scancel ${job}`);
   await until(async () => (await lab.sh(`squeue -ht all -j ${job} -o %T`)).stdout === 'CANCELLED\n', 'the job to die');
   expect(readFileSync(events, 'utf8')).not.toMatch(/^exit/m);
 }
 
-/** The cancel finds no start record, and the job writes one before the run leaves the live list at `settle()`. */
-async function cancelAtStart(door: Door) {
-  door.wrap('scancel', 'exit 0');
-  door.wrap(
+/** The cancel finds no start record, and the job writes one before the run leaves the live list at `finalize()`. */
+async function cancelAtStart(login: LoginNode) {
+  login.wrap('scancel', 'exit 0');
+  login.wrap(
     'rm',
-    `[[ $* != *live/* ]] || { ${door.until('settle')}; "$REAL" "$@"; echo yes >>"$DOOR/settled"; exit; }`,
+    `[[ $* != *live/* ]] || { ${login.until('finalize')}; "$REAL" "$@"; echo yes >>"$FIXTURE/finalized"; exit; }`,
   );
-  const { id, slurmIds } = await submit(door, '--sbatch', 'hold');
-  expect(await door.json(['cancel', id])).toMatchObject([{ state: 'cancelled', done: true }]);
-  await until(() => door.calls('rm').some((call) => call.includes('live/')));
+  const { id, slurmIds } = await submit(login, '--sbatch', 'hold');
+  expect(await login.json(['cancel', id])).toMatchObject([{ state: 'cancelled', done: true }]);
+  await until(() => login.calls('rm').some((call) => call.includes('live/')));
   await lab.sh(`scontrol release ${slurmIds[0]}`);
-  await untilStarted(door);
-  const settle = async () => {
-    door.open('settle');
-    await until(() => door.lines('settled').length > 0);
+  await untilStarted(login);
+  const finalize = async () => {
+    login.open('finalize');
+    await until(() => login.lines('finalized').length > 0);
   };
-  return { id, job: slurmIds[0], settle };
+  return { id, job: slurmIds[0], finalize };
 }
 
 describe.concurrent('a cancelled run that leaves no exit record comes to its end', () => {
   test('when the job started just as it was cancelled', async () => {
-    const door = await openDoor(lab);
-    const { id, job, settle } = await cancelAtStart(door);
-    await settle();
-    await killUnrecorded(door, id, job);
-    expect((await door.sortie(['wait', id])).code).toBe(130);
-    expect(await door.json(['status', id])).toMatchObject([{ state: 'cancelled', done: true }]);
-    expect((await door.sortie(['rm', id])).code).toBe(0);
+    const login = await startLoginNode(lab);
+    const { id, job, finalize } = await cancelAtStart(login);
+    await finalize();
+    await killUnrecorded(login, id, job);
+    expect((await login.sortie(['wait', id])).code).toBe(130);
+    expect(await login.json(['status', id])).toMatchObject([{ state: 'cancelled', done: true }]);
+    expect((await login.sortie(['rm', id])).code).toBe(0);
   });
 
   test('also for a follower that had already seen the start', async () => {
-    const door = await openDoor(lab);
-    const { id, job, settle } = await cancelAtStart(door);
-    const asked = door.calls('scontrol').length;
-    const wait = door.start(['wait', id]);
-    await until(() => door.calls('scontrol').length >= asked + 7, 'the follower to fall back on the listings');
-    await settle();
-    await until(() => existsSync(join(door.store, 'live', id)), 'the run to be live again');
-    await killUnrecorded(door, id, job);
+    const login = await startLoginNode(lab);
+    const { id, job, finalize } = await cancelAtStart(login);
+    const asked = login.calls('scontrol').length;
+    const wait = login.start(['wait', id]);
+    await until(() => login.calls('scontrol').length >= asked + 7, 'the follower to fall back on the listings');
+    await finalize();
+    await until(() => existsSync(join(login.store, 'live', id)), 'the run to be live again');
+    await killUnrecorded(login, id, job);
     expect((await wait.ended).code).toBe(130);
   });
 
   test('when Slurm had requeued the job', async () => {
-    const door = await openDoor(lab);
-    const { id, slurmIds } = await submit(door);
-    await untilStarted(door);
-    await killUnrecorded(door, id, slurmIds[0]);
+    const login = await startLoginNode(lab);
+    const { id, slurmIds } = await submit(login);
+    await untilStarted(login);
+    await killUnrecorded(login, id, slurmIds[0]);
     await lab.sh(`scontrol requeuehold ${slurmIds[0]}`);
-    await until(async () => (await door.json(['status', id]))[0].state === 'pending', 'the requeue to show');
-    await door.sortie(['cancel', id]);
-    expect((await door.sortie(['wait', id])).code).toBe(130);
-    expect(await door.json(['status', id])).toMatchObject([{ state: 'cancelled', done: true, attempt: 2 }]);
+    await until(async () => (await login.json(['status', id]))[0].state === 'pending', 'the requeue to show');
+    await login.sortie(['cancel', id]);
+    expect((await login.sortie(['wait', id])).code).toBe(130);
+    expect(await login.json(['status', id])).toMatchObject([{ state: 'cancelled', done: true, attempt: 2 }]);
   });
 });
 
 test.concurrent("a program that starts just after Slurm's TERM is stopped, and not left for its KILL", async () => {
-  const door = await openDoor(lab);
+  const login = await startLoginNode(lab);
   // With its scratch folder gone, the rank's last command before it starts the program is mkdir.
-  const setup = `rm -r "$SORTIE_SCRATCH"; touch ${door.folder}/prepared`;
+  const setup = `rm -r "$SORTIE_SCRATCH"; touch ${login.folder}/prepared`;
   const cancel = `trap 'heard=1' TERM; scancel "$SLURM_JOB_ID"; until [[ $heard ]]; do sleep 0.05; done`;
-  door.wrap('mkdir', `if [[ $SLURM_JOB_ID && $1 == -m && -e $DOOR/prepared ]]; then ${cancel}; fi`);
-  const { id } = await submit(door, '--setup', setup);
-  expect((await door.sortie(['wait', id])).code).toBe(130);
-  expect(readFileSync(join(door.store, 'runs', id, 'events'), 'utf8')).toMatch(/^exit 1 \d+ 143 interrupted /m);
+  login.wrap('mkdir', `if [[ $SLURM_JOB_ID && $1 == -m && -e $FIXTURE/prepared ]]; then ${cancel}; fi`);
+  const { id } = await submit(login, '--setup', setup);
+  expect((await login.sortie(['wait', id])).code).toBe(130);
+  expect(readFileSync(join(login.store, 'runs', id, 'events'), 'utf8')).toMatch(/^exit 1 \d+ 143 interrupted /m);
 });

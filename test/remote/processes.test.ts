@@ -1,23 +1,54 @@
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { runProcess } from '../support/process.js';
-import { repository } from '../support/repository.js';
-
-const bash = (script) =>
-  runProcess('bash', ['-O', 'extglob', '-c', `source processes.sh; ${script}`], {
-    cwd: join(repository, 'remote/job'),
-  });
+import { newStore } from './store.js';
 
 test("a process's status gives the numbers asked for, in that order", async () => {
-  const { stdout } = await bash('read_status $$ PPid Pid; echo "${status_numbers[0]} $((status_numbers[1] - $$))"');
-  expect(stdout).toBe(`${process.pid} 0\n`);
+  const script = 'read_process_status numbers $$ PPid Pid; echo "${numbers[0]} $((numbers[1] - $$))"';
+  expect(await newStore().output(script)).toBe(`${process.pid} 0`);
 });
 
 test('a process that ends while its status is read spoils no later read', async () => {
-  const { stdout } = await bash(`for _ in {1..200}; do
+  const output = await newStore().output(`for _ in {1..200}; do
     sleep 0.001 &
-    while read_status $! ShdPnd; do :; done
-    read_process $$ && echo "$process_name $process_parent"
+    while read_process_status _ $! ShdPnd; do :; done
+    read_process name parent _ _ $$ && echo "$name $parent"
   done | uniq -c`);
-  expect(stdout.trim()).toBe(`200 bash ${process.pid}`);
+  expect(output.trim()).toBe(`200 bash ${process.pid}`);
+});
+
+test('a shell that has opened many pipes waits for none of their makers', async () => {
+  // With a child left, bash would wait for ever for a process whose end it has missed.
+  const script = `sleep 60 >/dev/null 2>&1 & child=$!
+    disown
+    for ((at = 0; at < 1000; at++)); do open_pipe pipe; exec {pipe}>&-; done
+    wait
+    kill $child && echo prompt`;
+  const store = newStore();
+  const contenders = await Promise.all([1, 2, 3].map(() => store.run(script)));
+  expect(contenders.map(({ stdout }) => stdout)).toEqual(['prompt\n', 'prompt\n', 'prompt\n']);
+});
+
+test("a child that ends while a signal's trap runs gives its own exit code", async () => {
+  const output = await newStore().output(`mkfifo go
+    trap 'echo >go; while is_alive $child; do sleep 0.01; done' USR1
+    (
+      until [[ $(</proc/$$/wchan) == do_wait ]]; do sleep 0.01; done
+      kill -USR1 $$
+      read -r <go
+      exit 7
+    ) &
+    child=$!
+    wait_for_child $child
+    echo $?`);
+  expect(output).toBe('7');
+});
+
+test('a child gives its exit code in POSIX mode too, which a profile can turn on', async () => {
+  const output = await newStore().output(`export POSIXLY_CORRECT=1
+    (
+      until [[ $(</proc/$$/wchan) == do_wait ]]; do sleep 0.01; done
+      exit 7
+    ) &
+    wait_for_child $!
+    echo $?`);
+  expect(output).toBe('7');
 });

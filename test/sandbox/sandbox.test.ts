@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { bundle } from '../../scripts/bundle.mjs';
 import { hostPid } from '../../src/sandbox/instance.js';
 import { cleanUpLater } from '../support/cleanup.js';
+import { showLogsOnFailure } from '../support/cluster-logs.js';
 import { runProcess, startProcess } from '../support/process.js';
 import { sharedPackages } from '../support/repository.js';
 import { until } from '../support/until.js';
@@ -44,6 +45,7 @@ function machine(name, { plain = false } = {}) {
     return JSON.parse(stdout);
   };
   const directory = join(home, '.local/share/sortie/sandbox');
+  showLogsOnFailure(join(directory, 'log'));
   const ssh = (command) => ['ssh', '-F', join(directory, 'ssh_config'), 'sandbox', command];
   cleanUpLater('test', () => call('stopSandbox'));
   return {

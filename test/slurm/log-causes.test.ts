@@ -9,7 +9,9 @@ test.each([
   ['env pyhton', 'The command pyhton was not found.'],
   ['echo x >/dev/full', 'A disk was full.'],
 ])('recognises what `%s` prints', (script, cause) => {
-  expect(recogniseCause(spawnSync('bash', ['-c', script], { encoding: 'utf8' }).stderr).cause).toBe(cause);
+  // With an unreadable folder on the PATH, sh and env say "Permission denied" for a command that does not exist.
+  const env = { PATH: '/usr/bin:/bin' };
+  expect(recogniseCause(spawnSync('bash', ['-c', script], { encoding: 'utf8', env }).stderr).cause).toBe(cause);
 });
 
 const MISSING = `Traceback (most recent call last):

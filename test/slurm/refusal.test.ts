@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseFacts } from '../../src/slurm/facts.js';
-import { explainRefusal, whyImpossible } from '../../src/slurm/refusal.js';
+import { whyImpossible } from '../../src/slurm/impossible.js';
+import { explainRefusal } from '../../src/slurm/refusal.js';
 import { facts, texts } from './recorded-cluster.js';
 
 const HOUR = 3600;
@@ -92,7 +93,7 @@ test.each([
   [
     failed(POLICY, 'QOSMinCpuNotSatisfied'),
     { qos: 'strict' },
-    'lab cannot take the job: QOS strict demands at least 2 CPUs per job.',
+    'lab cannot take the job: QOS strict requires at least 2 CPUs per job.',
   ],
   [
     failed(POLICY, 'AssocMaxSubmitJobLimit'),

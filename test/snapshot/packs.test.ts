@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { foldersOf, sameStamp } from '../../src/snapshot/entry.js';
 import { examine } from '../../src/snapshot/examine.js';
-import { Pace } from '../../src/snapshot/pace.js';
+import { foldersOf, hasSameStat } from '../../src/snapshot/packed-file.js';
+import { TimeSlicer } from '../../src/snapshot/time-slicer.js';
 import { contentsOf, makeProject } from './project.js';
 
 const numbered = (count, size) =>
@@ -103,8 +103,8 @@ test.each([
   const project = makeProject({ a: '1' });
   const file = { path: 'a', mode: 0o644, size: 1, mtimeMs: written, ctimeMs: written, inode: 1 };
   const chosen = { files: new Map([['a', file]]), sourceOf: (path) => join(project.root, path) };
-  const { current } = await examine(chosen, { entries: new Map(), retired: new Map() }, statedAt, new Pace());
-  expect(sameStamp(current.get('a'), file)).toBe(trusted);
+  const { current } = await examine(chosen, { entries: new Map(), retired: new Map() }, statedAt, new TimeSlicer());
+  expect(hasSameStat(current.get('a'), file)).toBe(trusted);
 });
 
 test('an edit after the snapshot never enters a pack', async () => {

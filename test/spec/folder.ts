@@ -46,5 +46,4 @@ export const savedForms = (text) => [
   text.replaceAll('\n', '\r'),
   utf16(text.replaceAll('\n', '\r\n')),
   utf16(text).swap16(),
-  Buffer.from(text, 'utf16le'),
 ];

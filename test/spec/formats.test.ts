@@ -79,7 +79,7 @@ describe('sbatch scripts', () => {
     expect(spec).toMatchObject({ nodes: 1, script: { components: [{ nodes: '2', gres: 'gpu:1' }] } });
   });
 
-  test('line ends and encodings are mended', async () => {
+  test('line ends and encodings are normalized', async () => {
     const text = '#!/bin/sh\n#SBATCH -J a\necho é\n';
     for (const form of savedForms(text))
       expect(await read(form, { file: 'job' })).toMatchObject({ name: 'a', script: { text } });

@@ -47,6 +47,7 @@ run: |
     ['time: 1h\nTIME: 2h', /:3:1: Duplicate key/],
     ['env:\n\tA: 1', /:3:1: .*tabs/],
     ['name: “a b”', /:2:7: .*curly quotes/],
+    ['name: !first a', /:2:7: .*starts with ! as a tag/],
     ['cpus:\u00a02\nnodes: 1', /:2:1: .*no-break space/],
     ['env: {A: [1', /Broken YAML/],
     ['env: {A-B: 1}', /cannot be the name of a variable/],
@@ -261,4 +262,9 @@ describe('flags', () => {
     ['--sweep lr=', '--sweep: This axis is empty'],
     ['--sweep a=1 --sweep-file f', 'both set sweep'],
   ])('refuse %s', (line, message) => expect(() => parse(line)).toThrow(message));
+});
+
+test("YAML's own tags are allowed", async () => {
+  const job = await specOfText('run: x\nnodes: !!int 2\nranks: !<tag:yaml.org,2002:int> 3\n');
+  expect(job).toMatchObject({ nodes: 2, ranks: 3 });
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseReport } from '../../src/client/state/evidence.js';
-import { Knowledge } from '../../src/client/state/knowledge.js';
+import { parseReport } from '../../src/state/evidence.js';
+import { Knowledge } from '../../src/state/knowledge.js';
 
 test('a listing that arrives just after a detailed answer takes nothing away from it', () => {
   const brief = '#run a\n./a/run.json:{"format":1,"id":"a","name":"a","kind":"job"}\n';

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readAttempts } from '../../src/client/state/attempts.js';
-import { parseReport } from '../../src/client/state/evidence.js';
-import { unitState } from '../../src/client/state/unit-state.js';
+import { decodeEvent } from '../../src/protocol/events.js';
+import { readAttempts } from '../../src/state/attempts.js';
+import { parseReport } from '../../src/state/evidence.js';
+import { unitState } from '../../src/state/unit-state.js';
 
 const FINAL = [
   'COMPLETED',
@@ -19,7 +20,7 @@ const UNFINISHED = (
   'PENDING RUNNING SUSPENDED COMPLETING STAGE_OUT CONFIGURING EXPEDITING RESIZING REQUEUED REQUEUE_FED REQUEUE_HOLD ' +
   'SPECIAL_EXIT STOPPED REVOKED RESV_DEL_HOLD SIGNALING A_WORD_OF_THE_FUTURE'
 ).split(' ');
-const NEWS = [
+const MESSAGES = [
   '',
   '*** JOB 1 ON n CANCELLED AT t ***',
   '*** JOB 1 ON n CANCELLED AT t DUE TO TIME LIMIT ***',
@@ -43,10 +44,10 @@ const rowOf = (state, more = {}) => ({
 const start = (restarts = 0) => `start ${restarts + 1} 1 100 1 ${restarts} n 1 0`;
 const stateOf = (events, more = {}) =>
   unitState({
-    round: 1,
+    submissionNumber: 1,
     firstAttempt: 1,
-    news: '',
-    attempts: readAttempts(events.map((line) => line.split(' '))),
+    slurmMessages: '',
+    attempts: readAttempts(events.map((line) => decodeEvent(`${line} ;`))),
     ...more,
   });
 const rows = (states) =>
@@ -64,7 +65,7 @@ test("nothing is done without the job's own record or Slurm's final word", () =>
       [start(), 'exit 1 200 1 exited requeue 1', start(1)],
     ),
     row: maybe(rows(UNFINISHED)),
-    news: fc.constantFrom(...NEWS),
+    slurmMessages: fc.constantFrom(...MESSAGES),
     cancel: maybe(fc.constant({ stage: 'asked', time: 150 })),
   });
   fc.assert(
@@ -78,7 +79,7 @@ test('only an exit code of 0, from the job or from Slurm, makes a run completed'
     code: fc.integer({ min: 1, max: 255 }),
     cause: maybe(fc.constantFrom('exited', 'signalled', 'interrupted', 'lost', 'setup', 'a-cause-of-the-future')),
     row: maybe(rows([...FINAL, ...UNFINISHED])),
-    news: fc.constantFrom(...NEWS),
+    slurmMessages: fc.constantFrom(...MESSAGES),
     forgotten: fc.boolean(),
   });
   const holds = ({ code, cause, ...more }) => {
@@ -102,7 +103,7 @@ test("an end stays the same once Slurm's row is gone, unless the row is kept", (
       ),
     ),
     row: rows([...FINAL, ...UNFINISHED]),
-    news: fc.constantFrom(...NEWS),
+    slurmMessages: fc.constantFrom(...MESSAGES),
     cancel: maybe(fc.record({ stage: fc.constantFrom('asked', 'done'), time: fc.constant(150) })),
   });
   const check = ({ started, exit, row, ...more }) => {
@@ -139,7 +140,7 @@ test.for([
   [
     'the wording of Slurm 25.05',
     [start(), 'exit 1 200 143 interrupted final 1'],
-    { news: '*** JOB 1 ON n CANCELLED AT t DUE to SIGNAL Terminated ***' },
+    { slurmMessages: '*** JOB 1 ON n CANCELLED AT t DUE to SIGNAL Terminated ***' },
     { state: 'cancelled' },
   ],
 ])('%s', ([, events, more, expected]) => {
@@ -152,6 +153,6 @@ test('a line that is still being written is not evidence', () => {
     runs
       .get('a')
       .events.get(-1)
-      .map(([event]) => event),
+      .map(({ type }) => type),
   ).toEqual(['start']);
 });

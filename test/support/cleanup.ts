@@ -15,7 +15,7 @@ export function cleanUpLater(scope: 'test' | 'file', cleanup: Cleanup): Cleanup 
   return once;
 }
 
-/** Keeps concurrent tests' cleanups apart. */
+/** Runs a test and then its cleanups. Concurrent tests each have their own list. */
 export async function withCleanup(test: () => Promise<void>) {
   const cleanups: Cleanup[] = [];
   try {

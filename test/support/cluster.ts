@@ -2,22 +2,21 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, symlinkSy
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { userName } from '../../src/sandbox/cluster-options.js';
 import { bootCluster, hostPid } from '../../src/sandbox/instance.js';
-import { userName } from '../../src/sandbox/site.js';
 import { hostBlock } from '../../src/sandbox/ssh-access.js';
 import { checkMachine } from '../../src/sandbox/unavailable.js';
 import { cleanUpLater } from './cleanup.js';
+import { keepClusterLogs } from './cluster-logs.js';
 import { openLink } from './link.js';
 import { runProcess } from './process.js';
 import { repository } from './repository.js';
-import { clusterSoftware } from './software.js';
+import { clusterSoftware, type SoftwareOptions } from './software.js';
 import { until } from './until.js';
 
 export { until };
 
-export interface ClusterOptions {
-  /** MariaDB and slurmdbd, with limits enforced. The user's account is `research`. */
-  accounting?: boolean;
+interface ClusterOptions extends SoftwareOptions {
   /** Slurm's cluster name and the SSH alias; default `lab`. */
   name?: string;
   /** Lines that replace those with the same key, or are added. */
@@ -25,18 +24,15 @@ export interface ClusterOptions {
   sshdConf?: string[];
   /** Replaces the whole file. Each node has the devices /run/cluster/dev/gpu[0-3]. */
   gresConf?: string[];
-  shell?: 'tcsh' | 'fish' | 'zsh';
-  /** More Debian packages for every host. */
-  packages?: string[];
   /** More folders for the PATH of sessions and jobs. */
   path?: string[];
   /** Folders that every host sees even under /tmp, as it does the checkout. */
   visible?: string[];
 }
 
-export type Lab = Awaited<ReturnType<typeof startCluster>>;
+export type TestCluster = Awaited<ReturnType<typeof startCluster>>;
 
-/** A real Slurm cluster of the caller's own. It ends with `stop()`, the test file or this process. */
+/** Starts a private Slurm cluster. It stops on `stop()`, after the test file, or when this process ends. */
 export async function startCluster(options: ClusterOptions = {}) {
   await checkMachine();
   const software = await clusterSoftware(options);
@@ -47,7 +43,7 @@ export async function startCluster(options: ClusterOptions = {}) {
   const path = [...(options.path ?? []), ...software.path, dirname(process.execPath)];
   const visible = [repository, ...(options.visible ?? [])];
   const launcher = await bootCluster({ ...options, ...software, name, directory, home, path, visible });
-  const lab = await reach(directory, name);
+  const lab = await attachToCluster(directory, name);
   const must = async (script: string) => {
     const { code, stdout, stderr } = await lab.sh(script);
     if (code !== 0) throw new Error(`${script} failed: ${stderr}`);
@@ -67,7 +63,7 @@ export async function startCluster(options: ClusterOptions = {}) {
         renameSync(`${wrapper}.new`, wrapper);
       };
       put(body);
-      // Running shells remember where they found a command, so something must stay there.
+      // Running shells remember where they found a command, so undoing this must leave a program at the same path.
       return () => {
         if (!existsSync(directory)) return;
         if (!/^s(acct|batch|cancel|control|info|queue|run)$/.test(command)) return put('exec "$REAL" "$@"');
@@ -85,7 +81,7 @@ export async function startCluster(options: ClusterOptions = {}) {
       await until(() => succeeds('sinfo'), 'the controller to answer');
     },
 
-    /** Pulls the plug. Slurm notices after SlurmdTimeout, on `scontrol update state=down`, or at `startNode`. */
+    /** Kills a node as a power cut would. Slurm notices after SlurmdTimeout, on `scontrol update state=down`, or at `startNode`. */
     async killNode(node: string) {
       const pid = hostPid(directory, node);
       if (!pid) throw new Error(`No node is named ${node}.`);
@@ -111,18 +107,18 @@ export async function startCluster(options: ClusterOptions = {}) {
   };
 }
 
-let shared: Promise<Lab> | undefined;
+let shared: Promise<TestCluster> | undefined;
 
-/** The cluster, with accounting, that all test files share. Its `link` is this file's own. */
-export function sharedCluster(): Promise<Lab> {
+/** The cluster, with accounting, that all test files share. Each file has a `link` of its own. */
+export function sharedCluster(): Promise<TestCluster> {
   shared ??= process.env.SORTIE_TEST_SHARED ? joinShared() : startCluster({ accounting: true });
   return shared;
 }
 
-async function joinShared(): Promise<Lab> {
+async function joinShared(): Promise<TestCluster> {
   const { directory, error } = (await json(connect(`\0${process.env.SORTIE_TEST_SHARED}`))) as Record<string, string>;
   if (error) throw new Error(error);
-  const lab = await reach(directory, 'lab');
+  const lab = await attachToCluster(directory, 'lab');
   cleanUpLater('file', async () => void (await lab.link.close()));
   const refuse = () => {
     throw new Error('That would disturb other test files: use startCluster() instead of sharedCluster().');
@@ -131,7 +127,8 @@ async function joinShared(): Promise<Lab> {
   return { ...lab, ...faults, stop: async () => {} };
 }
 
-async function reach(directory: string, host: string) {
+async function attachToCluster(directory: string, host: string) {
+  keepClusterLogs(directory);
   const link = await openLink(join(directory, 'ssh.sock'));
   const home = join(directory, 'home');
   const sshConfigFile = join(directory, `ssh_config-${link.port}`);
@@ -161,7 +158,7 @@ async function reach(directory: string, host: string) {
     sshdLog: join(directory, 'log', 'sshd.log'),
     link,
     commandOn,
-    /** Bash as the user, who is also Slurm's administrator. It bypasses the link and the wrappers. */
+    /** Runs bash on a host as the user, who is also Slurm's administrator. It bypasses the link and the wrappers. */
     sh: (script: string, { node = 'login', input }: { node?: string; input?: string | Uint8Array } = {}) =>
       runProcess(...commandOn(node, ['bash', '--norc', '-c', script]), { input }),
   };

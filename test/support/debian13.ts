@@ -33,7 +33,7 @@ function debianMirror() {
   return mirror;
 }
 
-/** Makes a missing file whole or not at all. */
+/** Creates a file atomically, unless it exists. */
 function put(path: string, write: (draft: string) => void) {
   if (existsSync(path)) return;
   const draft = `${path}.${crypto.randomUUID()}`;

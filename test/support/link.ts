@@ -3,7 +3,10 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { repository } from './repository.js';
 
-/** A loopback port that leads to a socket. Each control has taken effect, on open connections too, when it returns. */
+/**
+ * The simulated network link to a cluster: a loopback port that is relayed to a Unix socket.
+ * When one of its methods returns, the change has taken effect, on open connections too.
+ */
 export async function openLink(socketPath: string) {
   const acknowledged = new Int32Array(new SharedArrayBuffer(4));
   const relay = new Worker(join(repository, 'test/support/relay.mjs'), {

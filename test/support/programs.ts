@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { unpackPackages } from '../../src/sandbox/packages.js';
 import { runProcess } from './process.js';
@@ -40,7 +40,7 @@ export async function condaEnvironment(name: string, packages: string[]): Promis
   }
   console.error(`Installing ${packages.join(', ')} from conda-forge into ${prefix} (once)`);
   mkdirSync(sharedPackages, { recursive: true });
-  // An environment cannot be moved, so it is made in place and marked when whole.
+  // An environment cannot be moved, so it is made in place. The file `complete` marks it as finished.
   const script = `micromamba=$1 prefix=$2; shift 2
     [ ! -e "$prefix/complete" ] || exit 0
     rm -rf "$prefix"
@@ -51,5 +51,15 @@ export async function condaEnvironment(name: string, packages: string[]): Promis
 }
 
 function findProgram(name: string, folders = process.env.PATH.split(':')) {
-  return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
+  return folders.map((folder) => join(folder, name)).find(isProgram);
+}
+
+/** False also for a path in a folder that this user cannot read. */
+function isProgram(path: string) {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Asks until the answer is truthy, and returns it. `what` completes "Gave up waiting for". */
+/** Polls `condition` until its result is truthy, and returns that result. `what` completes "Gave up waiting for". */
 export async function until<T>(condition: () => T | Promise<T>, what = String(condition), timeoutMs = 90_000) {
   const deadline = Date.now() + timeoutMs;
   for (let pause = 25; ; pause = Math.min(pause * 1.5, 500)) {

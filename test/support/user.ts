@@ -3,7 +3,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { haltCluster } from '../../src/sandbox/instance.js';
 import type { ClusterConfig } from '../../src/spec/types.js';
 import { cleanUpLater } from './cleanup.js';
-import type { Lab } from './cluster.js';
+import type { TestCluster } from './cluster.js';
+import { showLogsOnFailure } from './cluster-logs.js';
 import { type ProcessOptions, runProcess, startProcess } from './process.js';
 import { cli as builtCli, sharedCompiled, sharedPackages } from './repository.js';
 
@@ -12,21 +13,23 @@ export { until } from './until.js';
 export type User = Awaited<ReturnType<typeof newUser>>;
 
 /**
- * Someone with a laptop of their own and a fresh `root` on each cluster; the first cluster is their default.
- * Made in a test, they are cleaned up after it; made elsewhere, after the file or by `cleanup()`.
+ * A test user, with private home, config and cache folders, and a fresh `root` on each cluster.
+ * The first cluster is the default. A user made in a test is cleaned up after that test, any other after the file.
  */
 export async function newUser(
-  clusters: Lab | Record<string, Lab> = {},
+  clusters: TestCluster | Record<string, TestCluster> = {},
   options: { cluster?: ClusterConfig; cli?: string } = {},
 ) {
   const { cli = builtCli } = options;
-  const labs = ('sshConfigFile' in clusters ? { lab: clusters } : clusters) as Record<string, Lab>;
+  const labs = ('sshConfigFile' in clusters ? { lab: clusters } : clusters) as Record<string, TestCluster>;
   const names = Object.keys(labs);
-  // Not under /tmp, which each host of a cluster has for itself.
+  // Not under /tmp, because each host of a cluster has a private /tmp.
   const laptop = mkdtempSync('/var/tmp/sortie-user-');
   const project = join(laptop, 'project');
   mkdirSync(project);
   const env = { ...inheritedEnvironment(), ...privateFolders(laptop) };
+  const sandbox = join(env.XDG_DATA_HOME, 'sortie', 'sandbox');
+  showLogsOnFailure(join(sandbox, 'log'));
   const configs: Record<string, ClusterConfig> = {};
   for (const name of names) {
     const root = join(labs[name].home, `${basename(laptop)}-${name}`);
@@ -77,8 +80,10 @@ export async function newUser(
     async connect(name = first) {
       const { connect } = await import('../../src/index.js');
       const { HOME: _, ...folders } = privateFolders(laptop);
-      Object.assign(process.env, folders);
-      const client = await connect(name);
+      const client = await oneAtATime(() => {
+        Object.assign(process.env, folders);
+        return connect(name);
+      });
       closers.push(() => client.close());
       return client;
     },
@@ -96,10 +101,19 @@ export async function newUser(
       await Promise.allSettled(closers.map(async (close) => close()));
       await endSshMasters(join(env.XDG_RUNTIME_DIR, 'sortie'));
       await Promise.all(names.map((name) => cancelJobs(labs[name], configs[name].root)));
-      await haltCluster(join(env.XDG_DATA_HOME, 'sortie', 'sandbox'));
+      await haltCluster(sandbox);
       rmSync(laptop, { recursive: true, force: true, maxRetries: 3 });
     }),
   };
+}
+
+let lastTurn: Promise<unknown> = Promise.resolve();
+
+/** Concurrent tests share process.env. If one changed it during another's connect, they would share an SSH socket. */
+function oneAtATime<T>(work: () => Promise<T>) {
+  const turn = lastTurn.then(work);
+  lastTurn = turn.catch(() => {});
+  return turn;
 }
 
 function inheritedEnvironment() {
@@ -138,13 +152,13 @@ function writeConfig(path: string, clusters: Record<string, ClusterConfig>) {
 async function endSshMasters(folder: string) {
   if (!existsSync(folder)) return;
   const sockets = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isSocket());
-  // A neighbour's socket is no ssh, and would never answer.
+  // A `.via.` socket belongs to a sortie process that shares its connection. It would never answer ssh.
   for (const { parentPath, name } of sockets.filter((socket) => !socket.name.includes('.via.'))) {
     await runProcess('ssh', ['-F', 'none', '-S', join(parentPath, name), '-O', 'exit', 'master']);
   }
 }
 
-async function cancelJobs(lab: Lab, root: string) {
+async function cancelJobs(lab: TestCluster, root: string) {
   const script = `read -r root; timeout 5 squeue -ah -O 'ArrayJobID:0 ,WorkDir:0 ,StdOut:0' |
     grep -F "$root" | cut -d' ' -f1 | sort -u | xargs -r timeout 5 scancel`;
   if (existsSync(lab.directory)) await lab.sh(script, { input: `${basename(root)}\n` });

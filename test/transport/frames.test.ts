@@ -70,5 +70,5 @@ test('a boundary frame replaces the first boundary, which then counts as data', 
 });
 
 test('a NUL in an argument is refused, since it would shift every later request', () => {
-  expect(() => encodeRequest(1, 'op_read', ['a\0b'])).toThrow('NUL');
+  expect(() => encodeRequest(1, ['op_read', 'a\0b'])).toThrow('NUL');
 });

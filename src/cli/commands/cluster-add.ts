@@ -1,39 +1,42 @@
 import { execFile } from 'node:child_process';
 import { isDeepStrictEqual, promisify } from 'node:util';
-import type { ScratchCheck } from '../../client/check.js';
-import { openCluster } from '../../client/cluster.js';
-import { SortieError } from '../../errors.js';
+import { openCluster } from '../../api/cluster.js';
+import { SortieError } from '../../core/errors.js';
+import type { ScratchCheck } from '../../inventory/check.js';
 import { resolveCluster } from '../../spec/config.js';
 import { saveCluster } from '../../spec/config-edit.js';
 import { hasSlurm } from '../../spec/local-slurm.js';
 import { PRESETS } from '../../spec/presets.js';
 import type { ClusterConfig } from '../../spec/types.js';
-import { confirm } from '../ask.js';
+import { errorColors } from '../colors.js';
 import { type Command, type Context, flag } from '../command.js';
+import { confirm } from '../confirm.js';
+import { usageError } from '../errors.js';
 import { describeChecks } from '../show/checks.js';
-import { canAsk, errorColors, note, printJson, say } from '../terminal.js';
-import { usage } from '../values.js';
+import { canPrompt, note, printJson, printToStderr } from '../terminal.js';
 
 type Flags = { ssh?: string; preset?: string; root?: string; force?: boolean; check?: boolean };
 
 export default {
   arguments: ['<new-name>'],
   details:
-    'Without --ssh and --preset, it takes the alias of that name in ~/.ssh/config, the preset of that name, or Slurm ' +
-    'on this machine. The cluster is saved even if it cannot be reached just now.',
+    'Without --ssh and --preset, sortie looks for the name among the aliases in ~/.ssh/config and among the ' +
+    'presets. If it is neither, sortie uses Slurm on this machine. The cluster is saved even if it cannot be ' +
+    'reached.',
   flags: [
-    flag('--ssh <target>', 'an alias of ~/.ssh/config, or user@host[:port]'),
-    flag('--preset <preset>', `${Object.keys(PRESETS).join(', ')}, or the path of a file`),
+    flag('--ssh <target>', 'how to reach the login node: an alias in ~/.ssh/config, or user@host[:port]'),
+    flag('--preset <preset>', `a site's settings: ${Object.keys(PRESETS).join(', ')}, or the path of a file`),
     flag('--root <folder>', 'where runs are kept, on a file system that the nodes share; the default is ~/.sortie'),
-    flag('--force', 'replace the cluster of that name'),
-    flag('--no-check', 'do not connect'),
+    flag('--force', 'replace a cluster that has this name'),
+    flag('--no-check', 'save it without testing it'),
   ],
   async action(context) {
     const { args, flags, clusters, signal } = context;
     const [name = ''] = args;
     const { ssh, preset, root } = flags;
-    const stated = { ...(ssh || preset ? { ssh, preset } : await findWayTo(name)), root };
-    const config: ClusterConfig = Object.fromEntries(Object.entries(stated).filter(([, value]) => value !== undefined));
+    const connection = ssh || preset ? { ssh, preset } : await inferConnection(name);
+    const settings = Object.entries({ ...connection, root }).filter(([, value]) => value !== undefined);
+    const config: ClusterConfig = Object.fromEntries(settings);
     const { path, clusters: known } = clusters.config;
     if (known[name] && !flags.force && !isDeepStrictEqual(known[name], config)) {
       throw new SortieError('conflict', `${path} has a cluster ${name} already, with other settings.`, {
@@ -44,46 +47,43 @@ export default {
     await saveCluster(name, config);
     note(`Saved ${name} in ${path}.`);
 
-    const cluster = flags.check ? openCluster(spec, { interactive: canAsk(), onNote: note }) : undefined;
+    const cluster = flags.check ? openCluster(spec, { interactive: canPrompt(), onNote: note }) : undefined;
     const checks = (await cluster?.check({ signal }).finally(() => cluster.close())) ?? [];
-    if (!flags.json) for (const line of describeChecks(checks, errorColors)) say(line);
-    const scratch = checks.find((check): check is ScratchCheck => 'root' in check);
-    if (scratch && !root && !flags.json && canAsk() && (await confirm(`Keep runs in ${scratch.root}?`, signal))) {
-      await saveCluster(name, { ...config, root: scratch.root });
-    }
     if (flags.json) return printJson({ name, config, checks });
-    return note(
-      nextStep(
-        context,
-        name,
-        checks.every(({ ok }) => ok),
-      ),
-    );
+    for (const line of describeChecks(checks, errorColors)) printToStderr(line);
+
+    const scratch = checks.find((check): check is ScratchCheck => 'root' in check);
+    if (scratch && !root && canPrompt()) {
+      const useScratch = await confirm(`Keep runs in ${scratch.root}?`, signal);
+      if (useScratch) await saveCluster(name, { ...config, root: scratch.root });
+    }
+    const passed = checks.every(({ ok }) => ok);
+    return note(passed ? suggestFirstRun(context, name) : `After you fix that, run: sortie cluster check ${name}`);
   },
 } satisfies Command<Flags>;
 
-async function findWayTo(name: string): Promise<ClusterConfig> {
+async function inferConnection(name: string): Promise<ClusterConfig> {
   const preset = Object.hasOwn(PRESETS, name) ? name : undefined;
   const ssh = (await isSshAlias(name)) ? name : undefined;
   if (preset) note(`Using the preset ${preset}.`);
   if (ssh || preset || hasSlurm()) return { ssh, preset };
-  throw usage(
-    `${name} is no alias in ~/.ssh/config and no preset, and this machine has no Slurm.`,
+  throw usageError(
+    `${name} is neither an alias in ~/.ssh/config nor a preset, and this machine has no Slurm.`,
     `Say how to reach its login node: sortie cluster add ${name} --ssh user@host`,
   );
 }
 
-/** `ssh -G` only reads the config. */
+/** `ssh -G` prints the settings for a host without connecting. For an alias, the host name differs from the name. */
 async function isSshAlias(name: string): Promise<boolean> {
   const { stdout } = await promisify(execFile)('ssh', ['-G', '--', name]).catch(() => ({ stdout: '' }));
   const host = /^hostname (.*)$/m.exec(stdout)?.[1];
   return host !== undefined && host !== name.toLowerCase();
 }
 
-function nextStep({ clusters: { config } }: Context, name: string, works: boolean): string {
-  if (!works) return `When that is mended: sortie cluster check ${name}`;
-  const others = Object.keys(config.clusters).filter((each) => each !== name);
-  const isDefault = config.default ? config.default === name : others.length === 0;
-  const choose = config.default || isDefault ? '' : `\nTo do without --on, set \`default\` in ${config.path}.`;
-  return `Try: sortie run ${isDefault ? '' : `--on ${name} `}-- hostname${choose}`;
+function suggestFirstRun({ clusters: { config } }: Context, name: string): string {
+  const isOnlyCluster = Object.keys(config.clusters).every((each) => each === name);
+  const isDefault = config.default ? config.default === name : isOnlyCluster;
+  if (isDefault) return 'Try: sortie run -- hostname';
+  const example = `Try: sortie run --on ${name} -- hostname`;
+  return config.default ? example : `${example}\nTo leave out --on, set \`default\` in ${config.path}.`;
 }

@@ -1,12 +1,12 @@
-import { SortieError } from '../../errors.js';
-import { locateCluster } from '../../known-clusters.js';
+import { locateCluster } from '../../api/known-clusters.js';
+import { SortieError } from '../../core/errors.js';
 import { Ssh } from '../../transport/ssh.js';
 import type { Command } from '../command.js';
 import { note, printJson } from '../terminal.js';
 
 export default {
   arguments: ['[cluster]'],
-  details: 'Later commands share the connection, and so ask for no password or second factor while it lives.',
+  details: 'Later commands share this connection, so they ask for no password or second factor while it stays open.',
   async action({ args, flags, clusters }) {
     const name = args[0] ?? clusters.selected();
     const spec = await locateCluster(clusters.config, name, clusters.options);
@@ -16,7 +16,7 @@ export default {
     else if (await ssh.login()) note(`Connected to ${name}.`);
     else {
       throw new SortieError('login_required', `The login to ${name} failed.`, {
-        hint: `ssh's own words are above. It needs a terminal to ask on, and takes its target from ${clusters.config.path}.`,
+        hint: `ssh's own message is above. ssh needs a terminal for its prompts. The host that it tried is set in ${clusters.config.path}.`,
       });
     }
     if (flags.json) await printJson({ name, connected: true });

@@ -1,11 +1,11 @@
-import { locateCluster } from '../../known-clusters.js';
+import { locateCluster } from '../../api/known-clusters.js';
 import { Ssh } from '../../transport/ssh.js';
 import type { Command } from '../command.js';
 import { note, printJson } from '../terminal.js';
 
 export default {
   arguments: ['[cluster]'],
-  details: 'Runs carry on. A shared connection from your own ssh config is left alone.',
+  details: 'Runs carry on. A shared connection that your own ssh config opened is left alone.',
   async action({ args, flags, clusters }) {
     const name = args[0] ?? clusters.selected();
     const spec = await locateCluster(clusters.config, name, clusters.options);

@@ -1,6 +1,6 @@
 import type { Command } from '../command.js';
+import { usageError } from '../errors.js';
 import { write } from '../terminal.js';
-import { usage } from '../values.js';
 
 // Each script asks `sortie complete`, and falls back to file names when that offers nothing.
 const SCRIPTS: Record<string, string> = {
@@ -38,14 +38,15 @@ complete -c sortie -f -a '(__sortie_complete)'
 
 export default {
   arguments: ['<shell>'],
-  details: `It completes commands, flags, clusters and the runs that this machine has seen, and never uses the network.
+  details: `The script completes commands, flags, clusters and the runs that this machine has seen. It never uses the network.
 
   bash, in ~/.bashrc:     eval "$(sortie completion bash)"
   zsh, after compinit:    eval "$(sortie completion zsh)"
   fish, in config.fish:   sortie completion fish | source`,
   needsNoCluster: true,
+  isUntraced: true,
   async action({ args: [shell = ''] }) {
     if (Object.hasOwn(SCRIPTS, shell)) return write(SCRIPTS[shell] ?? '');
-    throw usage(`There is no completion for ${JSON.stringify(shell)}.`, 'Name bash, zsh or fish.');
+    throw usageError(`There is no completion for ${JSON.stringify(shell)}.`, 'Name bash, zsh or fish.');
   },
 } satisfies Command;

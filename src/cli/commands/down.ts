@@ -1,10 +1,12 @@
 import type { Command } from '../command.js';
-import { findAllocation } from '../held.js';
+import { findAllocation } from '../find-allocation.js';
 import { note, printJson } from '../terminal.js';
 
 export default {
   arguments: ['<name>'],
-  details: 'What runs inside is stopped and may clean up. Logs and results stay until `sortie rm`.',
+  details:
+    'Commands that run in the allocation are stopped, and get time to clean up. Logs and results stay until ' +
+    '`sortie rm`.',
   async action(context) {
     const { run } = await findAllocation(context, context.args[0]);
     const wasDone = run.snapshot.done;

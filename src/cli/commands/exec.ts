@@ -1,34 +1,34 @@
-import type { ExecResult } from '../../client/api.js';
-import { execRemembered } from '../../client/inside/exec.js';
-import { shellRemembered } from '../../client/inside/shell.js';
+import type { ExecResult } from '../../api/types.js';
 import { type Command, flag } from '../command.js';
-import { findAllocation, rememberedSite } from '../held.js';
+import { usageError } from '../errors.js';
+import { clusterOfKnownAllocation, findAllocation } from '../find-allocation.js';
+import { allowAtMostOne, wholeNumber } from '../flag-values.js';
 import { showTransfer } from '../show/progress.js';
 import { printJson } from '../terminal.js';
-import { atMostOne, usage, wholeNumber } from '../values.js';
 
 export default {
   arguments: ['[name]'],
   words: '-- word...',
   details:
-    'It runs on the first node, with stdin, stdout and stderr attached and a terminal if there is one. ' +
-    "Ctrl-C interrupts the command, and its exit code is sortie's.",
+    "The name is an allocation's, from `sortie up`. The command after -- runs on its first node, attached to your " +
+    'stdin, stdout and stderr, and to your terminal if you have one. Ctrl-C interrupts the command. sortie exits ' +
+    "with the command's exit code.",
   flags: [
-    flag('--all', 'on every node'),
-    flag('--group <group>', "on this group's nodes"),
-    flag('--node <index>', 'on this node, counted from 0'),
-    flag('--no-sync', "do not ship the project's edits first"),
-    flag('--login', 'on the login node, in your home; takes no name'),
+    flag('--all', 'run it on every node'),
+    flag('--group <group>', "run it on this group's nodes"),
+    flag('--node <index>', 'run it on this node, counted from 0'),
+    flag('--no-sync', "do not upload the project's edits first"),
+    flag('--login', 'run it on the login node, in your home folder; give no name'),
   ],
-  givesJobCode: true,
+  exitsWithJobCode: true,
   async action(context) {
     const { args, words, flags, clusters, signal } = context;
     const { all, group, login, sync } = flags;
     const node = wholeNumber('--node', flags.node);
-    atMostOne({ '--all': all, '--group': group, '--node': node, '--login': login });
-    atMostOne({ '--login': login, 'a name': args[0] });
+    allowAtMostOne({ '--all': all, '--group': group, '--node': node, '--login': login });
+    allowAtMostOne({ '--login': login, 'a name': args[0] });
     if (!words.length || !(login || args.length)) {
-      throw usage(
+      throw usageError(
         words.length ? 'Where should it run?' : 'There is no command to run.',
         'Write `sortie exec NAME -- COMMAND` or `sortie exec --login -- COMMAND`.',
       );
@@ -39,11 +39,11 @@ export default {
       results = [await (await clusters.open()).exec(words, { stdin: process.stdin, ...outputs, interrupt: signal })];
     } else {
       const name = args[0] as string;
-      const site = await rememberedSite(context, name);
+      const cluster = await clusterOfKnownAllocation(context, name);
       const onTerminal = process.stdin.isTTY && process.stdout.isTTY && process.stderr.isTTY;
       if (onTerminal && !all && !group && !flags.json) {
         const options = { node, words, sync, signal, onProgress: showTransfer };
-        const code = site && (await shellRemembered(site, name, options));
+        const code = await cluster?.shellInKnownAllocation(name, options);
         return code ?? (await findAllocation(context, name)).run.shell(options);
       }
       const options = {
@@ -57,7 +57,7 @@ export default {
         interrupt: signal,
       };
       results =
-        (site && (await execRemembered(site, name, words, options))) ??
+        (await cluster?.execInKnownAllocation(name, words, options)) ??
         (await (await findAllocation(context, name)).run.exec(words, options));
     }
     if (flags.json) await printJson(results);

@@ -1,26 +1,27 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
-import { unlessAborted } from '../../abort.js';
+import { unlessAborted } from '../../core/abort.js';
 import { type Command, flag } from '../command.js';
-import { find } from '../refs.js';
+import { usageError } from '../errors.js';
+import { find } from '../find-runs.js';
+import { HIGHEST_PORT, wholeNumber } from '../flag-values.js';
 import { count } from '../show/words.js';
 import { note, print, printJson } from '../terminal.js';
-import { usage, wholeNumber } from '../values.js';
 
 export default {
   arguments: ['<ref>', '<[local:]port>'],
   details:
-    'It prints the local address, which is on the loopback only, and stays until Ctrl-C or the end of the run. ' +
-    'Without LOCAL it takes the same number if that is free.',
+    'sortie prints the local address, and forwards until Ctrl-C or the end of the run. It listens only on the ' +
+    'loopback address. Without a local port, it takes the same number as the remote port if that is free.',
   flags: [flag('--node <index>', 'the port is on this node, counted from 0')],
   async action(context) {
     const { args, flags, signal } = context;
-    const { local, port } = portsIn(args[1] ?? '');
+    const { local, port } = parsePorts(args[1] ?? '');
     const node = wholeNumber('--node', flags.node);
     const { run } = await find(context, args[0]);
     const { nodes } = run.snapshot;
     const host = node === undefined ? undefined : nodes[node];
-    if (node && !host) throw usage(`${run.id} has ${count(nodes.length, 'node')}.`, '--node counts from 0.');
+    if (node && !host) throw usageError(`${run.id} has ${count(nodes.length, 'node')}.`, '--node counts from 0.');
     const localPort = local ?? ((await isFree(port)) ? port : 0);
     const tunnel = await run.forward(host ? { host, port } : port, { localPort, signal });
     try {
@@ -34,12 +35,15 @@ export default {
   },
 } satisfies Command<{ node?: string }>;
 
-function portsIn(text: string): { local: number | undefined; port: number } {
-  const [, local, port = '0'] = /^(?:(\d+):)?(\d+)$/.exec(text) ?? [];
-  if (Number(port) > 0 && Math.max(Number(local ?? 0), Number(port)) <= 65_535) {
-    return { local: local === undefined ? undefined : Number(local), port: Number(port) };
-  }
-  throw usage(`${JSON.stringify(text)} is not a port.`, 'Write 8888, or 9000:8888 to reach it here as 9000.');
+function parsePorts(text: string): { local: number | undefined; port: number } {
+  const [, localText, portText] = /^(?:(\d+):)?(\d+)$/.exec(text) ?? [];
+  const local = localText === undefined ? undefined : Number(localText);
+  const port = Number(portText);
+  if (port > 0 && port <= HIGHEST_PORT && (local ?? 0) <= HIGHEST_PORT) return { local, port };
+  throw usageError(
+    `${JSON.stringify(text)} is not a port.`,
+    'Write 8888, or 9000:8888 to reach port 8888 as port 9000 of this machine.',
+  );
 }
 
 async function isFree(port: number): Promise<boolean> {

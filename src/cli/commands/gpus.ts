@@ -3,10 +3,13 @@ import { gpuTable } from '../show/inventory.js';
 import { note, print, printJson } from '../terminal.js';
 
 export default {
-  details: 'Without --on, of every cluster. GPUs on nodes that are drained, down or reserved are not free.',
+  details:
+    'Without --on, every cluster is shown. GPUs on nodes that are drained, down or reserved do not count as free.',
   async action({ flags, clusters }) {
     const gpus = (await clusters.ask((cluster, signal) => cluster.gpus({ signal }))).flat();
     if (flags.json) return printJson(gpus);
-    return gpus.length ? print(await gpuTable(gpus, (await clusters.names()).length > 1)) : note('No node has GPUs.');
+    if (!gpus.length) return note('No node has GPUs.');
+    const withCluster = (await clusters.names()).length > 1;
+    return print(await gpuTable(gpus, withCluster));
   },
 } satisfies Command;

@@ -1,13 +1,18 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { SortieError } from '../../errors.js';
+import { SortieError } from '../../core/errors.js';
 import { describeProject } from '../../spec/init.js';
 import { type Command, flag } from '../command.js';
 import { note, printJson } from '../terminal.js';
 
+/** By the kind of project. The other kinds are Python's. */
+const EXAMPLE_COMMANDS: Record<string, string> = { none: 'hostname', npm: 'node index.js' };
+
 export default {
-  details: 'It looks in the current folder for uv.lock, requirements.txt, environment.yml and package-lock.json.',
-  flags: [flag('--force', 'replace the file that is there')],
+  details:
+    "To choose the project's environment, sortie looks in the current folder for uv.lock, requirements.txt, " +
+    'environment.yml and package-lock.json.',
+  flags: [flag('--force', 'replace an existing sortie.yaml')],
   needsNoCluster: true,
   async action({ flags }) {
     const existing = ['sortie.yaml', 'sortie.yml'].find((name) => existsSync(name));
@@ -20,7 +25,7 @@ export default {
     const { text, kind } = describeProject(process.cwd());
     writeFileSync(name, text);
     if (flags.json) await printJson({ path: resolve(name), kind });
-    const example = { none: 'hostname', npm: 'node index.js' }[kind as string] ?? 'python train.py';
-    note(`Wrote ${name}${kind === 'none' ? '' : ` for this ${kind} project`}. Try: sortie run -- ${example}`);
+    const project = kind === 'none' ? '' : ` for this ${kind} project`;
+    note(`Wrote ${name}${project}. Try: sortie run -- ${EXAMPLE_COMMANDS[kind] ?? 'python train.py'}`);
   },
 } satisfies Command<{ force?: boolean }>;

@@ -1,21 +1,25 @@
 import { type Command, flag } from '../command.js';
+import { find } from '../find-runs.js';
+import { wholeNumber } from '../flag-values.js';
 import { explainDetached } from '../follow.js';
-import { find } from '../refs.js';
-import { showChanges } from '../show/waiting.js';
-import { waitingFor } from '../show/words.js';
+import { showStatusUntilDone } from '../show/live-status.js';
+import { describeWait } from '../show/states.js';
 import { note, write } from '../terminal.js';
-import { wholeNumber } from '../values.js';
+
+type Flags = { follow?: boolean; tail?: string; task?: string; rank?: string; group?: string; attempt?: string };
 
 export default {
   arguments: ['[ref]'],
-  details: 'The output is byte-exact. With several ranks or tasks each line gets a prefix, unless one is selected.',
+  details:
+    'Without a ref, sortie shows the newest run. The output is exactly what the job wrote. If the run has several ' +
+    'ranks or tasks and you select none, each line gets a prefix that says whose it is.',
   flags: [
     flag('-f, --follow', 'keep printing until the run ends'),
-    flag('-n, --tail <lines>', 'only the last lines'),
-    flag('--task <index>', 'only this task of a sweep'),
-    flag('--rank <rank>', 'only this rank'),
-    flag('--group <group>', 'only this group'),
-    flag('--attempt <number>', 'an earlier attempt'),
+    flag('-n, --tail <lines>', 'show only this many lines from the end'),
+    flag('--task <index>', 'show only this task of a sweep'),
+    flag('--rank <rank>', 'show only this rank'),
+    flag('--group <group>', 'show only this group'),
+    flag('--attempt <number>', 'show an earlier attempt, counted from 1'),
   ],
   async action(context) {
     const { args, flags, signal } = context;
@@ -30,17 +34,18 @@ export default {
     };
     const { run } = await find(context, args[0]);
     const { state, done } = run.snapshot;
+    const isFollowing = flags.follow && !done;
     const copied = new AbortController();
-    // The log's own stream reports whatever goes wrong with the connection.
-    if (flags.follow && !done) showChanges(run, AbortSignal.any([signal, copied.signal])).catch(() => {});
-    else if (state === 'pending') note(`${run.id} is queued. ${waitingFor(run.snapshot)}`);
+    // Errors of the status display are dropped, because reading the log reports the same ones.
+    if (isFollowing) showStatusUntilDone(run, AbortSignal.any([signal, copied.signal])).catch(() => {});
+    else if (state === 'pending') note(`${run.id} is queued. ${describeWait(run.snapshot)}`);
     try {
       for await (const chunk of run.logs(options)) await write(chunk);
     } catch (error) {
-      if (flags.follow && !done) explainDetached(run)(error);
+      if (isFollowing) explainDetached(run)(error);
       throw error;
     } finally {
       copied.abort();
     }
   },
-} satisfies Command<{ follow?: boolean } & Partial<Record<'tail' | 'task' | 'rank' | 'group' | 'attempt', string>>>;
+} satisfies Command<Flags>;

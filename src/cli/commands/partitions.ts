@@ -3,10 +3,11 @@ import { partitionTable } from '../show/inventory.js';
 import { print, printJson } from '../terminal.js';
 
 export default {
-  details: 'Without --on, of every cluster.',
+  details: 'Without --on, every cluster is shown.',
   async action({ flags, clusters }) {
     const partitions = (await clusters.ask((cluster, signal) => cluster.partitions({ signal }))).flat();
     if (flags.json) return printJson(partitions);
-    return print(await partitionTable(partitions, (await clusters.names()).length > 1));
+    const withCluster = (await clusters.names()).length > 1;
+    return print(await partitionTable(partitions, withCluster));
   },
 } satisfies Command;

@@ -1,16 +1,18 @@
 import { type Command, flag } from '../command.js';
-import { find } from '../refs.js';
+import { find } from '../find-runs.js';
 import { fileLine } from '../show/plan.js';
 import { showTransfer } from '../show/progress.js';
-import { describeTransfer, nearby } from '../show/transfer.js';
+import { describeTransfer, displayPath } from '../show/transfer.js';
 import { note, print, printJson } from '../terminal.js';
 
 export default {
   arguments: ['<ref>', '[path...]'],
-  details: 'It works on a live run too, and a second pull moves only what changed.',
+  details:
+    'Give paths to download only those. This works on a live run too, and a second pull downloads only what has ' +
+    'changed.',
   flags: [
-    flag('--to <folder>', 'where to put them; the default is ./RUN_ID'),
-    flag('--list', 'only show the files and their sizes'),
+    flag('--to <folder>', 'where to put the files; the default is ./RUN_ID'),
+    flag('--list', 'list the files and their sizes, and download nothing'),
     flag('--force', 'overwrite local files that differ'),
   ],
   async action(context) {
@@ -26,6 +28,8 @@ export default {
     }
     const pulled = await run.pull({ paths, to: flags.to, force: flags.force, onProgress: showTransfer, signal });
     if (flags.json) return printJson(pulled);
-    return note(pulled.files.length || pulled.unchanged ? describeTransfer(pulled, nearby(pulled.directory)) : nothing);
+    return note(
+      pulled.files.length || pulled.unchanged ? describeTransfer(pulled, displayPath(pulled.directory)) : nothing,
+    );
   },
 } satisfies Command<{ to?: string; list?: boolean; force?: boolean }>;

@@ -1,43 +1,50 @@
-import type { Run } from '../../client/api.js';
-import { type Command, flag } from '../command.js';
-import { findEach, handleOf, listExperiment, needRefsOrExperiment } from '../refs.js';
+import type { Run } from '../../api/types.js';
+import type { ResultRow } from '../../state/types.js';
+import { type Command, type Context, flag } from '../command.js';
+import { withoutEscapes } from '../escapes.js';
+import { findRuns, handlesOf, listExperiment, requireRefsOrExperiment } from '../find-runs.js';
+import { allowAtMostOne } from '../flag-values.js';
 import { resultCsv, resultTable, sortResults } from '../show/results.js';
-import { note, print, printJson, withoutEscapes } from '../terminal.js';
-import { atMostOne } from '../values.js';
+import { note, print, printJson } from '../terminal.js';
 
-const MOST_PROBLEMS = 5;
+const MAX_SHOWN_PROBLEMS = 5;
 
 export default {
   arguments: ['[ref...]'],
   details: "Each row has a task's parameters, state and time, and the JSON object that it wrote to $SORTIE_RESULT.",
   flags: [
-    flag('--sort <key>', 'order by this column; -KEY is descending'),
+    flag('--sort <key>', 'sort by this column; write -KEY for descending order'),
     flag('--csv', 'print CSV'),
-    flag('--experiment <label>', 'every run of this experiment'),
+    flag('--experiment <label>', 'show every run of this experiment'),
   ],
   async action(context) {
     const { args, flags, signal } = context;
-    needRefsOrExperiment('results', args, flags.experiment);
-    atMostOne({ '--csv': flags.csv, '--json': flags.json });
-    let runs: Run[];
-    if (flags.experiment === undefined) {
-      runs = await findEach(context, args);
-    } else {
-      const listed = await listExperiment(context, flags.experiment);
-      // A pipeline's results are those of its jobs, which must not count twice.
-      const outermost = listed.filter(({ pipeline }) => !pipeline || !listed.some(({ id }) => id === pipeline));
-      runs = await Promise.all(outermost.map((status) => handleOf(context, status)));
-    }
+    requireRefsOrExperiment('results', args, flags.experiment);
+    allowAtMostOne({ '--csv': flags.csv, '--json': flags.json });
+    const { experiment } = flags;
+    const runs = await (experiment === undefined ? findRuns(context, args) : experimentRuns(context, experiment));
     const found = (await Promise.all(runs.map((run) => run.results({ signal })))).flat();
     const rows = flags.sort === undefined ? found : sortResults(found, flags.sort);
     if (flags.json) return printJson(rows);
 
     if (flags.csv) await print(process.stdout.isTTY ? resultCsv(rows).map(withoutEscapes) : resultCsv(rows));
     else await print(await resultTable(rows));
-    const broken = rows.filter(({ problem }) => problem);
-    for (const { run, index, problem } of broken.slice(0, MOST_PROBLEMS)) note(`Task ${index} of ${run}: ${problem}`);
-    if (broken.length > MOST_PROBLEMS) note(`${broken.length - MOST_PROBLEMS} more results could not be read.`);
-    if (!rows.some(({ result, problem }) => result || problem)) note('No task has written to $SORTIE_RESULT.');
-    return 0;
+    return noteMissingResults(rows);
   },
 } satisfies Command<{ sort?: string; csv?: boolean; experiment?: string }>;
+
+/** A pipeline's results include those of its jobs, so the jobs are left out, or they would count twice. */
+async function experimentRuns(context: Context, experiment: string): Promise<Run[]> {
+  const runs = await listExperiment(context, experiment);
+  const ids = new Set(runs.map(({ id }) => id));
+  const outermost = runs.filter(({ pipeline }) => !pipeline || !ids.has(pipeline));
+  return handlesOf(context, outermost);
+}
+
+function noteMissingResults(rows: ResultRow[]): void {
+  const unreadable = rows.filter(({ problem }) => problem);
+  const shown = unreadable.slice(0, MAX_SHOWN_PROBLEMS);
+  for (const { run, index, problem } of shown) note(`Task ${index} of ${run}: ${problem}`);
+  if (unreadable.length > shown.length) note(`${unreadable.length - shown.length} more results could not be read.`);
+  if (!rows.some(({ result, problem }) => result || problem)) note('No task has written to $SORTIE_RESULT.');
+}

@@ -1,19 +1,23 @@
 import { JOB_FLAGS, jobFromFlags } from '../../spec/flags.js';
 import { type Command, flag } from '../command.js';
+import { find } from '../find-runs.js';
 import { followOrDetach } from '../follow.js';
-import { find } from '../refs.js';
 import { showTransfer } from '../show/progress.js';
 import { DETACH, DOTENV, explainInterruptedSubmission, type SubmitFlags } from '../submission.js';
 
 export default {
   arguments: ['<ref>'],
   details:
-    'The run keeps its id, its folder and so its checkpoints. Of a sweep, only the tasks that did not complete run ' +
-    'again. Job flags change the request, as in: sortie retry train --memory 64G',
-  flags: [flag('--sync', "take today's code instead of the frozen copy"), DETACH, DOTENV],
+    'The run keeps its id and its folder, so its checkpoints are still there. In a sweep, only the tasks that did ' +
+    'not complete run again. Job flags change the request, as in: sortie retry train --memory 64G',
+  flags: [
+    flag('--sync', "upload the project's current code, instead of reusing the copy that was submitted"),
+    DETACH,
+    DOTENV,
+  ],
   jobFlags: JOB_FLAGS,
   makesSandbox: true,
-  givesJobCode: true,
+  exitsWithJobCode: true,
   async action(context) {
     const { args, flags, signal } = context;
     const changes = jobFromFlags(flags);

@@ -13,8 +13,8 @@ export default {
     const nodes = await table<SandboxStatus['nodes'][number]>(
       [
         { title: 'NODE', text: (node) => node.name },
-        { title: 'CPUS', text: (node) => node.cpus, right: true },
-        { title: 'MEMORY', text: (node) => formatBytes(node.memoryMb * 1024 ** 2), right: true },
+        { title: 'CPUS', text: (node) => node.cpus, alignRight: true },
+        { title: 'MEMORY', text: (node) => formatBytes(node.memoryMb * 1024 ** 2), alignRight: true },
         { title: 'STAND-IN GPUS', text: (node) => node.gpus.join(',') },
         { title: 'FEATURES', text: (node) => node.features.join(',') },
       ],

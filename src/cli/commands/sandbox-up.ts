@@ -3,7 +3,7 @@ import type { Command } from '../command.js';
 import { note, printJson } from '../terminal.js';
 
 export default {
-  details: 'It needs no root, opens no port and stops by itself after an idle hour.',
+  details: 'The sandbox needs no root and opens no port. It stops by itself after an idle hour.',
   needsNoCluster: true,
   async action({ flags, signal }) {
     await startSandbox({ onNote: note, signal });

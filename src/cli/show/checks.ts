@@ -1,11 +1,17 @@
-import type { Check } from '../../client/api.js';
-import { type Colors, oneLine } from '../terminal.js';
+import type { Check } from '../../api/types.js';
+import type { Colors } from '../colors.js';
+import { oneLine } from '../escapes.js';
 
 export function describeChecks(checks: readonly Check[], colors: Colors): string[] {
-  const width = Math.max(...checks.map(({ name }) => name.length));
-  return checks.flatMap(({ name, ok, detail, hint }) => {
-    const mark = ok ? (hint ? colors.yellow('note') : colors.green('ok  ')) : colors.red('FAIL');
-    const advice = hint ? [`${' '.repeat(width + 8)}${oneLine(hint)}`] : [];
-    return [`${mark}  ${name.padEnd(width)}  ${oneLine(detail)}`, ...advice];
+  const nameWidth = Math.max(...checks.map(({ name }) => name.length));
+  const detailIndent = ' '.repeat('FAIL  '.length + nameWidth + '  '.length);
+  return checks.flatMap((check) => {
+    const line = `${verdict(check, colors)}  ${check.name.padEnd(nameWidth)}  ${oneLine(check.detail)}`;
+    return check.hint ? [line, detailIndent + oneLine(check.hint)] : [line];
   });
+}
+
+function verdict({ ok, hint }: Check, colors: Colors): string {
+  if (!ok) return colors.red('FAIL');
+  return hint ? colors.yellow('note') : colors.green('ok  ');
 }

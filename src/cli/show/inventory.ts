@@ -1,7 +1,7 @@
-import type { Cluster, NodeJob } from '../../client/api.js';
+import type { Cluster, NodeJob } from '../../api/types.js';
 import type { GpuCount } from '../../slurm/gres.js';
 import { formatBytes, formatDuration } from '../../spec/units.js';
-import { colors } from '../terminal.js';
+import { colors } from '../colors.js';
 import { type Column, table } from './table.js';
 
 type Row<Call extends 'nodes' | 'gpus' | 'partitions'> = Awaited<ReturnType<Cluster[Call]>>[number];
@@ -11,8 +11,13 @@ export function gpuTable(gpus: Row<'gpus'>[], withCluster: boolean): Promise<str
     [
       clusterColumn(withCluster),
       { title: 'TYPE', text: (gpu) => gpu.type, shrink: 1 },
-      { title: 'FREE', text: (gpu) => gpu.free, right: true, paint: (gpu) => (gpu.free ? colors.green : colors.dim) },
-      { title: 'TOTAL', text: (gpu) => gpu.total, right: true },
+      {
+        title: 'FREE',
+        text: (gpu) => gpu.free,
+        alignRight: true,
+        color: (gpu) => (gpu.free ? colors.green : colors.dim),
+      },
+      { title: 'TOTAL', text: (gpu) => gpu.total, alignRight: true },
     ],
     gpus,
   );
@@ -28,9 +33,9 @@ export function nodeTable(nodes: Row<'nodes'>[], withCluster: boolean): Promise<
     [
       clusterColumn(withCluster),
       { title: 'NODE', text: (node) => node.name },
-      { title: 'STATE', text: (node) => node.state, paint: (node) => stateColors[node.state] ?? colors.red },
-      { title: 'FREE CPUS', text: (node) => `${node.freeCpus}/${node.cpus}`, right: true },
-      { title: 'FREE MEMORY', text: freeMemory, right: true },
+      { title: 'STATE', text: (node) => node.state, color: (node) => stateColors[node.state] ?? colors.red },
+      { title: 'FREE CPUS', text: (node) => `${node.freeCpus}/${node.cpus}`, alignRight: true },
+      { title: 'FREE MEMORY', text: freeMemory, alignRight: true },
       { title: 'FREE GPUS', text: (node) => freeGpus(node.gpus), shrink: 1 },
       { title: 'FEATURES', text: (node) => node.features.join(','), shrink: 2, optional: true },
       { title: 'PARTITIONS', text: (node) => node.partitions.join(','), shrink: 2, optional: true },
@@ -53,24 +58,6 @@ export function nodeJobTable(jobs: NodeJob[]): Promise<string[]> {
 }
 
 export function partitionTable(partitions: Row<'partitions'>[], withCluster: boolean): Promise<string[]> {
-  const limits = ({
-    maxNodes,
-    maxCpusPerNode,
-    maxMemoryBytesPerNode,
-    qos,
-    allowedAccounts,
-    allowedQos,
-  }: Row<'partitions'>) =>
-    [
-      maxNodes && `${maxNodes} nodes a job`,
-      maxCpusPerNode && `${maxCpusPerNode} CPUs a node`,
-      maxMemoryBytesPerNode && `${formatBytes(maxMemoryBytesPerNode)} a node`,
-      qos && `those of QOS ${qos}`,
-      allowedAccounts && `accounts ${allowedAccounts.join(',')}`,
-      allowedQos && `QOS ${allowedQos.join(',')}`,
-    ]
-      .filter(Boolean)
-      .join('; ');
   return table<Row<'partitions'>>(
     [
       clusterColumn(withCluster),
@@ -78,24 +65,38 @@ export function partitionTable(partitions: Row<'partitions'>[], withCluster: boo
       {
         title: 'STATE',
         text: (each) => each.state,
-        paint: (each) => (each.state === 'up' ? colors.green : colors.red),
+        color: (each) => (each.state === 'up' ? colors.green : colors.red),
       },
-      { title: 'MAX TIME', text: (each) => formatDuration(each.maxTimeSeconds ?? Infinity), right: true },
-      { title: 'FREE NODES', text: (each) => `${each.freeNodes}/${each.nodes}`, right: true },
-      { title: 'FREE CPUS', text: (each) => `${each.freeCpus}/${each.cpus}`, right: true },
+      { title: 'MAX TIME', text: (each) => formatDuration(each.maxTimeSeconds ?? Infinity), alignRight: true },
+      { title: 'FREE NODES', text: (each) => `${each.freeNodes}/${each.nodes}`, alignRight: true },
+      { title: 'FREE CPUS', text: (each) => `${each.freeCpus}/${each.cpus}`, alignRight: true },
       { title: 'FREE GPUS', text: (each) => freeGpus(each.gpus), shrink: 1 },
       {
         title: 'DEFAULT TIME',
         text: (each) => each.defaultTimeSeconds && formatDuration(each.defaultTimeSeconds),
-        right: true,
+        alignRight: true,
         optional: true,
       },
-      { title: 'LIMITS', text: limits, shrink: 2, optional: true },
+      { title: 'LIMITS', text: describeLimits, shrink: 2, optional: true },
     ],
     partitions,
   );
 }
 
+function describeLimits(partition: Row<'partitions'>): string {
+  const { maxNodes, maxCpusPerNode, maxMemoryBytesPerNode, qos, allowedAccounts, allowedQos } = partition;
+  const limits = [
+    maxNodes && `${maxNodes} nodes per job`,
+    maxCpusPerNode && `${maxCpusPerNode} CPUs per node`,
+    maxMemoryBytesPerNode && `${formatBytes(maxMemoryBytesPerNode)} per node`,
+    qos && `the limits of QOS ${qos}`,
+    allowedAccounts && `accounts ${allowedAccounts.join(',')}`,
+    allowedQos && `QOS ${allowedQos.join(',')}`,
+  ];
+  return limits.filter(Boolean).join('; ');
+}
+
+/** A table leaves out a column that is empty in every row. */
 const clusterColumn = (shown: boolean): Column<{ cluster: string }> => ({
   title: 'CLUSTER',
   text: ({ cluster }) => (shown ? cluster : ''),
@@ -105,6 +106,6 @@ const freeGpus = (gpus: GpuCount[]) => gpus.map(({ type, free, total }) => `${ty
 
 function freeMemory({ freeMemoryBytes, memoryBytes }: Row<'nodes'>): string {
   const gigabytes = (bytes: number) => Math.floor(bytes / 1024 ** 3);
-  // A site that does not track memory leaves each node at 1 MB.
+  // A site that does not track memory reports 1 MB for each node.
   return gigabytes(memoryBytes) ? `${gigabytes(freeMemoryBytes)}/${gigabytes(memoryBytes)} GB` : '';
 }

@@ -1,31 +1,40 @@
-import type { Plan } from '../../client/types.js';
 import { formatBytes } from '../../spec/units.js';
-import { colors, oneLine, withoutEscapes } from '../terminal.js';
+import type { Plan } from '../../state/types.js';
+import { colors } from '../colors.js';
+import { oneLine, withoutEscapes } from '../escapes.js';
 import { count, shellWord } from './words.js';
 
-const MOST_FILES_ON_A_TERMINAL = 30;
+const MAX_FILES_ON_A_TERMINAL = 30;
 
-export function describePlan({ cluster, runs, files, uploadBytes }: Plan): string[] {
-  const indented = (line: string) => `  ${line}`;
-  const jobs = runs.flatMap(({ name, kind, tasks, options, script }) => [
-    colors.bold(oneLine(`${name}: ${kind}${tasks ? ` of ${count(tasks, 'task')}` : ''} on ${cluster}`)),
+const indent = (line: string) => `  ${line}`;
+
+/** What `run --dry-run` shows. */
+export function describePlan(plan: Plan): string[] {
+  return [...plan.runs.flatMap((run) => describePlannedRun(run, plan.cluster)), ...describeFiles(plan)];
+}
+
+function describePlannedRun({ name, kind, tasks, options, script }: Plan['runs'][number], cluster: string): string[] {
+  const size = tasks ? ` of ${count(tasks, 'task')}` : '';
+  return [
+    colors.bold(oneLine(`${name}: ${kind}${size} on ${cluster}`)),
     '',
     colors.bold('Slurm options'),
-    ...options.map((option) => indented(oneLine(shellWord(option)))),
+    ...options.map((option) => indent(oneLine(shellWord(option)))),
     '',
     colors.bold('Script'),
-    ...withoutEscapes(script).trimEnd().split('\n').map(indented),
+    ...withoutEscapes(script).trimEnd().split('\n').map(indent),
     '',
-  ]);
-  const total = formatBytes(files.reduce((sum, { size }) => sum + size, 0));
-  const isLong = process.stdout.isTTY && files.length > MOST_FILES_ON_A_TERMINAL;
-  const shown = isLong ? files.toSorted((a, b) => b.size - a.size).slice(0, MOST_FILES_ON_A_TERMINAL) : files;
-  return [
-    ...jobs,
-    `${colors.bold('Files')}: ${files.length}, ${total} in all, ${formatBytes(uploadBytes)} to upload`,
-    ...shown.map(fileLine),
-    ...(isLong ? [indented(`and ${files.length - shown.length} smaller ones; a pipe or --json lists all`)] : []),
   ];
+}
+
+function describeFiles({ files, uploadBytes }: Plan): string[] {
+  const total = formatBytes(files.reduce((sum, { size }) => sum + size, 0));
+  const heading = `${colors.bold('Files')}: ${files.length}, ${total} in all, ${formatBytes(uploadBytes)} to upload`;
+  if (!process.stdout.isTTY || files.length <= MAX_FILES_ON_A_TERMINAL) return [heading, ...files.map(fileLine)];
+
+  const largest = files.toSorted((a, b) => b.size - a.size).slice(0, MAX_FILES_ON_A_TERMINAL);
+  const rest = `and ${files.length - largest.length} smaller ones; to list all, pipe the output or add --json`;
+  return [heading, ...largest.map(fileLine), indent(rest)];
 }
 
 export const fileLine = ({ path, size }: { path: string; size: number }): string =>

@@ -1,23 +1,24 @@
-import type { Progress, RunStatus } from '../../client/types.js';
 import { formatBytes } from '../../spec/units.js';
-import { showLive } from '../terminal.js';
-import { tally } from './words.js';
+import type { Progress } from '../../state/types.js';
+import { setStatusLine } from '../terminal.js';
+import { type TaskCounts, tally } from './states.js';
 
 const BAR_WIDTH = 20;
 
-export function bar(done: number, total: number): string {
+export function progressBar(done: number, total: number): string {
   const filled = Math.min(BAR_WIDTH, Math.floor((BAR_WIDTH * done) / (total || 1)));
   return '█'.repeat(filled) + '░'.repeat(BAR_WIDTH - filled);
 }
 
+/** The total is unknown for a stream. */
 export function showTransfer({ action, bytes, totalBytes }: Progress): void {
   const verb = action === 'upload' ? 'Uploading' : 'Downloading';
-  if (!totalBytes) showLive(bytes ? `${verb} ${formatBytes(bytes)}` : undefined);
-  else if (bytes >= totalBytes) showLive(undefined);
-  else showLive(`${verb} ${bar(bytes, totalBytes)} ${formatBytes(bytes)} of ${formatBytes(totalBytes)}`);
+  if (!totalBytes) setStatusLine(bytes ? `${verb} ${formatBytes(bytes)}` : undefined);
+  else if (bytes >= totalBytes) setStatusLine(undefined);
+  else setStatusLine(`${verb} ${progressBar(bytes, totalBytes)} ${formatBytes(bytes)} of ${formatBytes(totalBytes)}`);
 }
 
-export function taskProgress(counts: NonNullable<RunStatus['counts']>): string {
+export function taskProgress(counts: TaskCounts): string {
   const { done, total, text } = tally(counts);
-  return `${bar(done, total)} ${done}/${total}  ${text}`;
+  return `${progressBar(done, total)} ${done}/${total}  ${text}`;
 }

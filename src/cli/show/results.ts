@@ -1,91 +1,112 @@
 // The results of tasks as one table: for the terminal, or as CSV.
-import type { ResultRow } from '../../client/types.js';
 import { closest } from '../../spec/suggest.js';
-import { colors } from '../terminal.js';
-import { usage } from '../values.js';
-import { table } from './table.js';
-import { roughly, stateColor, stateWord } from './words.js';
+import type { ResultRow } from '../../state/types.js';
+import { colors } from '../colors.js';
+import { usageError } from '../errors.js';
+import { stateColor, stateWord } from './states.js';
+import { type Column, table } from './table.js';
+import { shortDuration } from './time.js';
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
-interface Field {
+interface ResultColumn {
   key: string;
-  kind: 'own' | 'param' | 'result';
+  /** Whether sortie fills it, or it is a task's parameter, or a field of the task's result. */
+  kind: 'builtin' | 'param' | 'result';
   value(row: ResultRow): unknown;
 }
 
-/** Numbers by value, text by alphabet; `-KEY` is descending. Rows without the key come last either way. */
-export function sortResults(rows: ResultRow[], order: string): ResultRow[] {
-  const fields = fieldsOf(rows);
-  const key = fields.some((each) => each.key === order) ? order : order.replace(/^-/, '');
-  const field =
-    fields.find((each) => each.key === key) ?? fields.find((each) => key === 'time' && each.key === 'seconds');
-  if (!field) {
-    if (rows.some(({ result, state }) => result || state === 'completed')) throw unknownKey(key, fields);
-    // The key may yet come, when the first task writes its result.
+const RUN: ResultColumn = { key: 'run', kind: 'builtin', value: (row) => row.run };
+const INDEX: ResultColumn = { key: 'index', kind: 'builtin', value: (row) => row.index };
+const STATE: ResultColumn = { key: 'state', kind: 'builtin', value: (row) => row.state };
+const SECONDS: ResultColumn = { key: 'seconds', kind: 'builtin', value: (row) => row.elapsedSeconds };
+/** The title of `SECONDS` on the terminal. */
+const TIME_TITLE = 'time';
+
+/** `sortBy` is a column's key, or `-KEY` for descending. */
+export function sortResults(rows: ResultRow[], sortBy: string): ResultRow[] {
+  const columns = columnsOf(rows);
+  const isDescending = sortBy.startsWith('-') && !columns.some(({ key }) => key === sortBy);
+  const key = isDescending ? sortBy.slice(1) : sortBy;
+  const column = columns.find((each) => each.key === key) ?? (key === TIME_TITLE ? SECONDS : undefined);
+  if (!column) {
+    if (rows.some(({ result, state }) => result || state === 'completed')) throw unknownColumn(key, columns);
+    // The column may still appear, when the first task writes its result.
     return rows;
   }
-  const sign = key === order ? 1 : -1;
-  const keyed = rows.map((row) => ({ row, text: textOf(field.value(row)) }));
-  const rank = (text: string) => (NUMBER.test(text) ? 0 : text ? 1 : 2);
-  const compare = (a: string, b: string) =>
-    rank(a) ? a.localeCompare(b, 'en', { numeric: true }) : Number(a) - Number(b);
-  return keyed.sort((a, b) => rank(a.text) - rank(b.text) || sign * compare(a.text, b.text)).map(({ row }) => row);
+  return rows
+    .map((row) => ({ row, text: textOf(column.value(row)) }))
+    .sort((a, b) => compareCells(a.text, b.text, isDescending ? -1 : 1))
+    .map(({ row }) => row);
+}
+
+/** In either direction, numbers come first, then other text, then empty cells. */
+function compareCells(a: string, b: string, direction: 1 | -1): number {
+  const classOf = (text: string) => {
+    if (NUMBER.test(text)) return 0;
+    return text ? 1 : 2;
+  };
+  if (classOf(a) !== classOf(b)) return classOf(a) - classOf(b);
+  const ascending = NUMBER.test(a) ? Number(a) - Number(b) : a.localeCompare(b, 'en', { numeric: true });
+  return direction * ascending;
 }
 
 export function resultTable(rows: ResultRow[]): Promise<string[]> {
-  const columns = fieldsOf(rows).map(({ key, kind, value }) => {
-    if (kind === 'own' && key === 'state') {
-      return {
-        title: key,
-        text: (row: ResultRow) => stateWord(row.state),
-        paint: (row: ResultRow) => stateColor(row.state, colors),
-      };
-    }
-    if (kind === 'own' && key === 'seconds') {
-      return {
-        title: 'time',
-        right: true,
-        text: ({ elapsedSeconds: time }: ResultRow) => (time === null ? '' : roughly(time)),
-      };
-    }
-    const text = (row: ResultRow) => {
-      const found = value(row);
-      return typeof found === 'number' && !Number.isInteger(found) ? `${Number(found.toPrecision(6))}` : textOf(found);
-    };
-    const right = rows.every((row) => !text(row) || NUMBER.test(text(row)));
-    return { title: key, text, right, shrink: right || kind === 'own' ? 0 : 1 };
-  });
+  const columns = columnsOf(rows).map((column) => tableColumn(column, rows));
   return table(columns, rows);
 }
 
+function tableColumn(column: ResultColumn, rows: ResultRow[]): Column<ResultRow> {
+  if (column === STATE) {
+    return {
+      title: column.key,
+      text: ({ state }) => stateWord(state),
+      color: ({ state }) => stateColor(state, colors),
+    };
+  }
+  if (column === SECONDS) {
+    const text = ({ elapsedSeconds }: ResultRow) => (elapsedSeconds === null ? '' : shortDuration(elapsedSeconds));
+    return { title: TIME_TITLE, text, alignRight: true };
+  }
+  const text = (row: ResultRow) => textOf(roundFraction(column.value(row)));
+  const isNumeric = rows.map(text).every((cell) => !cell || NUMBER.test(cell));
+  const mayShrink = !isNumeric && column.kind !== 'builtin';
+  return { title: column.key, text, alignRight: isNumeric, shrink: mayShrink ? 1 : 0 };
+}
+
+const roundFraction = (value: unknown) =>
+  typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value;
+
 export function resultCsv(rows: ResultRow[]): string[] {
-  const fields = fieldsOf(rows);
-  const lines = [fields.map(({ key }) => key), ...rows.map((row) => fields.map(({ value }) => textOf(value(row))))];
-  return lines.map((cells) => cells.map(csvCell).join(','));
+  const columns = columnsOf(rows);
+  const heading = columns.map(({ key }) => key);
+  const body = rows.map((row) => columns.map(({ value }) => textOf(value(row))));
+  return [heading, ...body].map((cells) => cells.map(csvCell).join(','));
 }
 
 function csvCell(text: string): string {
-  // A spreadsheet would compute what starts like this.
-  const safe = /^(\s*[=+\-@]|[\t\r])/.test(text) && !NUMBER.test(text) ? `'${text}` : text;
+  // A spreadsheet would run such a cell as a formula. A leading quote makes it text.
+  const looksLikeFormula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !NUMBER.test(text);
+  const safe = looksLikeFormula ? `'${text}` : text;
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
 }
 
-function fieldsOf(rows: ResultRow[]): Field[] {
-  const own = (key: string, value: Field['value']): Field => ({ key, kind: 'own', value });
-  const before = [
-    ...(rows.some(({ run }) => run !== rows[0]?.run) ? [own('run', (row) => row.run)] : []),
-    own('index', (row) => row.index),
-  ];
-  const after = [own('state', (row) => row.state), own('seconds', (row) => row.elapsedSeconds)];
-  const taken = new Set([...before, ...after].map(({ key }) => key));
-  const gather = (kind: Field['kind'], part: (row: ResultRow) => Record<string, unknown>) =>
-    [...new Set(rows.flatMap((row) => Object.keys(part(row))))].map((name): Field => {
-      const key = taken.has(name) ? `${kind}.${name}` : name;
-      taken.add(key);
-      return { key, kind, value: (row) => (Object.hasOwn(part(row), name) ? part(row)[name] : undefined) };
+/** A parameter or result whose name is taken gets a prefix, as in `result.lr`. */
+function columnsOf(rows: ResultRow[]): ResultColumn[] {
+  const hasSeveralRuns = rows.some(({ run }) => run !== rows[0]?.run);
+  const leading = hasSeveralRuns ? [RUN, INDEX] : [INDEX];
+  const takenKeys = new Set([...leading, STATE, SECONDS].map(({ key }) => key));
+  const userColumns = (kind: 'param' | 'result', valuesOf: (row: ResultRow) => Record<string, unknown>) => {
+    const names = new Set(rows.flatMap((row) => Object.keys(valuesOf(row))));
+    return [...names].map((name): ResultColumn => {
+      const key = takenKeys.has(name) ? `${kind}.${name}` : name;
+      takenKeys.add(key);
+      return { key, kind, value: (row) => (Object.hasOwn(valuesOf(row), name) ? valuesOf(row)[name] : undefined) };
     });
-  return [...before, ...gather('param', (row) => row.params), ...after, ...gather('result', (row) => row.result ?? {})];
+  };
+  const params = userColumns('param', (row) => row.params);
+  const results = userColumns('result', (row) => row.result ?? {});
+  return [...leading, ...params, STATE, SECONDS, ...results];
 }
 
 function textOf(value: unknown): string {
@@ -93,10 +114,10 @@ function textOf(value: unknown): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
-function unknownKey(key: string, fields: Field[]) {
-  const keys = fields.map((field) => field.key);
+function unknownColumn(key: string, columns: ResultColumn[]) {
+  const keys = columns.map((column) => column.key);
   const near = closest(key, keys);
-  return usage(
+  return usageError(
     `--sort: There is no column ${JSON.stringify(key)}.`,
     near ? `Did you mean ${near}?` : `The columns are ${keys.join(', ')}.`,
   );

@@ -1,80 +1,93 @@
-import { colors, oneLine } from '../terminal.js';
+import { colors } from '../colors.js';
+import { oneLine } from '../escapes.js';
 
 const GAP = '  ';
-const NARROWEST = 8;
+/** Columns that may shrink are first cut to this width. If that is too wide, optional columns are left out. */
+const READABLE_WIDTH = 16;
+/** If the table is still too wide, they are cut to this width. */
+const NARROW_WIDTH = 8;
+/** As a last resort, every column is cut to this width. */
+const MIN_WIDTH = 2;
 
 export interface Column<Row> {
   title: string;
   text(row: Row): string | number | null | undefined;
-  paint?(row: Row): (text: string) => string;
-  right?: boolean;
-  /** When the table is too wide, higher numbers are cut first. Without one, the column stays whole. */
+  color?(row: Row): (text: string) => string;
+  alignRight?: boolean;
+  /** When the table is too wide, columns with higher numbers are cut first. One without a number is cut last. */
   shrink?: number;
   /** It is left out when cutting the others is not enough. */
   optional?: boolean;
 }
 
-export function terminalWidth(): number {
-  return (process.stdout.isTTY && process.stdout.columns) || Number(process.env.COLUMNS) || Infinity;
+interface SizedColumn<Row> extends Column<Row> {
+  /** The title, then the text of each row. */
+  cells: string[];
+  width: number;
 }
+
+type Measure = (text: string) => number;
 
 /** Aligned lines that fit the width. Columns that are empty in every row are left out. */
 export async function table<Row>(
   columns: Column<Row>[],
   rows: readonly Row[],
-  width = terminalWidth(),
+  maxWidth = terminalWidth(),
 ): Promise<string[]> {
+  const cellsOf = (column: Column<Row>) =>
+    [column.title, ...rows.map((row) => `${column.text(row) ?? ''}`)].map(oneLine);
   const filled = columns
-    .map((column) => ({
-      column,
-      cells: [column.title, ...rows.map((row) => `${column.text(row) ?? ''}`)].map(oneLine),
-    }))
-    .filter(({ cells }) => cells.some((cell, index) => index > 0 && cell));
-  const measure = await measurer(filled.flatMap(({ cells }) => cells));
-  const sized = filled.map((each) => ({
-    ...each,
-    width: each.cells.reduce((most, cell) => Math.max(most, measure(cell)), 0),
-  }));
-  const fitted = fit(sized, width);
-  return [undefined, ...rows].map((row, index) =>
-    fitted
-      .map(({ column, cells, width }) => {
-        const text = cut(cells[index] ?? '', width, measure);
-        const painted = text && (row === undefined ? colors.bold(text) : (column.paint?.(row)(text) ?? text));
-        const padding = ' '.repeat(width - measure(text));
-        return column.right ? padding + painted : painted + padding;
-      })
-      .join(GAP)
-      .trimEnd(),
-  );
+    .map((column) => ({ ...column, cells: cellsOf(column) }))
+    .filter(({ cells }) => cells.slice(1).some(Boolean));
+  const measure = await measureFor(filled.flatMap(({ cells }) => cells));
+  const widest = (cells: string[]) => cells.reduce((width, cell) => Math.max(width, measure(cell)), 0);
+  const sized = filled.map((column) => ({ ...column, width: widest(column.cells) }));
+  const fitted = fitColumns(sized, maxWidth);
+
+  const line = (index: number, colorOf: (column: Column<Row>) => ((text: string) => string) | undefined) => {
+    const cells = fitted.map((column) => {
+      const text = truncate(column.cells[index] ?? '', column.width, measure);
+      const colored = text && (colorOf(column)?.(text) ?? text);
+      const padding = ' '.repeat(column.width - measure(text));
+      return column.alignRight ? padding + colored : colored + padding;
+    });
+    return cells.join(GAP).trimEnd();
+  };
+  const heading = line(0, () => colors.bold);
+  return [heading, ...rows.map((row, index) => line(index + 1, (column) => column.color?.(row)))];
 }
 
-function fit<T extends { column: Pick<Column<never>, 'shrink' | 'optional'>; width: number }>(
-  all: T[],
-  width: number,
-): T[] {
-  const total = (columns: T[], size: (each: T) => number) =>
-    columns.reduce((sum, each) => sum + size(each) + GAP.length, -GAP.length);
-  const least = (each: T) => (each.column.shrink ? Math.min(each.width, 2 * NARROWEST) : each.width);
-  const kept = [...all];
-  for (const each of all.toReversed()) {
-    if (each.column.optional && total(kept, least) > width) kept.splice(kept.indexOf(each), 1);
+function terminalWidth(): number {
+  return (process.stdout.isTTY && process.stdout.columns) || Number(process.env.COLUMNS) || Infinity;
+}
+
+const tableWidth = (widths: number[]) => widths.reduce((sum, width) => sum + width + GAP.length, -GAP.length);
+
+function fitColumns<Row>(columns: SizedColumn<Row>[], maxWidth: number): SizedColumn<Row>[] {
+  const readableWidth = ({ shrink, width }: SizedColumn<Row>) => (shrink ? Math.min(width, READABLE_WIDTH) : width);
+  let kept = columns;
+  for (const column of columns.toReversed()) {
+    if (column.optional && tableWidth(kept.map(readableWidth)) > maxWidth)
+      kept = kept.filter((each) => each !== column);
   }
-  const narrow = (floor: number, order: (each: T) => number) => {
-    for (let excess = total(kept, (each) => each.width) - width; excess > 0; excess--) {
-      const candidates = kept.filter((each) => order(each) > 0 && each.width > floor);
-      const [first] = candidates.sort((a, b) => order(b) - order(a) || b.width - a.width);
+  for (const column of kept) column.width = Math.min(column.width, maxWidth);
+
+  // Takes a character at a time from the column with the highest priority, and among those from the widest.
+  const shrinkTo = (floor: number, priority: (column: Column<Row>) => number) => {
+    while (tableWidth(kept.map(({ width }) => width)) > maxWidth) {
+      const candidates = kept.filter((column) => priority(column) > 0 && column.width > floor);
+      const [first] = candidates.sort((a, b) => priority(b) - priority(a) || b.width - a.width);
       if (!first) return;
       first.width--;
     }
   };
-  for (const each of kept) each.width = Math.min(each.width, width);
-  for (const floor of [2 * NARROWEST, NARROWEST]) narrow(floor, (each) => each.column.shrink ?? 0);
-  narrow(2, () => 1);
+  shrinkTo(READABLE_WIDTH, ({ shrink = 0 }) => shrink);
+  shrinkTo(NARROW_WIDTH, ({ shrink = 0 }) => shrink);
+  shrinkTo(MIN_WIDTH, () => 1);
   return kept;
 }
 
-function cut(text: string, width: number, measure: (text: string) => number): string {
+function truncate(text: string, width: number, measure: Measure): string {
   if (measure(text) <= width) return text;
   let kept = '';
   for (const character of text) {
@@ -84,10 +97,10 @@ function cut(text: string, width: number, measure: (text: string) => number): st
   return `${kept}…`;
 }
 
-/** The tables of character widths take longer to load than most commands take to run. */
-async function measurer(texts: string[]): Promise<(text: string) => number> {
-  const isNarrow = (text: string) => /^[ -~…]*$/.test(text);
-  if (texts.every(isNarrow)) return (text) => text.length;
+/** string-width takes longer to load than most commands take to run, so it is loaded only for text that needs it. */
+async function measureFor(texts: string[]): Promise<Measure> {
+  const isAscii = (text: string) => /^[ -~…]*$/.test(text);
+  if (texts.every(isAscii)) return (text) => text.length;
   const { default: stringWidth } = await import('string-width');
-  return (text) => (isNarrow(text) ? text.length : stringWidth(text));
+  return (text) => (isAscii(text) ? text.length : stringWidth(text));
 }

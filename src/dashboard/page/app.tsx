@@ -1,30 +1,32 @@
 import { useEffect, useRef } from 'preact/hooks';
+import type { ClusterHealth } from '../api-types.js';
 import { Clusters } from './clusters/clusters.js';
-import { go, linkTo, useAddress } from './data/address.js';
-import { type Board, useBoard } from './data/board.js';
-import { Icon } from './parts/icon.js';
-import { useKeys } from './parts/keys.js';
-import { Notice } from './parts/notice.js';
-import { ThemeSwitch } from './parts/theme.js';
+import { Icon } from './components/icon.js';
+import { useKeys } from './components/keys.js';
+import { Notice } from './components/notice.js';
+import { ThemeSwitch } from './components/theme.js';
+import { type Address, linkTo, navigate, useAddress } from './data/address.js';
+import { type Overview, useOverview } from './data/overview.js';
+import type { Tone } from './format.js';
 import { RunPage } from './run/run-page.js';
 import { RunList } from './runs/run-list.js';
 
 export function App() {
   const address = useAddress();
-  const board = useBoard();
+  const overview = useOverview();
   const { on: cluster, run: id } = address;
-  const view = cluster && id ? 'run' : address.view === 'clusters' ? 'clusters' : 'runs';
-  // The way back keeps the filters.
+  const view = viewOf(address);
+  // The link back to the list keeps the filters that it last had.
   const runsLink = useRef(linkTo({}));
   if (view === 'runs') runsLink.current = linkTo(address);
   const clustersLink = linkTo({ view: 'clusters' });
   useKeys({
-    r: () => go(runsLink.current),
-    c: () => go(clustersLink),
-    Escape: () => view !== 'runs' && go(runsLink.current),
+    r: () => navigate(runsLink.current),
+    c: () => navigate(clustersLink),
+    Escape: () => view !== 'runs' && navigate(runsLink.current),
   });
   useEffect(() => {
-    document.title = `${view === 'run' ? id : view === 'runs' ? 'Runs' : 'Clusters'} · sortie`;
+    document.title = `${{ run: id, runs: 'Runs', clusters: 'Clusters' }[view]} · sortie`;
   }, [view, id]);
 
   return (
@@ -43,32 +45,39 @@ export function App() {
               Clusters
             </a>
           </nav>
-          <Health board={board} />
+          <Health overview={overview} />
           <ThemeSwitch />
         </div>
       </header>
-      <main class={board.problem && 'offline'}>
-        <Problems board={board} />
-        {view === 'runs' && <RunList board={board} address={address} />}
-        {view === 'clusters' && <Clusters clusters={board.clusters} />}
+      <main class={overview.problem && 'offline'}>
+        <Problems overview={overview} />
+        {view === 'runs' && <RunList overview={overview} address={address} />}
+        {view === 'clusters' && <Clusters clusters={overview.clusters} />}
         {cluster && id && <RunPage key={`${cluster}/${id}`} runKey={{ cluster, id }} address={address} />}
       </main>
     </>
   );
 }
 
-function Health({ board }: { board: Board }) {
+function viewOf({ on, run, view }: Address): 'run' | 'runs' | 'clusters' {
+  if (on && run) return 'run';
+  return view === 'clusters' ? 'clusters' : 'runs';
+}
+
+function connectionState({ loaded, problem }: ClusterHealth, overview: Overview): { word: string; tone: Tone } {
+  if (overview.problem || problem) return { word: 'disconnected', tone: 'failed' };
+  if (loaded === 'nothing') return { word: 'connecting', tone: 'pending' };
+  return { word: 'connected', tone: 'completed' };
+}
+
+function Health({ overview }: { overview: Overview }) {
   return (
     <ul class="health" aria-label="Connections">
-      {board.clusters.map(({ name, loaded, problem }) => {
-        const isDown = board.problem ?? problem;
-        const word = isDown ? 'disconnected' : loaded === 'nothing' ? 'connecting' : 'connected';
+      {overview.clusters.map((cluster) => {
+        const { name } = cluster;
+        const { word, tone } = connectionState(cluster, overview);
         return (
-          <li
-            key={name}
-            title={`${name}: ${word}`}
-            data-tone={isDown ? 'failed' : loaded === 'nothing' ? 'pending' : 'completed'}
-          >
+          <li key={name} title={`${name}: ${word}`} data-tone={tone}>
             <span class="dot" role="img" aria-label={word} />
             <span class="health-name">{name}</span>
           </li>
@@ -78,7 +87,7 @@ function Health({ board }: { board: Board }) {
   );
 }
 
-function Problems({ board: { problem, clusters, runs } }: { board: Board }) {
+function Problems({ overview: { problem, clusters, runs } }: { overview: Overview }) {
   if (problem) return <Notice title="Disconnected" problem={problem} />;
   return clusters.map(({ name, problem }) => {
     if (problem) {

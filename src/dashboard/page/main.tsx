@@ -2,7 +2,7 @@ import { render } from 'preact';
 import { App } from './app.js';
 import '@xterm/xterm/css/xterm.css';
 import './styles/base.css';
-import './styles/parts.css';
+import './styles/components.css';
 import './styles/runs.css';
 import './styles/run.css';
 import './styles/sweep.css';

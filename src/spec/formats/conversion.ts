@@ -1,13 +1,14 @@
-import { SortieError } from '../../errors.js';
-import type { Origin, Path, Spot } from '../origin.js';
+import { SortieError } from '../../core/errors.js';
 import type { Job } from '../types.js';
+import type { KeyPath, Origin, SourceLocation } from '../validation/source-location.js';
 
-export interface Surroundings {
+/** The file that is being read, and what its reader needs to know about the caller. */
+export interface SourceFile {
   /** The file's name in messages. */
   label: string;
   path: string;
   cwd: string;
-  /** Variables given by flags, which beat the file's. */
+  /** Variables given by flags, which override the file's. */
   env?: Job['env'];
   onNote?(text: string): void;
 }
@@ -25,33 +26,36 @@ export class Conversion {
   /** Values that the file itself gives to secrets. They stay out of the job. */
   readonly secretValues: Record<string, string> = {};
   private readonly skipped = new Set<string>();
-  private readonly places = new Map<string, string>();
+  private readonly positions = new Map<string, string>();
 
-  constructor(readonly file: Surroundings) {}
+  constructor(readonly file: SourceFile) {}
 
-  /** Sends errors about the job back to the lines that its keys came from. */
+  /** Points errors about the job at the lines that its keys came from. */
   readonly origin: Origin = {
     code: 'invalid_job',
-    place: (path) => {
+    describe: (path) => {
       const steps = path[0] === 'jobs' ? path.slice(2) : path;
-      return this.places.get(steps.slice(0, 2).join('\n')) ?? this.places.get(`${steps[0]}`) ?? this.file.label;
+      return this.positions.get(steps.slice(0, 2).join('\n')) ?? this.positions.get(`${steps[0]}`) ?? this.file.label;
     },
   };
 
-  trace(key: Path, source: Spot): void {
-    this.places.set(key.join('\n'), source.origin.place(source.path));
+  /** Records where in the file a key of the job came from. */
+  trace(key: KeyPath, source: SourceLocation): void {
+    this.positions.set(key.join('\n'), source.origin.describe(source.path));
   }
 
-  note(spot: Spot, text: string): void {
-    this.file.onNote?.(spot.error(text).message);
+  note(where: SourceLocation, text: string): void {
+    this.file.onNote?.(where.error(text).message);
   }
 
+  /** Records a key that means nothing on Slurm. */
   skip(key: string): void {
     this.skipped.add(key);
   }
 
-  refuse(spot: Spot, message: string, hint: string, part: unknown): void {
-    this.problems.push({ error: spot.error(message, hint), part });
+  /** Records a part that cannot be converted. Reading goes on, so that all such parts are reported at once. */
+  refuse(where: SourceLocation, message: string, hint: string, part: unknown): void {
+    this.problems.push({ error: where.error(message, hint), part });
   }
 
   /** One note for all the keys that were skipped. */

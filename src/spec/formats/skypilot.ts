@@ -1,16 +1,19 @@
-import { mergeJobs } from '../merge.js';
-import { Spot } from '../origin.js';
-import { sbatchShape } from '../sbatch-key.js';
-import { count, isBlank, isMap, line, literal, map, oneOrMore } from '../shape.js';
+import { mergeJobs } from '../resolve/merge.js';
+import { sbatchShape } from '../sbatch/option-shape.js';
+import type { YamlDocument } from '../text/yaml.js';
 import type { Job } from '../types.js';
-import type { YamlDocument } from '../yaml.js';
+import { map, oneOrMore } from '../validation/collections.js';
+import { isBlank, isMap } from '../validation/plain-data.js';
+import { integer, line, literal } from '../validation/scalars.js';
+import { SourceLocation } from '../validation/source-location.js';
 import { type Conversion, shellQuote } from './conversion.js';
 import type { Directives } from './directives.js';
-import { containerMounts, readMounts, readVariables, readWorkdir, redirect } from './mounts.js';
+import { anything, keysShape } from './loose-shapes.js';
+import { absoluteMounts, readMounts, readVariables, readWorkdir, redirectAbsoluteMounts } from './mounts.js';
 import { optionsAsKeys } from './sbatch.js';
 import activateText from './sky-activate.sh';
 import homeText from './sky-home.sh';
-import { anything, convertResources, keysShape } from './sky-resources.js';
+import { convertResources } from './sky-resources.js';
 import setupText from './sky-setup.sh';
 
 const SERVING = 'Hold nodes with `sortie up`, start the server with `sortie exec`, and reach it with `sortie forward`.';
@@ -30,23 +33,23 @@ const taskShape = keysShape([
 
 /** One task, or several documents as a pipeline under a header that has only a name. */
 export function convertSkyPilot(documents: YamlDocument[], conversion: Conversion): Job {
-  const parts = documents.map(({ value, origin }) => ({ value, spot: new Spot(origin) }));
+  const parts = documents.map(({ value, origin }) => ({ value, where: new SourceLocation(origin) }));
   const [first] = parts;
   if (!first) return {};
-  if (parts.length === 1) return convertTask(taskShape.read(first.value, first.spot), first.spot, conversion);
+  if (parts.length === 1) return convertTask(taskShape.read(first.value, first.where), first.where, conversion);
 
   const headerKeys = ['name', 'execution', 'primary_tasks', 'termination_delay'];
   const header =
     isMap(first.value) && Object.keys(first.value).every((key) => headerKeys.includes(key)) ? first.value : undefined;
   if (header?.execution && header.execution !== 'serial') {
     const hint = 'Describe tasks that run side by side as groups.';
-    conversion.refuse(first.spot.at('execution'), 'Tasks can only follow each other.', hint, header);
+    conversion.refuse(first.where.at('execution'), 'Tasks can only follow each other.', hint, header);
   }
   const jobs: Record<string, Job> = {};
   const clusters = new Set<string>();
   let previous: string | undefined;
-  for (const [index, { value, spot }] of parts.slice(header ? 1 : 0).entries()) {
-    const { name: typed, cluster, ...job } = convertTask(taskShape.read(value, spot), spot, conversion);
+  for (const [index, { value, where }] of parts.slice(header ? 1 : 0).entries()) {
+    const { name: typed, cluster, ...job } = convertTask(taskShape.read(value, where), where, conversion);
     let name =
       (typed ?? '')
         .replace(/[^\w.-]+/g, '-')
@@ -57,41 +60,45 @@ export function convertSkyPilot(documents: YamlDocument[], conversion: Conversio
     previous = name;
     if (cluster) clusters.add(String(cluster));
     if (cluster && clusters.size > 1) {
-      conversion.refuse(spot.at('resources'), 'A pipeline runs on one cluster.', 'Name the same in every task.', {
+      conversion.refuse(where.at('resources'), 'A pipeline runs on one cluster.', 'Name the same in every task.', {
         cluster,
       });
     }
   }
-  const name = isBlank(header?.name) ? undefined : line.read(header?.name, first.spot.at('name'));
+  const name = isBlank(header?.name) ? undefined : line.read(header?.name, first.where.at('name'));
   return { name, cluster: [...clusters][0]?.split(','), workdir: false, jobs };
 }
 
 export function convertTask(
   task: Record<string, unknown>,
-  spot: Spot,
+  where: SourceLocation,
   conversion: Conversion,
   workdirKey = 'workdir',
 ): Job {
   for (const [key, value] of Object.entries(task)) {
     const hint = UNSUPPORTED[key];
-    if (hint) conversion.refuse(spot.at(key), `sortie has no ${key}.`, hint, { [key]: value });
+    if (hint) conversion.refuse(where.at(key), `sortie has no ${key}.`, hint, { [key]: value });
     if (SKIPPED.includes(key)) conversion.skip(key);
   }
   if (isMap(task.workdir)) {
     const hint = 'Clone the repository, and name its folder as workdir.';
-    conversion.refuse(spot.at('workdir'), 'sortie ships a local folder, not a URL.', hint, { workdir: task.workdir });
+    conversion.refuse(where.at('workdir'), 'sortie ships a local folder, not a URL.', hint, {
+      workdir: task.workdir,
+    });
   }
-  const { given: env, wanted } = readVariables(task.envs, spot.at('envs'));
-  const secrets = [...wanted, ...readSecrets(task.secrets, spot.at('secrets'), conversion)];
+  const { given: env, wanted } = readVariables(task.envs, where.at('envs'));
+  const secrets = [...wanted, ...readSecrets(task.secrets, where.at('secrets'), conversion)];
   const resources = mergeJobs(
-    convertConfig(task.config, spot.at('config'), conversion),
-    convertResources(task.resources, spot.at('resources'), conversion),
+    convertConfig(task.config, where.at('config'), conversion),
+    convertResources(task.resources, where.at('resources'), conversion),
   );
-  const mounts = readMounts(task.file_mounts, spot.at('file_mounts'), env, conversion);
-  const typed = ['setup', 'run'].map((key) => literal.read(task[key] ?? '', spot.at(key)));
-  const { texts, lines } = resources.image ? { texts: typed, lines: [] } : redirect(mounts, typed, env, conversion);
+  const mounts = readMounts(task.file_mounts, where.at('file_mounts'), env, conversion);
+  const typed = ['setup', 'run'].map((key) => literal.read(task[key] ?? '', where.at(key)));
+  const { texts, lines } = resources.image
+    ? { texts: typed, lines: [] }
+    : redirectAbsoluteMounts(mounts, typed, env, conversion);
   const [setup = '', run = ''] = texts;
-  conversion.trace(['run'], spot.at('run'));
+  conversion.trace(['run'], where.at('run'));
 
   const links = [
     '[ -L ~/sky_workdir ] || ln -sT "$SORTIE_PROJECT" ~/sky_workdir 2>/dev/null || true',
@@ -104,12 +111,12 @@ export function convertTask(
   const profile = [...conda, 'source ~/.bashrc || true'];
   return {
     ...resources,
-    ...(task.name !== undefined && { name: line.read(task.name, spot.at('name')) }),
-    ...(task.num_nodes !== undefined && { nodes: count(1, 1_000_000).read(task.num_nodes, spot.at('num_nodes')) }),
+    ...(task.name !== undefined && { name: line.read(task.name, where.at('name')) }),
+    ...(task.num_nodes !== undefined && { nodes: integer(1, 1_000_000).read(task.num_nodes, where.at('num_nodes')) }),
     ranks: 1,
-    workdir: readWorkdir(isMap(task.workdir) ? undefined : task[workdirKey], spot.at(workdirKey), env, conversion),
+    workdir: readWorkdir(isMap(task.workdir) ? undefined : task[workdirKey], where.at(workdirKey), env, conversion),
     files: mounts.files,
-    mounts: resources.image ? containerMounts(mounts) : {},
+    mounts: resources.image ? absoluteMounts(mounts) : {},
     env,
     secrets: secrets.length ? secrets : undefined,
     setup: setup.trim()
@@ -121,28 +128,29 @@ export function convertTask(
   };
 }
 
-function readSecrets(value: unknown, spot: Spot, conversion: Conversion): string[] {
+function readSecrets(value: unknown, where: SourceLocation, conversion: Conversion): string[] {
   if (Array.isArray(value))
     return oneOrMore(line)
-      .read(value, spot)
+      .read(value, where)
       .map((name) => name.replace(/^secrets:(\w+\.)?/, ''));
-  const { given, wanted } = readVariables(value, spot);
+  const { given, wanted } = readVariables(value, where);
   Object.assign(conversion.secretValues, given);
   return [...Object.keys(given), ...wanted];
 }
 
-function convertConfig(value: unknown, spot: Spot, conversion: Conversion): Job {
-  const entries = (section: unknown, here: Spot) => (isBlank(section) ? {} : map(anything).read(section, here));
-  const { slurm, hooks, ...clouds } = entries(value, spot);
-  const { sbatch_options: typed, ...others } = entries(slurm, spot.at('slurm'));
+function convertConfig(value: unknown, where: SourceLocation, conversion: Conversion): Job {
+  const entries = (section: unknown, here: SourceLocation) =>
+    isBlank(section) ? {} : map(anything).read(section, here);
+  const { slurm, hooks, ...clouds } = entries(value, where);
+  const { sbatch_options: typed, ...others } = entries(slurm, where.at('slurm'));
   for (const key of [...Object.keys(clouds), ...Object.keys(others).map((each) => `slurm.${each}`)])
     conversion.skip(`config.${key}`);
-  if (hooks) conversion.refuse(spot.at('hooks'), 'sortie has no hooks.', 'Use trap in run.', { config: { hooks } });
-  const here = spot.at('slurm', 'sbatch_options');
+  if (hooks) conversion.refuse(where.at('hooks'), 'sortie has no hooks.', 'Use trap in run.', { config: { hooks } });
+  const here = where.at('slurm', 'sbatch_options');
   const stated = Object.entries(entries(typed, here)).filter(([, each]) => !isBlank(each));
   const options: Directives = new Map();
   for (const [name, each] of Object.entries(sbatchShape.read(Object.fromEntries(stated), here))) {
-    if (each !== false) options.set(name, { value: each, spot: here.at(name) });
+    if (each !== false) options.set(name, { value: each, where: here.at(name) });
   }
   return optionsAsKeys(options, conversion);
 }
@@ -156,5 +164,6 @@ function hereDocument(text: string): string {
   return `cat >~/.sky_setup <<'${end}'\n${text}${end}`;
 }
 
+/** Joins pieces of bash, each ending in exactly one line break. */
 export const paragraphs = (...texts: string[]): string =>
   texts.map((text) => `${text.replace(/^\n+|\n+$/g, '')}\n`).join('');

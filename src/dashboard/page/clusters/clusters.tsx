@@ -1,11 +1,11 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { NodeInfo } from '../../../slurm/node-info.js';
-import type { ClusterHealth, Inventory } from '../../protocol.js';
+import type { ClusterHealth, Inventory } from '../../api-types.js';
+import { Card } from '../components/card.js';
+import { Empty, Loading } from '../components/placeholders.js';
+import { Meter } from '../components/state.js';
 import { usePolled } from '../data/poll.js';
-import { Card } from '../parts/card.js';
-import { Empty, Loading } from '../parts/notice.js';
-import { Meter } from '../parts/state.js';
-import { count, formatBytes, type Tone } from '../words.js';
+import { count, formatBytes, type Tone } from '../format.js';
 
 const FIRST_NODES = 12;
 const NODE_TONES: Record<string, Tone> = { idle: 'completed', mixed: 'running', allocated: 'pending' };
@@ -32,7 +32,7 @@ function Cluster({ name, problem: outage }: ClusterHealth) {
     >
       {body ??
         (trouble ? (
-          <Empty title="Nothing is known of its nodes">{!outage && trouble.message}</Empty>
+          <Empty title="Its nodes could not be listed">{!outage && trouble.message}</Empty>
         ) : (
           <Loading what="nodes" />
         ))}
@@ -80,7 +80,7 @@ function Capacity({ nodes, gpus }: Inventory) {
         </table>
         {nodes.length > FIRST_NODES && (
           <button type="button" class="more" onClick={() => setShowsAll(!showsAll)}>
-            {showsAll ? 'Show only the freest' : `Show all ${count(nodes.length, 'node')}`}
+            {showsAll ? 'Show only the freest nodes' : `Show all ${count(nodes.length, 'node')}`}
           </button>
         )}
       </div>

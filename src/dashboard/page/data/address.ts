@@ -1,4 +1,4 @@
-// All that the page shows follows from its URL.
+// The page's URL holds all of its state: the view, the run, and the filters.
 import { useEffect, useState } from 'preact/hooks';
 import { type Query, queryText, type RunKey, token } from './api.js';
 
@@ -10,13 +10,13 @@ export const linkTo = (query: Query): string => queryText({ token, ...query });
 
 export const linkToRun = ({ cluster, id }: RunKey): string => linkTo({ on: cluster, run: id });
 
-/** Changes part of the URL, without a step in the history. */
-export function amend(query: Query): void {
+/** Changes some of the URL's parameters, without adding to the browser's history. */
+export function updateAddress(query: Query): void {
   history.replaceState(null, '', linkTo({ ...current(), ...query }));
   dispatchEvent(new Event('popstate'));
 }
 
-export function go(link: string): void {
+export function navigate(link: string): void {
   history.pushState(null, '', link);
   dispatchEvent(new Event('popstate'));
   scrollTo(0, 0);
@@ -27,10 +27,11 @@ export function useAddress(): Address {
   useEffect(() => {
     addEventListener('popstate', () => setAddress(current()));
     addEventListener('click', (event) => {
+      // A plain click on one of the page's own links changes the view without loading the page again.
       const link = (event.target as Element).closest('a')?.getAttribute('href');
       if (!link?.startsWith('?') || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
       event.preventDefault();
-      go(link);
+      navigate(link);
     });
   }, []);
   return address;

@@ -1,12 +1,12 @@
-import type { RunStatus } from '../../../client/types.js';
-import type { Problem } from '../../protocol.js';
+import type { RunStatus } from '../../../state/types.js';
+import type { Problem } from '../../api-types.js';
 
 export type Query = Record<string, string | number | undefined>;
 export type RunKey = Pick<RunStatus, 'cluster' | 'id'>;
 
 export const token = new URLSearchParams(location.search).get('token') ?? '';
 
-const STOPPED: Problem = {
+const SERVER_STOPPED: Problem = {
   code: 'closed',
   message: 'The dashboard does not answer.',
   hint: 'If it has stopped, run `sortie dashboard` and open the new URL. Your runs carry on.',
@@ -14,14 +14,13 @@ const STOPPED: Problem = {
 
 /** Resolves to the body, and rejects with a Problem. */
 export async function request(path: string, options: RequestInit = {}): Promise<string> {
-  const stopped = () => Promise.reject(STOPPED);
-  const response = await fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token}` } }).catch(
-    stopped,
-  );
+  const stopped = () => Promise.reject(SERVER_STOPPED);
+  const headers = { Authorization: `Bearer ${token}` };
+  const response = await fetch(`api/${path}`, { ...options, headers }).catch(stopped);
   const body = await response.text().catch(stopped);
   if (response.ok) return body;
-  // Another dashboard, with another token, may have taken the port.
-  throw response.headers.get('Content-Type')?.includes('json') ? JSON.parse(body).error : STOPPED;
+  // An error that is not JSON means that another dashboard, with another token, has taken the port.
+  throw response.headers.get('Content-Type')?.includes('json') ? JSON.parse(body).error : SERVER_STOPPED;
 }
 
 export function queryText(query: Query): string {

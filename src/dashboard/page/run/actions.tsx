@@ -1,11 +1,11 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { RunStatus, TaskStatus } from '../../../client/types.js';
-import type { Action, Problem } from '../../protocol.js';
+import type { RunStatus, TaskStatus } from '../../../state/types.js';
+import type { Action, Problem } from '../../api-types.js';
+import { Notice } from '../components/notice.js';
 import { request, runPath } from '../data/api.js';
 import { refreshAll } from '../data/poll.js';
-import { Notice } from '../parts/notice.js';
 
-interface Offer {
+interface AvailableAction {
   action: Action;
   verb: string;
   /** What the verb acts on. */
@@ -16,44 +16,50 @@ interface Offer {
 
 /** What can be done to the run now, or to one of its tasks. */
 export function Actions({ run, task }: { run: RunStatus; task?: TaskStatus }) {
-  // The dialog keeps the offer that opened it, whatever becomes of the run meanwhile.
-  const [asked, setAsked] = useState<Offer>();
-  const offer = task ? offerForTask(task) : offerFor(run);
+  // The dialog keeps the action that opened it, even if the run's state changes meanwhile.
+  const [confirming, setConfirming] = useState<AvailableAction>();
+  const available = task ? actionForTask(task) : actionForRun(run);
   return (
     <>
-      {offer && (
-        <button type="button" class={offer.action === 'retry' ? 'primary' : 'risky'} onClick={() => setAsked(offer)}>
-          {offer.verb}
+      {available && (
+        <button
+          type="button"
+          class={available.action === 'retry' ? 'primary' : 'risky'}
+          onClick={() => setConfirming(available)}
+        >
+          {available.verb}
           {task && ' task'}
         </button>
       )}
-      {asked && <Confirmation run={run} offer={asked} onClose={() => setAsked(undefined)} />}
+      {confirming && <Confirmation run={run} available={confirming} onClose={() => setConfirming(undefined)} />}
     </>
   );
 }
 
-function offerFor({ kind, done, state }: RunStatus): Offer | undefined {
+function actionForRun({ kind, done, state }: RunStatus): AvailableAction | undefined {
   if (kind === 'allocation') {
     const effect = 'Its nodes go back to Slurm, and everything running on them stops.';
     return done ? undefined : { action: 'release', verb: 'Release', object: 'nodes', effect };
   }
   const parts = { sweep: 'tasks', pipeline: 'jobs' }[kind as string];
   if (!done) {
-    const effect = `${parts ? `All its ${parts} that have not ended stop` : 'It stops'}. Logs and files stay.`;
+    const stops = parts ? `All its ${parts} that have not ended stop` : 'It stops';
+    const effect = `${stops}. Logs and files stay.`;
     return { action: 'cancel', verb: 'Cancel', object: 'run', effect };
   }
   if (kind === 'foreign' || (parts && state === 'completed')) return undefined;
-  const effect = `${parts ? `The ${parts} that did not complete run` : 'It runs'} again in the same folder, with the code as it was submitted.`;
+  const runs = parts ? `The ${parts} that did not complete run` : 'It runs';
+  const effect = `${runs} again in the same folder, with the code as it was submitted.`;
   return { action: 'retry', verb: 'Retry', object: 'run', effect };
 }
 
-function offerForTask({ state, index }: TaskStatus): Offer | undefined {
+function actionForTask({ state, index }: TaskStatus): AvailableAction | undefined {
   if (!['pending', 'running', 'suspended'].includes(state)) return undefined;
   return { action: 'cancel', verb: 'Cancel', object: 'task', effect: 'The other tasks carry on.', task: index };
 }
 
-function Confirmation({ run, offer, onClose }: { run: RunStatus; offer: Offer; onClose(): void }) {
-  const { action, verb, object, effect, task } = offer;
+function Confirmation({ run, available, onClose }: { run: RunStatus; available: AvailableAction; onClose(): void }) {
+  const { action, verb, object, effect, task } = available;
   const dialog = useRef<HTMLDialogElement>(null);
   const [isBusy, setBusy] = useState(false);
   const [problem, setProblem] = useState<Problem>();

@@ -1,8 +1,8 @@
 import { Terminal } from '@xterm/xterm';
 
-const ROWS = { least: 6, usual: 17 };
+const ROWS = { minimum: 6, usual: 17 };
 /** How much of the window's height is left to the rest of the page. */
-const AROUND = { usual: 490, tall: 190 };
+const RESERVED_PIXELS = { usual: 490, tall: 190 };
 const FONT = { family: 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace', size: 12 };
 const SCROLLBAR_WIDTH = 16;
 const FULL_RESET = '\x1bc';
@@ -11,7 +11,7 @@ const THEME = {
   ...{ red: '#ff8080', green: '#6fd69a', yellow: '#eec66a', blue: '#82aaff', magenta: '#d49cf5', cyan: '#67d4e0' },
 };
 
-/** A terminal that only shows, so that colours and progress bars look as their programs meant. It grows with the log. */
+/** A read-only terminal, so that colours and progress bars look as they would in a real one. It grows with the log. */
 export class LogScreen {
   readonly #terminal = new Terminal({
     convertEol: true,
@@ -22,10 +22,10 @@ export class LogScreen {
     lineHeight: 1.3,
     minimumContrastRatio: 4.5,
     reflowCursorLine: true,
-    rows: ROWS.least,
+    rows: ROWS.minimum,
     scrollback: 10_000,
     theme: { ...THEME, cursor: THEME.background },
-    // A log is text: its hyperlinks lead nowhere.
+    // A log is not trusted, so its hyperlinks do nothing.
     linkHandler: { activate() {} },
   });
   readonly #observer = new ResizeObserver(() => this.#fit());
@@ -48,8 +48,8 @@ export class LogScreen {
     this.#fit();
   }
 
-  async write(text: string, afresh: boolean): Promise<void> {
-    await new Promise<void>((resolve) => this.#terminal.write(afresh ? FULL_RESET + text : text, resolve));
+  async write(text: string, clearFirst: boolean): Promise<void> {
+    await new Promise<void>((resolve) => this.#terminal.write(clearFirst ? FULL_RESET + text : text, resolve));
     this.#fit();
   }
 
@@ -72,13 +72,16 @@ export class LogScreen {
     const terminal = this.#terminal;
     const screen = this.box.querySelector('.xterm-screen');
     if (this.#isDisposed || !screen?.clientWidth) return;
-    const columns = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / (screen.clientWidth / terminal.cols));
-    const room = (innerHeight - (this.#isTall ? AROUND.tall : AROUND.usual)) / (screen.clientHeight / terminal.rows);
-    const rows = Math.min(Math.max(ROWS.usual, Math.floor(room)), terminal.buffer.active.length);
+    const cellWidth = screen.clientWidth / terminal.cols;
+    const cellHeight = screen.clientHeight / terminal.rows;
+    const freeHeight = innerHeight - (this.#isTall ? RESERVED_PIXELS.tall : RESERVED_PIXELS.usual);
+    const columns = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / cellWidth);
+    const maxRows = Math.max(ROWS.usual, Math.floor(freeHeight / cellHeight));
+    const rows = Math.min(maxRows, terminal.buffer.active.length);
     terminal.resize(Math.max(20, columns), rows);
   }
 
-  /** Always false: the terminal takes no key, so Tab, copying and the page's shortcuts keep working. */
+  /** Returning false keeps every key from the terminal, so Tab, copying and the page's shortcuts keep working. */
   #scrollByKey(event: KeyboardEvent): false {
     const { rows, buffer } = this.#terminal;
     const all = buffer.active.length;

@@ -1,12 +1,12 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { RunStatus, TaskStatus } from '../../../client/types.js';
-import { type LogPiece, type Problem, TAIL_LINES } from '../../protocol.js';
-import { type Address, amend } from '../data/address.js';
+import type { RunStatus, TaskStatus } from '../../../state/types.js';
+import { type LogPiece, type Problem, TAIL_LINES } from '../../api-types.js';
+import { Card } from '../components/card.js';
+import { Message } from '../components/notice.js';
+import { Select } from '../components/select.js';
+import { type Address, updateAddress } from '../data/address.js';
 import { request, runPath } from '../data/api.js';
 import { poll } from '../data/poll.js';
-import { Card } from '../parts/card.js';
-import { Choice } from '../parts/choice.js';
-import { Sentence } from '../parts/notice.js';
 import { LogScreen } from './log-screen.js';
 
 interface Progress {
@@ -17,7 +17,7 @@ interface Progress {
 
 export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus; address: Address }) {
   const { attempt, group, rank } = address;
-  const which = { task: task?.index, attempt, group, rank };
+  const selection = { task: task?.index, attempt, group, rank };
   const box = useRef<HTMLDivElement>(null);
   const screen = useRef<LogScreen | undefined>(undefined);
   const [{ hasText, ended, problem }, setProgress] = useState<Progress>({});
@@ -29,10 +29,11 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
     shown.setTall(isTall);
     setProgress({});
     let after: string | undefined;
-    let [hasText, isStale] = [false, false];
+    let hasText = false;
+    let isStale = false;
     const stop = poll(
       async (signal) => {
-        const piece: LogPiece = JSON.parse(await request(runPath(run, 'log', { ...which, after }), { signal }));
+        const piece: LogPiece = JSON.parse(await request(runPath(run, 'log', { ...selection, after }), { signal }));
         after = piece.cursor;
         // The old text stays until there is new text to take its place.
         isStale ||= piece.reset;
@@ -50,7 +51,7 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
       stop();
       shown.dispose();
     };
-  }, [runPath(run, 'log', which)]);
+  }, [runPath(run, 'log', selection)]);
 
   const { state, attempt: attempts } = task ?? run;
   const ranks = countRanks(run, group);
@@ -73,32 +74,32 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
         </span>
       )}
       {run.groups && (
-        <Choice
+        <Select
           label="Group"
           none="All groups"
           value={group}
           options={Object.keys(run.groups)}
-          onChange={(group) => amend({ group, rank: '' })}
+          onChange={(group) => updateAddress({ group, rank: '' })}
         />
       )}
       {(ranks > 1 || rank) && (
-        <Choice
+        <Select
           label="Rank"
           none="All ranks"
           prefix="Rank "
           value={rank}
           options={numbers(ranks, 0)}
-          onChange={(rank) => amend({ rank })}
+          onChange={(rank) => updateAddress({ rank })}
         />
       )}
       {((attempts > 1 && !run.jobs) || attempt) && (
-        <Choice
+        <Select
           label="Attempt"
           none="Latest attempt"
           prefix="Attempt "
           value={attempt}
           options={numbers(attempts, 1)}
-          onChange={(attempt) => amend({ attempt })}
+          onChange={(attempt) => updateAddress({ attempt })}
         />
       )}
       {(view.isCut || isTall) && (
@@ -108,20 +109,17 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
       )}
     </>
   );
-  const silence = ended
-    ? 'It wrote nothing.'
-    : state === 'pending'
-      ? 'Output appears here when it starts.'
-      : 'Waiting for output…';
-  const whole = `sortie logs ${run.id}${task ? ` --task ${task.index}` : ''}`;
+  const logsCommand = `sortie logs ${run.id}${task ? ` --task ${task.index}` : ''}`;
   return (
     <Card title={task ? `Log of task ${task.index}` : 'Log'} tools={tools}>
       <div class="log">
         <div ref={box} />
-        {!hasText && !problem && <p class="log-silence">{silence}</p>}
+        {!hasText && !problem && <p class="log-silence">{explainNoOutput(state, ended)}</p>}
         {(problem || view.lines >= TAIL_LINES) && (
           <p class="log-note">
-            <Sentence text={problem?.message ?? `This is the end of the log. \`${whole}\` prints all of it.`} />
+            <Message
+              text={problem?.message ?? `Only the end of the log is shown. \`${logsCommand}\` prints all of it.`}
+            />
           </p>
         )}
       </div>
@@ -129,9 +127,17 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
   );
 }
 
+function explainNoOutput(state: string, ended: boolean | undefined): string {
+  if (ended) return 'It wrote nothing.';
+  return state === 'pending' ? 'Output appears here when it starts.' : 'Waiting for output…';
+}
+
 function countRanks({ kind, groups, job }: RunStatus, group: string | undefined): number {
   if (groups) return groups[group ?? '']?.length ?? 0;
   if (kind === 'pipeline' || kind === 'allocation') return 0;
-  const gpus = Number(/(?:^|:)(\d+)$/.exec(`${[job?.gpus].flat()[0]}`)?.[1] ?? 1);
-  return Number(job?.nodes ?? 1) * (job?.ranks === 'gpus' ? gpus : Number(job?.ranks ?? 1));
+  // `gpus` is such as `2`, `a100` or `a100:2`, or a list of alternatives.
+  const [firstGpus] = [job?.gpus].flat();
+  const gpusPerNode = Number(/(?:^|:)(\d+)$/.exec(`${firstGpus}`)?.[1] ?? 1);
+  const ranksPerNode = job?.ranks === 'gpus' ? gpusPerNode : Number(job?.ranks ?? 1);
+  return Number(job?.nodes ?? 1) * ranksPerNode;
 }

@@ -1,12 +1,12 @@
-import type { RunStatus } from '../../../client/types.js';
+import type { RunStatus } from '../../../state/types.js';
+import { Card } from '../components/card.js';
+import { State, StateBar } from '../components/state.js';
 import { linkToRun } from '../data/address.js';
-import { Card } from '../parts/card.js';
-import { State, StateBar } from '../parts/state.js';
-import { count, elapsed, toneOf } from '../words.js';
+import { count, elapsed, toneOf } from '../format.js';
 
 type Jobs = Record<string, RunStatus>;
 
-/** Jobs in steps: each comes after the last one that it waits for. */
+/** A pipeline's jobs, arranged in steps. Each job is one step after the last job that it waits for. */
 export function Pipeline({ run: { jobs = {} } }: { run: RunStatus }) {
   return (
     <Card title="Jobs" tools={count(Object.keys(jobs).length, 'job')}>
@@ -20,7 +20,7 @@ export function Pipeline({ run: { jobs = {} } }: { run: RunStatus }) {
                   <State state={job.state} /> {elapsed(job)}
                 </span>
                 {job.counts && <StateBar counts={job.counts} />}
-                {needsOf(jobs, job).length > 0 && <small>after {needsOf(jobs, job).join(', ')}</small>}
+                {dependenciesOf(jobs, job).length > 0 && <small>after {dependenciesOf(jobs, job).join(', ')}</small>}
                 {job.reason && <small>{job.reason}</small>}
               </a>
             ))}
@@ -34,16 +34,19 @@ export function Pipeline({ run: { jobs = {} } }: { run: RunStatus }) {
 function stepsOf(jobs: Jobs): [string, RunStatus][][] {
   const depths = new Map<string, number>();
   const depthOf = (name: string): number => {
-    const depth = depths.get(name) ?? Math.max(-1, ...needsOf(jobs, jobs[name] as RunStatus).map(depthOf)) + 1;
+    const depth = depths.get(name) ?? Math.max(-1, ...dependenciesOf(jobs, jobs[name] as RunStatus).map(depthOf)) + 1;
     depths.set(name, depth);
     return depth;
   };
   const steps: [string, RunStatus][][] = [];
-  for (const entry of Object.entries(jobs)) steps[depthOf(entry[0])] = [...(steps[depthOf(entry[0])] ?? []), entry];
+  for (const [name, job] of Object.entries(jobs)) {
+    const depth = depthOf(name);
+    steps[depth] = [...(steps[depth] ?? []), [name, job]];
+  }
   return steps;
 }
 
-function needsOf(jobs: Jobs, { job, id }: RunStatus): string[] {
+function dependenciesOf(jobs: Jobs, { job, id }: RunStatus): string[] {
   const refs = [job?.after ?? []].flat().map((each) => (typeof each === 'object' ? each.ref : each));
   return Object.entries(jobs).flatMap(([name, other]) =>
     other.id !== id && (refs.includes(name) || refs.includes(other.id)) ? [name] : [],

@@ -1,16 +1,17 @@
 import { useMemo } from 'preact/hooks';
 import { Document, isScalar, visit } from 'yaml';
-import type { RunStatus } from '../../../client/types.js';
+import type { RunStatus } from '../../../state/types.js';
+import { Card } from '../components/card.js';
+import { Notice } from '../components/notice.js';
+import { Empty, Loading } from '../components/placeholders.js';
+import { State } from '../components/state.js';
 import { type Address, linkTo } from '../data/address.js';
 import { type RunKey, runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
-import { Card } from '../parts/card.js';
-import { Empty, Loading, Notice } from '../parts/notice.js';
-import { State } from '../parts/state.js';
 import { Results } from '../sweep/results.js';
 import { Sweep } from '../sweep/sweep.js';
 import { Actions } from './actions.js';
-import { Attempts, Facts, Groups } from './facts.js';
+import { Attempts, Details, Groups } from './details.js';
 import { Log } from './log.js';
 import { Pipeline } from './pipeline.js';
 import { Usage } from './usage.js';
@@ -64,7 +65,7 @@ export function RunPage({ runKey, address }: { runKey: RunKey; address: Address 
           )}
         </div>
         <aside>
-          <Facts run={run} />
+          <Details run={run} />
           <Groups run={run} />
           <Attempts run={run} />
           {run.job && <Submitted job={run.job} />}

@@ -1,16 +1,16 @@
-import type { RunStatus, UsageSample, Usage as Used } from '../../../client/types.js';
+import type { RunStatus, UsageSample, Usage as Used } from '../../../state/types.js';
+import { Card } from '../components/card.js';
+import { Meter } from '../components/state.js';
 import { runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
-import { Card } from '../parts/card.js';
-import { Meter } from '../parts/state.js';
-import { count, duration, formatBytes } from '../words.js';
+import { count, duration, formatBytes } from '../format.js';
 import { TimePlot } from './time-plot.js';
 
 interface Measure {
   name: string;
   used: number;
-  held: number | undefined;
-  words: string;
+  allocated: number | undefined;
+  caption: string;
   key: keyof UsageSample;
   format(value: number): string;
 }
@@ -30,21 +30,21 @@ export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?
     <Card title={task === undefined ? 'Usage' : `Usage of task ${task}`} tools={time}>
       {isMeasured ? (
         <div class="measures">
-          {measuresOf(usage).map(({ name, used, held, words, key, format }) => (
+          {measuresOf(usage).map(({ name, used, allocated, caption, key, format }) => (
             <figure key={name} aria-label={name} data-series={key}>
               <figcaption>
                 <span>{name}</span>
-                <strong>{format(used)}</strong> {words}
-                {held && key !== 'gpuPercent' ? <b>{Math.round((100 * used) / held)}%</b> : null}
+                <strong>{format(used)}</strong> {caption}
+                {allocated && key !== 'gpuPercent' ? <b>{Math.round((100 * used) / allocated)}%</b> : null}
               </figcaption>
               <TimePlot
                 name={name}
                 points={(samples ?? []).flatMap(({ seconds, [key]: value }) =>
                   value === undefined ? [] : [[seconds, value]],
                 )}
-                limit={held}
+                limit={allocated}
                 format={format}
-                instead={problem?.message ?? (samples ? 'Too few samples to plot' : 'Loading…')}
+                emptyText={problem?.message ?? (samples ? 'Too few samples to plot' : 'Loading…')}
               />
             </figure>
           ))}
@@ -60,14 +60,21 @@ export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?
 
 function measuresOf(usage: Used): Measure[] {
   const { cpus, memoryBytes, gpuPercent, gpuMemoryBytes } = usage;
-  const memory = (name: string, key: Measure['key'], used: number, held: number | undefined): Measure => ({
-    ...{ name, key, used, held, format: formatBytes },
-    words: held ? `of ${formatBytes(held)} at the peak` : 'at the peak',
+  const memory = (name: string, key: Measure['key'], used: number, allocated: number | undefined): Measure => ({
+    name,
+    key,
+    used,
+    allocated,
+    format: formatBytes,
+    caption: allocated ? `of ${formatBytes(allocated)} at the peak` : 'at the peak',
   });
   const measures: Measure[] = [
     {
-      ...{ name: 'CPU', key: 'cpus', used: usage.cpuSeconds / Math.max(1, usage.elapsedSeconds), held: cpus },
-      words: `${cpus ? `of ${count(cpus, 'CPU')}` : 'CPUs'} on average`,
+      name: 'CPU',
+      key: 'cpus',
+      used: usage.cpuSeconds / Math.max(1, usage.elapsedSeconds),
+      allocated: cpus,
+      caption: `${cpus ? `of ${count(cpus, 'CPU')}` : 'CPUs'} on average`,
       format: (value) => `${Number(value.toFixed(2))}`,
     },
     memory('Memory', 'memoryBytes', usage.peakMemoryBytes, memoryBytes),
@@ -76,7 +83,7 @@ function measuresOf(usage: Used): Measure[] {
   const format = (value: number) => `${Math.round(value)}%`;
   return [
     ...measures,
-    { name: 'GPU', key: 'gpuPercent', used: gpuPercent, held: 100, words: 'busy on average', format },
+    { name: 'GPU', key: 'gpuPercent', used: gpuPercent, allocated: 100, caption: 'busy on average', format },
     memory('GPU memory', 'gpuMemoryBytes', usage.peakGpuMemoryBytes ?? 0, gpuMemoryBytes),
   ];
 }

@@ -1,21 +1,23 @@
-import type { RunStatus } from '../../../client/types.js';
-import { Icon } from '../parts/icon.js';
-import { Sentence } from '../parts/notice.js';
-import { clockTime, duration, secondsUntil, toneOf, withoutEscapes } from '../words.js';
+import type { RunStatus } from '../../../state/types.js';
+import { Icon } from '../components/icon.js';
+import { Message } from '../components/notice.js';
+import { clockTime, timeUntilStart, toneOf, withoutEscapes } from '../format.js';
 
 /** Why the run waits or ended, and what to do next. */
-export function Why({ run: { state, reason, estimatedStartAt, lastLines = [], hints = [] } }: { run: RunStatus }) {
+export function Why({ run }: { run: RunStatus }) {
+  const { state, reason, estimatedStartAt, lastLines = [], hints = [] } = run;
+  const wait = timeUntilStart(run);
   if (!reason && hints.length === 0) return null;
   return (
     <section class="why" aria-label="Why" data-tone={toneOf(state)}>
       {reason && (
         <p class="why-reason">
-          <Sentence text={reason} />
+          <Message text={reason} />
         </p>
       )}
-      {estimatedStartAt && secondsUntil(estimatedStartAt) > 1 && (
+      {estimatedStartAt && wait && (
         <p>
-          Slurm expects it to start in {duration(secondsUntil(estimatedStartAt))}, at {clockTime(estimatedStartAt)}.
+          Slurm expects it to start in {wait}, at {clockTime(estimatedStartAt)}.
         </p>
       )}
       {lastLines.length > 0 && <pre>{withoutEscapes(lastLines.slice(-6).join('\n'))}</pre>}
@@ -23,7 +25,7 @@ export function Why({ run: { state, reason, estimatedStartAt, lastLines = [], hi
         <p key={hint} class="why-hint">
           <Icon name="next" />
           <span>
-            <Sentence text={hint} />
+            <Message text={hint} />
           </span>
         </p>
       ))}

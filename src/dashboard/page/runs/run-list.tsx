@@ -1,17 +1,17 @@
 import { useMemo, useRef } from 'preact/hooks';
-import type { RunStatus } from '../../../client/types.js';
-import { type Address, amend, linkTo } from '../data/address.js';
-import type { Board } from '../data/board.js';
-import { Choice } from '../parts/choice.js';
-import { Icon } from '../parts/icon.js';
-import { useKeys } from '../parts/keys.js';
-import { Empty, Loading } from '../parts/notice.js';
-import { count, stateWord, type Tone, toneOf } from '../words.js';
+import type { RunStatus } from '../../../state/types.js';
+import { Icon } from '../components/icon.js';
+import { useKeys } from '../components/keys.js';
+import { Empty, Loading } from '../components/placeholders.js';
+import { Select } from '../components/select.js';
+import { type Address, linkTo, updateAddress } from '../data/address.js';
+import type { Overview } from '../data/overview.js';
+import { count, stateWord, type Tone, toneOf } from '../format.js';
 import { focusFirstRow, RunRows } from './run-rows.js';
 
 const TONES: Tone[] = ['running', 'pending', 'failed', 'completed', 'cancelled'];
 
-export function RunList({ board: { runs, clusters, problem }, address }: { board: Board; address: Address }) {
+export function RunList({ overview: { runs, clusters, problem }, address }: { overview: Overview; address: Address }) {
   const { q = '', state, cluster, experiment, kind } = address;
   const search = useRef<HTMLInputElement>(null);
   useKeys({ '/': () => search.current?.select() });
@@ -45,7 +45,7 @@ export function RunList({ board: { runs, clusters, problem }, address }: { board
             key={tone}
             data-tone={tone}
             aria-pressed={(state ?? '') === tone}
-            onClick={() => amend({ state: tone === state ? '' : tone })}
+            onClick={() => updateAddress({ state: tone === state ? '' : tone })}
           >
             <span class="tile-name">
               {tone && <span class="dot" />}
@@ -65,7 +65,7 @@ export function RunList({ board: { runs, clusters, problem }, address }: { board
               aria-label="Search runs"
               placeholder="Search by name, id, node or reason"
               value={q}
-              onInput={(event) => amend({ q: event.currentTarget.value })}
+              onInput={(event) => updateAddress({ q: event.currentTarget.value })}
               onKeyDown={(event) => {
                 if (event.key !== 'ArrowDown' && event.key !== 'Enter') return;
                 event.preventDefault();
@@ -75,24 +75,30 @@ export function RunList({ board: { runs, clusters, problem }, address }: { board
             <kbd>/</kbd>
           </label>
           {(clusters.length > 1 || cluster) && (
-            <Choice
+            <Select
               label="Cluster"
               none="All clusters"
               value={cluster}
               options={clusters.map(({ name }) => name)}
-              onChange={(cluster) => amend({ cluster })}
+              onChange={(cluster) => updateAddress({ cluster })}
             />
           )}
           {(experiments.length > 0 || experiment) && (
-            <Choice
+            <Select
               label="Experiment"
               none="All experiments"
               value={experiment}
               options={experiments}
-              onChange={(experiment) => amend({ experiment })}
+              onChange={(experiment) => updateAddress({ experiment })}
             />
           )}
-          <Choice label="Kind" none="All kinds" value={kind} options={kinds} onChange={(kind) => amend({ kind })} />
+          <Select
+            label="Kind"
+            none="All kinds"
+            value={kind}
+            options={kinds}
+            onChange={(kind) => updateAddress({ kind })}
+          />
         </div>
         {shown.length > 0 ? (
           <RunRows runs={shown} />
@@ -136,23 +142,13 @@ const valuesOf = (runs: RunStatus[], key: 'experiment' | 'kind') =>
 
 const searchTexts = new WeakMap<RunStatus, string>();
 
+/** All the words by which a run can be found, including those of a pipeline's jobs. */
 function searchText(run: RunStatus): string {
+  const cached = searchTexts.get(run);
+  if (cached) return cached;
   const { name, id, cluster, experiment, state, reason, slurmIds, nodes, jobs = {} } = run;
-  const text =
-    searchTexts.get(run) ??
-    [
-      name,
-      id,
-      cluster,
-      experiment,
-      stateWord(state),
-      reason,
-      ...slurmIds,
-      ...nodes,
-      ...Object.values(jobs).map(searchText),
-    ]
-      .join(' ')
-      .toLowerCase();
+  const own = [name, id, cluster, experiment, stateWord(state), reason, ...slurmIds, ...nodes];
+  const text = [...own, ...Object.values(jobs).map(searchText)].join(' ').toLowerCase();
   searchTexts.set(run, text);
   return text;
 }

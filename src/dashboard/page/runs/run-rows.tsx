@@ -1,18 +1,18 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { RunStatus } from '../../../client/types.js';
+import type { RunStatus } from '../../../state/types.js';
+import { useKeys } from '../components/keys.js';
+import { Message } from '../components/notice.js';
+import { inStateOrder, State, StateBar } from '../components/state.js';
 import { linkToRun } from '../data/address.js';
-import { keyOf } from '../data/board.js';
-import { useKeys } from '../parts/keys.js';
-import { Sentence } from '../parts/notice.js';
-import { inStateOrder, State, StateBar } from '../parts/state.js';
-import { ago, clockTime, duration, elapsed, secondsUntil, stateWord } from '../words.js';
+import { keyOf } from '../data/overview.js';
+import { ago, clockTime, duration, elapsed, secondsUntil, stateWord, timeUntilStart } from '../format.js';
 
 const ROW_HEIGHT = 56;
 const SPARE_ROWS = 12;
 
 export const focusFirstRow = (): void => document.querySelector<HTMLElement>('.rows a')?.focus();
 
-/** Only the rows in sight, and a few around them, are in the document. */
+/** Only the visible rows, and a few around them, are in the document, so that a long list stays fast. */
 export function RunRows({ runs }: { runs: RunStatus[] }) {
   const list = useRef<HTMLOListElement>(null);
   const [topRow, setTopRow] = useState(0);
@@ -97,17 +97,15 @@ function Details({ run }: { run: RunStatus }) {
   for (const { state } of Object.values(run.jobs ?? {})) counts[state] = (counts[state] ?? 0) + 1;
   const tally = inStateOrder(counts).map(([state, amount]) => `${amount} ${stateWord(state)}`);
   const left = run.expiresAt && `${duration(secondsUntil(run.expiresAt))} left`;
-  const start =
-    run.estimatedStartAt &&
-    secondsUntil(run.estimatedStartAt) > 1 &&
-    `Expected to start in ${duration(secondsUntil(run.estimatedStartAt))}.`;
-  const text =
-    [run.reason, start].filter(Boolean).join(' ') || [run.nodes.join(', '), left].filter(Boolean).join(' · ');
+  const wait = timeUntilStart(run);
+  const why = [run.reason, wait && `Expected to start in ${wait}.`].filter(Boolean).join(' ');
+  const where = [run.nodes.join(', '), left].filter(Boolean).join(' · ');
+  const text = why || where;
   const hasBar = tally.length > 0 && run.state !== 'pending';
   return (
     <span class="row-details" title={text}>
       {hasBar && <StateBar counts={counts} />}
-      <span>{hasBar ? tally.join(', ') : <Sentence text={text} />}</span>
+      <span>{hasBar ? tally.join(', ') : <Message text={text} />}</span>
     </span>
   );
 }

@@ -1,5 +1,5 @@
-import type { ResultRow } from '../../../client/types.js';
-import { figure } from '../words.js';
+import type { ResultRow } from '../../../state/types.js';
+import { formatNumber } from '../format.js';
 
 export interface Column {
   /** As it appears in the URL. A parameter and a result may share a name. */
@@ -8,6 +8,7 @@ export interface Column {
   read(row: ResultRow): unknown;
 }
 
+/** A column for each value in the rows. Nested values get dotted names, such as `loss.train`. */
 export function columnsOf(rows: readonly ResultRow[], part: 'params' | 'result'): Column[] {
   const paths = new Map<string, string[]>();
   const visit = (value: unknown, path: string[]) => {
@@ -29,19 +30,24 @@ export function columnsOf(rows: readonly ResultRow[], part: 'params' | 'result')
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** Parameters are text, also where they are numbers. */
+/** It also reads text, since parameters are text even when they hold a number. */
 export function numberOf(value: unknown): number | undefined {
   const number = typeof value === 'number' || (typeof value === 'string' && value.trim()) ? Number(value) : Number.NaN;
   return Number.isFinite(number) ? number : undefined;
 }
 
 export function textOf(value: unknown): string {
-  if (typeof value === 'number') return figure(value);
+  if (typeof value === 'number') return formatNumber(value);
   return typeof value === 'string' ? value : (JSON.stringify(value ?? undefined) ?? '');
 }
 
-/** In either direction numbers come first, then text such as NaN, then what is missing. */
+/** In either direction, numbers come first, then text such as NaN, then missing values. */
 export function compare(a: unknown, b: unknown, direction = 1): number {
-  const rank = (value: unknown) => (numberOf(value) !== undefined ? 0 : textOf(value) ? 1 : 2);
-  return rank(a) - rank(b) || direction * (rank(a) === 0 ? Number(a) - Number(b) : textOf(a).localeCompare(textOf(b)));
+  const classOf = (value: unknown) => {
+    if (numberOf(value) !== undefined) return 0;
+    return textOf(value) ? 1 : 2;
+  };
+  if (classOf(a) !== classOf(b)) return classOf(a) - classOf(b);
+  const ascending = numberOf(a) === undefined ? textOf(a).localeCompare(textOf(b)) : Number(a) - Number(b);
+  return direction * ascending;
 }

@@ -1,15 +1,15 @@
 import { useMemo } from 'preact/hooks';
-import type { ResultRow } from '../../../client/types.js';
-import { type Address, amend } from '../data/address.js';
-import { Choice } from '../parts/choice.js';
-import { scaleFor } from '../parts/scale.js';
-import { useWidth } from '../parts/width.js';
-import { figure, parameters } from '../words.js';
+import type { ResultRow } from '../../../state/types.js';
+import { scaleFor } from '../components/scale.js';
+import { Select } from '../components/select.js';
+import { useWidth } from '../components/width.js';
+import { type Address, updateAddress } from '../data/address.js';
+import { describeParameters, formatNumber } from '../format.js';
 import { type Column, compare, numberOf, textOf } from './columns.js';
 
 const HEIGHT = 220;
 const MARGIN = { left: 52, right: 12, top: 10, bottom: 26, inset: 24 };
-const COLOURS = 6;
+const MAX_SERIES = 6;
 
 interface Props {
   rows: ResultRow[];
@@ -19,7 +19,7 @@ interface Props {
   chosen: number | undefined;
 }
 
-/** A result against a parameter, coloured by another parameter if that has few values. */
+/** Plots a result against a parameter, coloured by another parameter if that has few values. */
 export function ResultPlot({ rows, params, results, address, chosen }: Props) {
   const [box, width] = useWidth();
   const numeric = results.filter(({ read }) => rows.some((row) => numberOf(read(row)) !== undefined));
@@ -34,13 +34,18 @@ export function ResultPlot({ rows, params, results, address, chosen }: Props) {
     <div ref={box} class="result-plot">
       {x && y && (
         <div class="tools">
-          <Choice label="Result to plot" value={y.name} options={names(numeric)} onChange={(y) => amend({ y })} />
+          <Select
+            label="Result to plot"
+            value={y.name}
+            options={names(numeric)}
+            onChange={(y) => updateAddress({ y })}
+          />
           against
-          <Choice
+          <Select
             label="Parameter to plot against"
             value={x.name}
             options={names(params)}
-            onChange={(x) => amend({ x })}
+            onChange={(x) => updateAddress({ x })}
           />
         </div>
       )}
@@ -62,13 +67,14 @@ function Points({
   const horizontal = axisOf(valuesOf(rows, x), width);
   const colour = others
     .map((column) => ({ column, values: valuesOf(rows, column) }))
-    .find(({ values }) => values.length > 1 && values.length <= COLOURS);
+    .find(({ values }) => values.length > 1 && values.length <= MAX_SERIES);
   const left = MARGIN.left + MARGIN.inset;
-  const across = (fraction: number) => left + fraction * (width - left - MARGIN.right - MARGIN.inset);
-  const up = (value: number) => MARGIN.top + (1 - vertical.place(value)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
+  const pixelX = (fraction: number) => left + fraction * (width - left - MARGIN.right - MARGIN.inset);
+  const pixelY = (value: number) => MARGIN.top + (1 - vertical.place(value)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
   const seriesOf = (row: ResultRow) => colour?.values.indexOf(textOf(colour.column.read(row))) ?? 0;
-  const pointOf = (row: ResultRow) => [across(horizontal.place(textOf(x.read(row)))), up(Number(y.read(row)))] as const;
-  // A line would mislead where a series has several points at one place, or the places have no order.
+  const pointOf = (row: ResultRow) =>
+    [pixelX(horizontal.place(textOf(x.read(row)))), pixelY(Number(y.read(row)))] as const;
+  // A series gets no line if it has several points at one x, or if x is not a number. A line would mislead there.
   const lines = (colour?.values ?? ['']).map((_, at) => {
     const series = plotted.filter((row) => seriesOf(row) === at);
     const isCurve =
@@ -92,15 +98,15 @@ function Points({
       </div>
       <svg class="plot" width={width} height={HEIGHT} role="img" aria-label={`${y.name} against ${x.name}`}>
         {vertical.ticks.map((tick) => (
-          <g key={tick} transform={`translate(0 ${up(tick)})`}>
+          <g key={tick} transform={`translate(0 ${pixelY(tick)})`}>
             <line class="grid" x1={MARGIN.left} x2={width} />
             <text x={MARGIN.left - 8} y="4" text-anchor="end">
-              {figure(tick)}
+              {formatNumber(tick)}
             </text>
           </g>
         ))}
         {horizontal.ticks.map((tick) => (
-          <text key={tick} x={across(horizontal.place(tick))} y={HEIGHT - 6} text-anchor="middle">
+          <text key={tick} x={pixelX(horizontal.place(tick))} y={HEIGHT - 6} text-anchor="middle">
             {tick.length > 14 ? `…${tick.slice(-13)}` : tick}
           </text>
         ))}
@@ -115,9 +121,9 @@ function Points({
             cx={pointOf(row)[0]}
             cy={pointOf(row)[1]}
             r={plotted.length > 200 ? 2.5 : 5}
-            onPointerUp={() => amend({ task: row.index, attempt: '' })}
+            onPointerUp={() => updateAddress({ task: row.index, attempt: '' })}
           >
-            <title>{`Task ${row.index}: ${y.name}=${textOf(y.read(row))}\n${parameters(row.params)}`}</title>
+            <title>{`Task ${row.index}: ${y.name}=${textOf(y.read(row))}\n${describeParameters(row.params)}`}</title>
           </circle>
         ))}
       </svg>
@@ -134,7 +140,7 @@ function axisOf(values: string[], width: number): { ticks: string[]; place(value
     const scale = scaleFor(values.map(Number));
     const areWhole = values.every((value) => Number.isInteger(Number(value)));
     return {
-      ticks: scale.ticks.filter((tick) => !areWhole || Number.isInteger(tick)).map(figure),
+      ticks: scale.ticks.filter((tick) => !areWhole || Number.isInteger(tick)).map(formatNumber),
       place: (value) => scale.place(Number(value)),
     };
   }

@@ -1,16 +1,16 @@
 import { useMemo, useState } from 'preact/hooks';
-import type { ResultRow, RunStatus } from '../../../client/types.js';
-import { type Address, amend } from '../data/address.js';
+import type { ResultRow, RunStatus } from '../../../state/types.js';
+import { Card } from '../components/card.js';
+import { Empty, Loading } from '../components/placeholders.js';
+import { State } from '../components/state.js';
+import { type Address, updateAddress } from '../data/address.js';
 import { runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
-import { Card } from '../parts/card.js';
-import { Empty, Loading } from '../parts/notice.js';
-import { State } from '../parts/state.js';
-import { count, duration } from '../words.js';
+import { count, duration } from '../format.js';
 import { type Column, columnsOf, compare, textOf } from './columns.js';
 import { ResultPlot } from './result-plot.js';
 
-const PAGE = 200;
+const ROWS_PER_PAGE = 200;
 const STATE: Column = { key: 'state', name: 'State', read: (row) => row.state };
 const ELAPSED: Column = { key: 'elapsed', name: 'Elapsed', read: (row) => row.elapsedSeconds };
 const TASK: Column = { key: 'task', name: 'Task', read: (row) => row.index };
@@ -60,11 +60,11 @@ function Table({
   sort: string;
   chosen?: number;
 }) {
-  const [shown, setShown] = useState(PAGE);
+  const [shown, setShown] = useState(ROWS_PER_PAGE);
   const direction = sort.startsWith('-') ? -1 : 1;
-  const by = columns.find(({ key }) => key === sort.replace(/^-/, ''));
+  const sortColumn = columns.find(({ key }) => key === sort.replace(/^-/, ''));
   const sorted = useMemo(
-    () => (by ? rows.toSorted((a, b) => compare(by.read(a), by.read(b), direction)) : rows),
+    () => (sortColumn ? rows.toSorted((a, b) => compare(sortColumn.read(a), sortColumn.read(b), direction)) : rows),
     [rows, sort],
   );
   const hasProblems = rows.some((row) => row.problem);
@@ -77,7 +77,7 @@ function Table({
         type="button"
         class="link"
         aria-label={`Show task ${row.index}`}
-        onClick={() => amend({ task: row.index, attempt: '' })}
+        onClick={() => updateAddress({ task: row.index, attempt: '' })}
       >
         {row.index}
       </button>
@@ -89,11 +89,14 @@ function Table({
         <thead>
           <tr>
             {columns.map((column) => (
-              <th key={column.key} aria-sort={column === by ? (direction > 0 ? 'ascending' : 'descending') : undefined}>
+              <th
+                key={column.key}
+                aria-sort={column === sortColumn ? (direction > 0 ? 'ascending' : 'descending') : undefined}
+              >
                 <button
                   type="button"
                   class="link"
-                  onClick={() => amend({ sort: sort === column.key ? `-${column.key}` : column.key })}
+                  onClick={() => updateAddress({ sort: sort === column.key ? `-${column.key}` : column.key })}
                 >
                   {column.name}
                 </button>
@@ -120,7 +123,7 @@ function Table({
         </tbody>
       </table>
       {rows.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown + PAGE)}>
+        <button type="button" class="more" onClick={() => setShown(shown + ROWS_PER_PAGE)}>
           Show more of {count(rows.length, 'row')}
         </button>
       )}

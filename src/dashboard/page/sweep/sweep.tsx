@@ -1,23 +1,23 @@
 import { useMemo, useRef } from 'preact/hooks';
-import type { RunStatus, TaskStatus } from '../../../client/types.js';
-import { type Address, amend } from '../data/address.js';
-import { Card } from '../parts/card.js';
-import { inStateOrder, State } from '../parts/state.js';
+import type { RunStatus, TaskStatus } from '../../../state/types.js';
+import { Card } from '../components/card.js';
+import { inStateOrder, State } from '../components/state.js';
+import { type Address, updateAddress } from '../data/address.js';
+import { describeParameters, elapsed, stateWord, toneOf } from '../format.js';
 import { Actions } from '../run/actions.js';
 import { Log } from '../run/log.js';
 import { Usage } from '../run/usage.js';
-import { elapsed, parameters, stateWord, toneOf } from '../words.js';
 import { Results } from './results.js';
 
 /** Above this many, tasks are small squares without numbers. */
-const NUMBERED = 200;
+const MAX_NUMBERED_TASKS = 200;
 
 export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStatus[]; address: Address }) {
-  // Chosen once, so that the log does not change under the reader.
-  const notable = useRef(
+  // The default task is chosen once, so that the log does not switch while the user reads it.
+  const defaultTask = useRef(
     tasks.find(({ state }) => toneOf(state) === 'failed') ?? tasks.find(({ state }) => state === 'running'),
   );
-  const wanted = address.task ?? `${notable.current?.index}`;
+  const wanted = address.task ?? `${defaultTask.current?.index}`;
   const task = tasks.find(({ index }) => `${index}` === wanted) ?? tasks[0];
   const grid = useMemo(() => <Grid tasks={tasks} chosen={task?.index} />, [tasks, task]);
   const legend = inStateOrder(run.counts ?? {}).map(([state, amount]) => (
@@ -35,7 +35,7 @@ export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStat
             <div>
               <strong>Task {task.index}</strong>
               <State state={task.state} />
-              <span class="mono">{parameters(task.params)}</span>
+              <span class="mono">{describeParameters(task.params)}</span>
               <span>{elapsed(task)}</span>
               {task.reason && <p>{task.reason}</p>}
             </div>
@@ -55,7 +55,7 @@ export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStat
   );
 }
 
-/** One stop for Tab; the arrow keys move within it. */
+/** The Tab key stops at the grid once. The arrow keys move within it. */
 function Grid({ tasks, chosen }: { tasks: TaskStatus[]; chosen: number | undefined }) {
   const move = (event: KeyboardEvent) => {
     const grid = event.currentTarget as HTMLElement;
@@ -69,7 +69,7 @@ function Grid({ tasks, chosen }: { tasks: TaskStatus[]; chosen: number | undefin
   };
   return (
     <div
-      class={tasks.length > NUMBERED ? 'task-grid dense' : 'task-grid'}
+      class={tasks.length > MAX_NUMBERED_TASKS ? 'task-grid dense' : 'task-grid'}
       role="toolbar"
       aria-label="Tasks by state"
       onKeyDown={move}
@@ -79,13 +79,13 @@ function Grid({ tasks, chosen }: { tasks: TaskStatus[]; chosen: number | undefin
           type="button"
           key={index}
           data-tone={toneOf(state)}
-          title={`Task ${index}: ${stateWord(state)}\n${parameters(params)}`}
+          title={`Task ${index}: ${stateWord(state)}\n${describeParameters(params)}`}
           aria-label={`Task ${index}: ${stateWord(state)}`}
           aria-pressed={index === chosen}
           tabIndex={index === chosen ? 0 : -1}
-          onClick={() => amend({ task: index, attempt: '' })}
+          onClick={() => updateAddress({ task: index, attempt: '' })}
         >
-          {tasks.length <= NUMBERED && index}
+          {tasks.length <= MAX_NUMBERED_TASKS && index}
         </button>
       ))}
     </div>

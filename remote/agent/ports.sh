@@ -1,0 +1,56 @@
+# TCP connections into a job, also at sites where sshd forwards none.
+
+stream_dial() {
+  local run=$1 slurm_id=$2 het_group=$3 node=$4 host=$5 port=$6 relay
+  relay=(bash --norc -c "$(declare -f relay_port print_listening_addresses); relay_port \"\$@\"" relay "$host" "$port")
+  [[ -z $run ]] || keep_in_use "$run"
+  if [[ -z $node ]]; then
+    pipe_through "${relay[@]}"
+  else
+    pipe_through become_step "$slurm_id" "$het_group" "$node" --unbuffered "${relay[@]}"
+  fi
+}
+
+# relay_port HOST PORT: prints + once it is connected. With no host, it tries wherever this machine listens on the port.
+# This function and the next run in a bash of their own, so they can call no other.
+relay_port() {
+  local address is_connected='' reader
+  for address in ${1:-$(print_listening_addresses "$2") 127.0.0.1}; do
+    # The client says that nothing listens.
+    if { exec 3<>"/dev/tcp/$address/$2"; } 2>/dev/null; then
+      is_connected=1
+      break
+    fi
+  done
+  [[ -n $is_connected ]] || exit 0
+  printf + || exit 0
+  # Either end may close the connection at any time.
+  exec 2>/dev/null
+  cat <&3 &
+  reader=$!
+  {
+    # bash cannot close half a socket. Without perl, the answer to a client that has finished gets a minute.
+    if ! cat >&3 || ! perl -e 'shutdown STDIN, 1' <&3; then
+      sleep 60 && kill "$reader"
+    fi
+  } <&0 >/dev/null &
+  wait "$reader"
+  kill $!
+  exit 0
+}
+
+# print_listening_addresses PORT: /proc has them in hex, with each four bytes reversed. tcp6 may be missing.
+print_listening_addresses() {
+  local port
+  printf -v port %04X "$1"
+  sed -nE "s/^ *[0-9]+: ([0-9A-F]+):$port [0-9A-F:]+ 0A.*/\1/p" /proc/net/tcp /proc/net/tcp6 2>/dev/null |
+    sed -E '/^.{8}$/{s/(..)(..)(..)(..)/0x\4.0x\3.0x\2.0x\1/;b};s/(..)(..)(..)(..)/\4\3:\2\1:/g;s/:$//'
+}
+
+commit_host_key() {
+  if [[ ! -s $CTX_STORE/ssh/host_key.pub ]]; then
+    store_create
+    store_make_host_key || exit
+  fi
+  cat "$CTX_STORE/ssh/host_key.pub"
+}

@@ -1,0 +1,56 @@
+# Questions that the client puts to Slurm. src/slurm parses the answers.
+
+# The arguments are commands, each ended by a `;` word.
+op_facts() {
+  local words=() word answer status=0 is_unreachable=''
+  for word; do
+    case $word in
+      @SCRIPT@) words+=("$CTX_PROGRAM") ;;
+      *=@USER@) words+=("${word%@USER@}$USER") ;;
+      \;)
+        # A controller that is away is waited for only once, and its answer is repeated.
+        if [[ -z $is_unreachable ]]; then
+          answer=$(slurm 20 "${words[@]}" 2>&1)
+          status=$?
+        fi
+        if [[ $status == 124 || ($status != 0 && $answer == *'Unable to contact'*) ]]; then
+          is_unreachable=1
+        fi
+        printf '%s\n\n#status %s\n' "$answer" "$status"
+        words=()
+        ;;
+      *) words+=("$word") ;;
+    esac
+  done
+}
+
+op_lookup() {
+  local slurm_id answer index_line
+  for slurm_id; do
+    if slurm_show_job answer 5 "$slurm_id"; then
+      printf '#job %s\n%s\n' "$slurm_id" "$answer"
+    elif slurm_has_forgotten "$answer"; then
+      echo "#forgotten $slurm_id"
+      # The run's own record may now be all the evidence there is, so no cache must hide it.
+      if index_line=$(grep -sm 1 -F " ${slurm_id%%[_+]*} ;" "$CTX_STORE/index"); then
+        refresh_run "${index_line%% *}"
+      fi
+    else
+      break
+    fi
+  done
+  return 0
+}
+
+# The arguments are options for sacct.
+op_accounting() {
+  local answer options=("${@/%=@USER@/=$USER}")
+  if answer=$(slurm 15 sacct -nPX "--delimiter=$TEXT_SEPARATOR" -o "$ACCOUNTING_FORMAT" "${options[@]}" 2>&1); then
+    reply_outcome ok
+    printf '%s\n' "$answer"
+  elif [[ $answer == *'storage is disabled'* || $answer == *'No such file'* ]]; then
+    reply_outcome none
+  else
+    reply_outcome failed
+  fi
+}

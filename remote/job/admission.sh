@@ -1,0 +1,59 @@
+# Whether an attempt may begin. If not, it is concluded without running anything.
+
+may_start() {
+  local unmet_run
+  is_concluded && return 1
+  if ((${SLURM_RESTART_COUNT:-0} > 0 && STATE_PREVIOUS_ATTEMPT > 0)) && [[ -z ${CTX_PLAN[allocation]} ]]; then
+    review_requeue
+  elif find_unmet_need unmet_run "$CTX_TASK"; then
+    conclude 130 unmet "$unmet_run"
+  elif [[ -n ${CTX_PLAN[start_timeout]} && -z ${CTX_PLAN[allocation]} ]]; then
+    check_start_timeout
+  fi
+  if ! is_concluded && is_task_cancelled; then
+    conclude 130 cancelled
+  fi
+  ! is_concluded
+}
+
+# A task can be cancelled before its chunk is queued, when Slurm has nothing to cancel yet.
+is_task_cancelled() {
+  local pattern
+  [[ -n $CTX_TASK && -e $CTX_RUN_DIR/journal ]] || return
+  journal_pattern pattern cancelled submission="$CTX_SUBMISSION" task="$CTX_TASK"
+  grep -qE "$pattern" "$CTX_RUN_DIR/journal"
+}
+
+# The job has been requeued. If Slurm did that by itself, the job's `retry` may not allow another attempt.
+review_requeue() {
+  local messages reason
+  read_slurm_messages messages "$CTX_SLURM_OUTPUT"
+  # They belong to the earlier attempt.
+  : >"$CTX_SLURM_OUTPUT"
+  [[ -n ${CTX_PLAN[retry_attempts]} ]] || return 0
+  classify_requeue reason "$CTX_UNIT_DIR/events" "$STATE_PREVIOUS_ATTEMPT" "$messages"
+  if [[ -n $reason ]] && ! retry_allows "$reason" "$SLURM_RESTART_COUNT"; then
+    # So this is the end of the earlier attempt.
+    enter_attempt "$STATE_PREVIOUS_ATTEMPT"
+    conclude 1 "$reason"
+  fi
+}
+
+check_start_timeout() {
+  local description seconds_left marker=$CTX_RUN_DIR/begun.$CTX_SUBMISSION
+  # Both times are the controller's, so no two clocks are compared.
+  local pattern=' SubmitTime=([0-9]+).* StartTime=([0-9]+)'
+  slurm_show_job description 10 "$CTX_SLURM_ID"
+  [[ $description =~ $pattern ]] || return 0
+  seconds_left=$((CTX_PLAN[start_timeout] - (BASH_REMATCH[2] - BASH_REMATCH[1])))
+  # A sweep has started when its first task has.
+  if [[ -n $CTX_TASK ]]; then
+    ((seconds_left < 0)) || : >>"$marker"
+    [[ ! -e $marker ]] || return 0
+  fi
+  if ((seconds_left < 0)); then
+    conclude 130 start_timeout
+  elif [[ -n ${CTX_PLAN[reports_ready]} ]]; then
+    set_ready_deadline "$seconds_left"
+  fi
+}

@@ -1,0 +1,42 @@
+# The supervisor's two deadlines, as values of $SECONDS. An empty one is not set.
+
+# How long workers may take to open their ports, unless the job has a startTimeout.
+READY_SECONDS=600
+
+# When the program is warned of its time limit, and when the workers must be ready.
+declare -g STATE_WARNING_AT STATE_READY_BY
+
+reset_deadlines() {
+  STATE_WARNING_AT=
+  STATE_READY_BY=
+}
+
+# Slurm's own warning comes up to a minute early, so the time is kept here. It never comes in the first half.
+set_warning_deadline() {
+  local description limit at pattern=' StartTime=([0-9]+) EndTime=([0-9]+)'
+  [[ " ${CTX_PLAN[retry_on]} " == *' timeout '* && -z ${CTX_PLAN[allocation]} ]] || return 0
+  slurm_show_job description 10 "$CTX_SLURM_ID"
+  [[ $description =~ $pattern ]] || return 0
+  limit=$((BASH_REMATCH[2] - BASH_REMATCH[1]))
+  at=$((limit - CTX_PLAN[retry_warn]))
+  STATE_WARNING_AT=$((at > limit / 2 ? at : limit / 2))
+}
+
+# set_ready_deadline SECONDS
+set_ready_deadline() {
+  STATE_READY_BY=$1
+}
+
+start_ready_deadline() {
+  STATE_READY_BY=${STATE_READY_BY:-$((SECONDS + READY_SECONDS))}
+}
+
+check_deadlines() {
+  if [[ -n $STATE_WARNING_AT ]] && ((SECONDS >= STATE_WARNING_AT)); then
+    STATE_WARNING_AT=
+    tell_roles signal "${CTX_PLAN[retry_signal]}" catchers
+  fi
+  if [[ -n $STATE_READY_BY ]] && ((SECONDS >= STATE_READY_BY)); then
+    fail_unready_workers
+  fi
+}

@@ -1,0 +1,104 @@
+# The variables that sortie gives to the user's program. docs/job-file.md lists them.
+
+# add_job_variables WHO: those that are there already, such as a rank's, override these.
+# WHO marks the program's processes, so that they can be found later: ROLE.RANK, `setup` or `exec`.
+add_job_variables() {
+  local who=$1 nodes='' hosts environment_dir start_dir defaults from_plan secrets=() secret parameters=()
+  find_variable nodes SORTIE_NODES
+  IFS=, read -ra hosts <<<"$nodes"
+  find_environment_dir environment_dir
+  find_start_dir start_dir
+  defaults=(
+    PYTHONUNBUFFERED=1
+    "SLURM_SUBMIT_DIR=$start_dir"
+    "SORTIE_RUN_ID=${CTX_PLAN[id]}"
+    "SORTIE_RUN_CLUSTER=${CTX_PLAN[cluster]}"
+    "SORTIE_RUN_FOLDER=$CTX_RUN_DIR"
+    "SORTIE_PROJECT=$CTX_WORK_DIR"
+    "SORTIE_ATTEMPT=$CTX_ATTEMPT"
+    SORTIE_RANK=0
+    SORTIE_NODE_RANK=0
+    "SORTIE_NODES=$nodes"
+    "SORTIE_NUM_NODES=${#hosts[@]}"
+    "SORTIE_GPUS_PER_NODE=${CTX_PLAN[gpus_per_node]}"
+    "SORTIE_ENV=$environment_dir"
+    "SORTIE_SCRATCH=$CTX_SCRATCH_DIR"
+    "SORTIE_RESULT=$CTX_UNIT_DIR/result.json"
+  )
+  # In Slurm 22.05 and 23.02, srun does not take --cpus-per-task from the job.
+  [[ -z ${SLURM_CPUS_PER_TASK-} ]] || defaults+=("SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK")
+
+  plan_list from_plan env
+  defaults+=("${from_plan[@]}")
+  [[ ! -e $CTX_RUN_DIR/secrets ]] || mapfile -t secrets <"$CTX_RUN_DIR/secrets"
+  for secret in "${secrets[@]}"; do
+    printf -v secret %b "$secret"
+    defaults+=("$secret")
+  done
+  # A setup serves all tasks.
+  if [[ -n $CTX_TASK && $who != setup ]]; then
+    read_task_parameters parameters
+    defaults+=("SORTIE_TASK=$CTX_TASK" "${parameters[@]}")
+  fi
+
+  add_default_variables "${defaults[@]}"
+  add_variables "SORTIE_OWNER=$CTX_UNIT_NAME/$who"
+}
+
+# find_environment_dir &FOLDER: where the setup installs things.
+find_environment_dir() {
+  if [[ -n $CTX_BUILD_DIR ]]; then
+    set_result "$1" "$CTX_BUILD_DIR"
+  elif [[ -e $CTX_ATTEMPT_DIR/env ]]; then
+    set_result "$1" "$(<"$CTX_ATTEMPT_DIR/env")"
+  else
+    set_result "$1" "$CTX_RUN_DIR/env"
+  fi
+}
+
+# find_start_dir &FOLDER
+find_start_dir() {
+  set_result "$1" "$CTX_WORK_DIR${CTX_PLAN[start]:+/${CTX_PLAN[start]}}"
+}
+
+# This task's NAME=VALUE items. A large sweep's file is searched only once.
+declare -ga STATE_TASK_PARAMETERS
+
+# read_task_parameters &ITEMS
+read_task_parameters() {
+  local fields field
+  if ((${#STATE_TASK_PARAMETERS[@]} == 0)); then
+    IFS=$'\t' read -ra fields < <(grep -m 1 "^$CTX_TASK"$'\t' "$CTX_RUN_DIR/params")
+    for field in "${fields[@]:1}"; do
+      printf -v field %b "$field"
+      STATE_TASK_PARAMETERS+=("$field")
+    done
+  fi
+  set_array "$1" "${STATE_TASK_PARAMETERS[@]}"
+}
+
+# fill_in_parameters &WORDS WORD...: replaces each {name} by the task's value.
+# It makes one pass, so that a value is never looked at again.
+fill_in_parameters() {
+  local items item rest filled name all_filled=() pattern='^([^{]*)\{([A-Za-z_][A-Za-z0-9_]*\})?(.*)$'
+  local -A values=()
+  read_task_parameters items
+  for item in "${items[@]}"; do
+    values[${item%%=*}]=${item#*=}
+  done
+  for rest in "${@:2}"; do
+    filled=
+    while [[ $rest =~ $pattern ]]; do
+      filled+=${BASH_REMATCH[1]}
+      name=${BASH_REMATCH[2]%\}}
+      rest=${BASH_REMATCH[3]}
+      if [[ -n $name && -n ${values[$name]+set} ]]; then
+        filled+=${values[$name]}
+      else
+        filled+=\{${BASH_REMATCH[2]}
+      fi
+    done
+    all_filled+=("$filled$rest")
+  done
+  set_array "$1" "${all_filled[@]}"
+}

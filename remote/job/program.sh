@@ -1,0 +1,150 @@
+# The user's program, as its rank sees it.
+
+# The keeper is the program's parent, and reports its id and its end.
+declare -g STATE_PROGRAM_PID STATE_PROGRAM_KEEPER STATE_PROGRAM_IS_RUNNING
+declare -g STATE_PROGRAM_REAPER
+# The port that it has yet to open.
+declare -g STATE_AWAITED_PORT
+
+start_program() {
+  local log=$CTX_ATTEMPT_DIR/${CTX_PLAN[$CTX_ROLE.log]} complaint
+  [[ $log == */log ]] || log+=.$CTX_RANK
+  # The supervisor is told instead.
+  if ! make_scratch 2>/dev/null; then
+    report_problem "Its scratch folder $CTX_SCRATCH_DIR could not be made."
+    return
+  fi
+  ((CTX_LOCAL_RANK > 0)) || start_reaper STATE_PROGRAM_REAPER
+  if ((STATE_RANK_PORT > 0)); then
+    STATE_AWAITED_PORT=$STATE_RANK_PORT
+  else
+    post 1 listening "$CTX_ROLE" "$CTX_RANK"
+  fi
+  [[ -z ${CTX_PLAN[$CTX_ROLE.holds]} ]] || return 0
+
+  # Only a failure is worth a process to catch its message.
+  if ! { : >>"$log"; } 2>/dev/null; then
+    complaint=$({ : >>"$log"; } 2>&1)
+    report_problem "Its log could not be opened: ${complaint##*: }."
+    return
+  fi
+  add_rank_variables
+  STATE_PROGRAM_IS_RUNNING=1
+  keep_program "$log" >&"$STATE_RANK_INBOX_FD" &
+  STATE_PROGRAM_KEEPER=$!
+}
+
+add_rank_variables() {
+  local from_plan rank_count=${CTX_PLAN[$CTX_ROLE.count]}
+  plan_list from_plan "$CTX_ROLE.env"
+  add_variables "HOSTNAME=$HOSTNAME" "SORTIE_RANK=$CTX_RANK" "SORTIE_NODE_RANK=$CTX_NODE_RANK" "${from_plan[@]}"
+  if ((rank_count > 1)); then
+    add_variables "RANK=$CTX_RANK" "LOCAL_RANK=$CTX_LOCAL_RANK" \
+      "WORLD_SIZE=$rank_count" "LOCAL_WORLD_SIZE=${CTX_PLAN[$CTX_ROLE.per_node]}"
+  fi
+  ((STATE_RANK_PORT == 0)) || add_variables "SORTIE_PORT=$STATE_RANK_PORT"
+}
+
+# keep_program LOG
+keep_program() {
+  local report=$CTX_SCRATCH_DIR/.report.$CTX_ROLE.$CTX_RANK status cause=exited ticks
+  trap : TERM HUP INT QUIT USR1 USR2
+  trap - PIPE
+  # Only the shell's own report tells a program that was killed from one that exited with the same number.
+  exec 2>"$report"
+  # A process group of its own, and signals that are not ignored.
+  set -m
+  (become_rank_program) </dev/null >>"$1" 2>&1 {STATE_RANK_INBOX_FD}>&- &
+  post 1 pid $!
+  wait_for_child $!
+  status=$?
+  if ((status > 128)) && [[ -s $report ]]; then
+    cause=signalled
+  fi
+  read_process _ _ _ ticks "$BASHPID"
+  post 1 exited "$status" "$cause" "$ticks"
+}
+
+become_rank_program() {
+  local words script=$CTX_SCRATCH_DIR/.script
+  set +m
+  add_job_variables "$CTX_ROLE.$CTX_RANK"
+  plan_list words "$CTX_ROLE.word"
+  [[ -z $CTX_TASK ]] || fill_in_parameters words "${words[@]}"
+  if [[ -n ${CTX_PLAN[script]} ]]; then
+    printf %s "${CTX_PLAN[script]}" >"$script" || exit
+    chmod 700 "$script" || exit
+    words=("$script" "${words[@]}")
+    redirect_script_streams
+  fi
+  become_program "${CTX_PLAN[$CTX_ROLE.image]:-${CTX_PLAN[image]}}" "${CTX_PLAN[activate]}" \
+    "${CTX_PLAN[$CTX_ROLE.text]}" "${words[@]}"
+}
+
+# program_started PID
+program_started() {
+  STATE_PROGRAM_PID=$1
+}
+
+# program_exited EXIT_CODE exited|signalled CPU_TICKS
+program_exited() {
+  STATE_PROGRAM_IS_RUNNING=
+  note_cpu_ticks "${3:-0}"
+  # It may have left a daemon that listens.
+  check_program_port
+  STATE_AWAITED_PORT=
+  post 1 exited "$CTX_ROLE" "$CTX_RANK" "$1" "$2" "$STATE_RANK_TERMINATED"
+}
+
+is_program_opening_port() {
+  [[ -n $STATE_AWAITED_PORT && -n $STATE_PROGRAM_IS_RUNNING ]]
+}
+
+check_program_port() {
+  if [[ -n $STATE_AWAITED_PORT ]] && is_listening "$STATE_AWAITED_PORT"; then
+    STATE_AWAITED_PORT=
+    post 1 listening "$CTX_ROLE" "$CTX_RANK"
+  fi
+}
+
+# TERM, time to clean up, and then KILL, for the program and whatever it has left behind.
+stop_program() {
+  local owned deadline message pause=0.02
+  await_program_pid
+  find_owned owned
+  if [[ -z $STATE_PROGRAM_IS_RUNNING ]] && ((${#owned[@]} > 0 && !STATE_RANK_TERMINATED)); then
+    # The program's own helpers, such as a tee, get a moment to finish by themselves.
+    sleep 0.2
+    find_owned owned
+  fi
+  terminate_owned "$STATE_PROGRAM_PID" "$CTX_ROLE.$CTX_RANK" $((CTX_LOCAL_RANK == 0)) \
+    "$STATE_RANK_TERMINATED" "$STATE_RANK_MISSED_TERM" "${owned[@]}"
+
+  find_kill_deadline deadline "$STATE_RANK_TERMINATED"
+  while [[ -n $STATE_PROGRAM_IS_RUNNING ]] || ((${#owned[@]} > 0)); do
+    if ! next_message message "$STATE_RANK_INBOX_FD" "$pause"; then
+      pause=0.2
+    elif [[ ${message[0]} == exited ]]; then
+      program_exited "${message[@]:1}"
+    fi
+    kill_when_overdue "$deadline" "$STATE_PROGRAM_PID" "${owned[@]}" || break
+    find_owned owned
+  done
+  send_signal KILL ${STATE_PROGRAM_PID:+"-$STATE_PROGRAM_PID"}
+}
+
+# The rank may be stopped just as the program starts.
+await_program_pid() {
+  local message deadline=$((SECONDS + STOP_GRACE_SECONDS))
+  while [[ -n $STATE_PROGRAM_IS_RUNNING && -z $STATE_PROGRAM_PID ]] && ((SECONDS <= deadline)); do
+    if next_message message "$STATE_RANK_INBOX_FD" 0.1; then
+      [[ ${message[0]} != pid ]] || program_started "${message[1]}"
+    elif have_vanished "$STATE_RANK_INBOX_FD" "$STATE_PROGRAM_KEEPER"; then
+      STATE_PROGRAM_IS_RUNNING=
+    fi
+  done
+}
+
+dismiss_program_reaper() {
+  [[ -z $STATE_PROGRAM_REAPER ]] || send_signal KILL "$STATE_PROGRAM_REAPER"
+}

@@ -1,0 +1,58 @@
+# A batch script's own --input, --output and --error. Its output goes to those files as well as to the run's log.
+
+redirect_script_streams() {
+  local input_file output_file='' error_file=''
+  if [[ -n ${CTX_PLAN[stdin]} ]]; then
+    fill_file_pattern input_file "${CTX_PLAN[stdin]}"
+    exec <"$input_file" || exit
+  fi
+  [[ -z ${CTX_PLAN[stdout]} ]] || fill_file_pattern output_file "${CTX_PLAN[stdout]}"
+  [[ -z ${CTX_PLAN[stderr]} ]] || fill_file_pattern error_file "${CTX_PLAN[stderr]}"
+  [[ $error_file != "$output_file" ]] || error_file=
+
+  [[ -z $error_file ]] || exec 2> >(copy_to_file "$error_file" >&2)
+  [[ -z $output_file ]] || exec > >(copy_to_file "$output_file")
+  [[ -n $error_file ]] || exec 2>&1
+}
+
+# copy_to_file FILE
+copy_to_file() {
+  # The script may still print after a TERM.
+  trap '' TERM
+  mkdir -p "${1%/*}"
+  if ((CTX_ATTEMPT == 1)) && [[ -z ${CTX_PLAN[append]} ]]; then
+    : >"$1"
+  fi
+  SORTIE_OWNER=$CTX_UNIT_NAME/output exec tee -a "$1"
+}
+
+# fill_file_pattern &PATH PATTERN: as in sbatch's manual. A backslash anywhere turns the % signs off.
+fill_file_pattern() {
+  local rest=$2 filled='' width value start_dir pattern='^([^%]*)%([0-9]*)(.)(.*)$'
+  while [[ $2 != *\\* && $rest =~ $pattern ]]; do
+    width=${BASH_REMATCH[2]}
+    case ${BASH_REMATCH[3]} in
+      j | J) value=$SLURM_JOB_ID ;;
+      A) value=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID} ;;
+      # Outside an array, Slurm fills in its own "no value".
+      a) value=${CTX_TASK:-4294967294} ;;
+      b) value=$((${CTX_TASK:-4294967294} % 10)) ;;
+      n | t) value=0 ;;
+      s) value='batch' ;;
+      x) value=$SLURM_JOB_NAME ;;
+      u) value=${SLURM_JOB_USER:-$USER} ;;
+      N) value=$SLURMD_NODENAME ;;
+      %) value=% ;;
+      *) value=%$width${BASH_REMATCH[3]} ;;
+    esac
+    if [[ -n $width && $value != *[!0-9]* ]]; then
+      printf -v value '%0*d' "$((10#$width))" "$value"
+    fi
+    filled+=${BASH_REMATCH[1]}$value
+    rest=${BASH_REMATCH[4]}
+  done
+  filled+=${rest//\\/}
+  find_start_dir start_dir
+  [[ $filled == /* ]] || filled=$start_dir/$filled
+  set_result "$1" "$filled"
+}

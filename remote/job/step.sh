@@ -1,0 +1,59 @@
+# A run inside an allocation. It has a supervisor of its own, and its ranks are a step of the allocation's job.
+
+# The step's size. These are empty in any other job.
+declare -g STATE_STEP_RANK_CPUS STATE_STEP_TOTAL_CPUS STATE_STEP_MEMORY_MB
+# The allocation's inbox, until it has been told that this run has found room.
+declare -g STATE_ALLOCATION_INBOX_FD
+
+# main_step RUN_DIR SUBMISSION ALLOCATION_INBOX_FD ALLOCATION_GPUS_PER_NODE
+main_step() {
+  local tries=0
+  STATE_ALLOCATION_INBOX_FD=$3
+  if ! enter_run "$1" "$2" || ! enter_unit ''; then
+    report_placed
+    exit 1
+  fi
+  enter_slurm_job step "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.0.step.out"
+  size_step "${4:-0}"
+  # Slurm cannot requeue a step, so a retry is another pass.
+  while true; do
+    : >"$CTX_SLURM_OUTPUT"
+    supervise $((++tries))
+    [[ $STATE_NEXT == requeue ]] || break
+  done
+}
+
+# size_step ALLOCATION_GPUS_PER_NODE: the run gets what it does not state in proportion to its GPUs, or else its CPUs.
+size_step() {
+  local node_gpus=$1 node_cpus=${SLURM_CPUS_ON_NODE:-1} node_memory cpus memory
+  local gpus=${CTX_PLAN[gpus_per_node]} ranks_per_node=${CTX_PLAN[0.per_node]}
+  local is_by_gpus=$((node_gpus > 0 && gpus > 0))
+  find_node_memory node_memory
+  cpus=${CTX_PLAN[step_cpus]:-$((is_by_gpus ? node_cpus * gpus / node_gpus / ranks_per_node : 1))}
+  ((cpus > 0)) || cpus=1
+  if ((is_by_gpus)); then
+    memory=$((node_memory * gpus / node_gpus))
+  else
+    memory=$((node_memory * cpus * ranks_per_node / node_cpus))
+  fi
+  STATE_STEP_RANK_CPUS=$cpus
+  STATE_STEP_TOTAL_CPUS=$((cpus * ${CTX_PLAN[0.count]}))
+  STATE_STEP_MEMORY_MB=${CTX_PLAN[step_memory]:-$memory}
+}
+
+# Starts the ranks and waits until Slurm has found room for them. Only then are the step's id and nodes known.
+place_step() {
+  local hosts
+  read_expected_controls
+  is_concluded || start_workers
+  await workers_have_greeted
+  report_placed
+  find_role_hosts hosts _ 0
+  set_nodes "$hosts"
+  enter_slurm_job "$SLURM_JOB_ID.${STATE_STEP_ID:-0}" "$CTX_SLURM_OUTPUT"
+}
+
+report_placed() {
+  [[ -z $STATE_ALLOCATION_INBOX_FD ]] || post "$STATE_ALLOCATION_INBOX_FD" placed
+  STATE_ALLOCATION_INBOX_FD=
+}

@@ -1,0 +1,120 @@
+# Handing a submission to Slurm, one chunk after another, each exactly once.
+# A sweep may be larger than the site lets a user queue. Its own tasks, or a client, then feed in the rest later.
+
+# An earlier sbatch call may have queued the next chunk without saying so.
+declare -g STATE_SBATCH_IN_DOUBT
+
+doubt_earlier_sbatch() {
+  STATE_SBATCH_IN_DOUBT=1
+}
+
+# feed_run RUN_DIR: queues what is left of the run's latest submission, and then the runs that waited for that.
+# It fails if some of this run is still left. It is a process of its own, since it loads that run's plan.
+feed_run() (
+  local run_dir=$1 submission outcome waiter waiting_dir
+  store_latest_submission submission "$run_dir"
+  load_plan "$run_dir/plan.$submission" || exit
+  if store_is_cancelled "$run_dir" "$submission"; then
+    exit 1
+  fi
+  enqueue_chunks outcome _ "$run_dir" "$submission" ''
+  [[ $outcome == queued ]] || exit
+
+  for waiter in "$run_dir"/waiters/*; do
+    waiting_dir=$CTX_STORE/runs/${waiter##*/}
+    if [[ ! -d $waiting_dir ]] || feed_run "$waiting_dir"; then
+      store_delete_files "$waiter"
+    fi
+  done
+  exit 0
+)
+
+# enqueue_chunks &OUTCOME &COMPLAINT RUN_DIR SUBMISSION NEVER_STARTS [SBATCH_OPTION...]
+# Stops at the first chunk that is not queued. NEVER_STARTS is a pattern for pending reasons that count as a refusal.
+#   queued      all chunks are
+#   deferred    a run that it waits for is not all queued yet
+#   refused     the complaint is Slurm's reason
+#   unreached   the controller did not answer
+#   unrecorded  the job's id could not be stored, so the job was cancelled
+enqueue_chunks() {
+  local run_dir=$3 submission=$4 chunk chunk_count
+  set_result "$1" queued
+  plan_count chunk_count chunk
+  for ((chunk = 0; chunk < chunk_count; chunk++)); do
+    [[ ! -e $run_dir/queued.$submission.$chunk ]] || continue
+    enqueue_chunk "$1" "$2" "$run_dir" "$submission" "$chunk" "${@:5}"
+    trace "${run_dir##*/} $submission.$chunk: ${!1}"
+    [[ ${!1} == queued ]] || break
+  done
+}
+
+# enqueue_chunk &OUTCOME &COMPLAINT RUN_DIR SUBMISSION CHUNK NEVER_STARTS [SBATCH_OPTION...]
+enqueue_chunk() {
+  local run_dir=$3 submission=$4 chunk=$5 never_starts=$6 dependency slurm_id='' reason=None claim
+  if ! find_dependency dependency "$run_dir" "$submission" "$chunk" all; then
+    set_result "$1" deferred
+    return
+  fi
+
+  if [[ -n $STATE_SBATCH_IN_DOUBT ]]; then
+    slurm_find_chunk slurm_id "$run_dir" "$submission" "$chunk"
+  fi
+  if [[ -z $slurm_id ]]; then
+    submit_chunk slurm_id "$1" "$2" "$run_dir" "$submission" "$chunk" "$dependency" "${@:7}"
+    [[ -n $slurm_id ]] || return
+  fi
+  STATE_SBATCH_IN_DOUBT=
+
+  if ((chunk == 0)); then
+    find_pending_reason reason "$slurm_id"
+  fi
+  if [[ -n $never_starts && $reason =~ $never_starts ]]; then
+    slurm_take_back "$slurm_id"
+    set_result "$1" refused
+    set_result "$2" "$reason"
+    return
+  fi
+
+  store_claim_chunk claim "$run_dir" "$submission" "$chunk" "$slurm_id" "$reason"
+  case $claim in
+    # If the claim is unseen, the job reads it when it starts.
+    claimed | unseen) set_result "$1" queued ;;
+    taken)
+      slurm_take_back "$slurm_id"
+      set_result "$1" queued
+      ;;
+    *)
+      slurm_take_back "$slurm_id"
+      set_result "$1" unrecorded
+      ;;
+  esac
+}
+
+# submit_chunk &SLURM_ID &OUTCOME &COMPLAINT RUN_DIR SUBMISSION CHUNK DEPENDENCY [SBATCH_OPTION...]
+# Without an id, the outcome is `refused` or `unreached`.
+submit_chunk() {
+  local run_dir=$4 submission=$5 chunk=$6 dependency=$7 failure words
+  slurm_sbatch "$1" failure words "$run_dir" "$submission" "$chunk" "$dependency" "${@:8}"
+  if [[ $failure == bad_dependency ]]; then
+    find_dependency dependency "$run_dir" "$submission" "$chunk" known
+    slurm_sbatch "$1" failure words "$run_dir" "$submission" "$chunk" "$dependency" "${@:8}"
+  fi
+  set_result "$3" "$words"
+  case $failure in
+    in_doubt)
+      doubt_earlier_sbatch
+      set_result "$2" unreached
+      ;;
+    unreached) set_result "$2" unreached ;;
+    refused | bad_dependency) set_result "$2" refused ;;
+  esac
+}
+
+# find_pending_reason &REASON SLURM_ID: leaves the variable as it is if Slurm does not say.
+find_pending_reason() {
+  local description pattern=' JobState=[A-Z_]+ Reason=([^ ]+)'
+  slurm_show_job description 5 "$2"
+  if [[ $description =~ $pattern ]]; then
+    set_result "$1" "${BASH_REMATCH[1]}"
+  fi
+}

@@ -1,0 +1,25 @@
+# Calling Slurm's commands.
+
+# slurm SECONDS COMMAND...: with a time limit, times as numbers, and lists uncut.
+slurm() {
+  local status
+  SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 timeout -k 2 "$@" </dev/null
+  status=$?
+  # Not the arguments: sbatch's come from the user.
+  trace "$2 for ${FUNCNAME[1]}: status $status"
+  return "$status"
+}
+
+# slurm_show_job &ANSWER SECONDS SLURM_ID: the job on one line. On failure, the answer is scontrol's complaint.
+slurm_show_job() {
+  local shown status
+  shown=$(slurm "$2" scontrol -o show job "$3" 2>&1)
+  status=$?
+  set_result "$1" "$shown"
+  return "$status"
+}
+
+# slurm_has_forgotten ANSWER: the controller says that it knows no such job.
+slurm_has_forgotten() {
+  [[ $1 == *'Invalid job id'* ]]
+}

@@ -1,0 +1,60 @@
+# Packs: the archives of uploaded code, and the versions of this program. A run hard-links the packs that it needs, so a
+# pack's link count says whether it is in use.
+
+# store_publish_pack UPLOAD: an upload is named PACK.RANDOM until all of it is there.
+store_publish_pack() {
+  mv -f "$CTX_STORE/packs/$1" "$CTX_STORE/packs/${1%%.*}.tgz"
+}
+
+# store_discard_upload UPLOAD
+store_discard_upload() {
+  rm -f "$CTX_STORE/packs/$1"
+}
+
+# store_link_packs &MISSING_PACKS FOLDER PACK_IDS: links the packs and this program into a run's packs/ folder.
+# The result lists the packs that the store does not have. Any other error ends the process.
+store_link_packs() {
+  local folder=$2 pack_ids=$3 packs_dir=$CTX_STORE/packs program_file=$CTX_PROGRAM_ID.sh
+  local pack files=() absent=() file copied
+  for pack in $pack_ids; do
+    if [[ ! -s $packs_dir/$pack.tgz ]]; then
+      absent+=("$pack")
+    elif [[ ! -e $folder/$pack.tgz ]]; then
+      files+=("$packs_dir/$pack.tgz")
+    fi
+  done
+
+  if [[ ! -s $packs_dir/$program_file ]]; then
+    cp "$CTX_PROGRAM" "$folder/program.$CTX_CALL.$$" || exit
+    mv -f "$folder/program.$CTX_CALL.$$" "$packs_dir/$program_file" || exit
+  fi
+  [[ -e $folder/$program_file ]] || files+=("$packs_dir/$program_file")
+
+  # Some file systems have no hard links between folders. Copying reports the errors that matter.
+  if ((${#files[@]} > 0)) && ! ln -f "${files[@]}" "$folder" 2>/dev/null; then
+    for file in "${files[@]}"; do
+      copy_pack copied "$file" "$folder"
+      [[ $copied == vanished ]] || continue
+      pack=${file##*/}
+      if [[ $pack == "$program_file" ]]; then
+        cp "$CTX_PROGRAM" "$folder/$program_file" || exit
+      else
+        absent+=("${pack%.tgz}")
+      fi
+    done
+  fi
+  set_array "$1" "${absent[@]}"
+}
+
+# copy_pack &OUTCOME FILE FOLDER: `present`, or `vanished` if `sortie rm` has just deleted it.
+copy_pack() {
+  local complaint
+  if [[ -e $3/${2##*/} ]] || complaint=$(cp "$2" "$3" 2>&1); then
+    set_result "$1" present
+  elif [[ $complaint == *@(No such file|Stale file|was replaced)* ]]; then
+    set_result "$1" vanished
+  else
+    echo "$complaint" >&2
+    exit 1
+  fi
+}

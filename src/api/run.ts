@@ -1,0 +1,180 @@
+import type { Duplex } from 'node:stream';
+import { unlessAborted } from '../core/abort.js';
+import { SortieError } from '../core/errors.js';
+import { isSlurmId } from '../runs/reader.js';
+import type { RunOrTask } from '../runs/refs.js';
+import { parseDuration } from '../spec/units.js';
+import { statusOfTask } from '../state/status.js';
+import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
+import type { RunToPull } from '../transfer/run-files.js';
+import type { ClusterServices } from './services.js';
+import type * as api from './types.js';
+
+/** Evidence that `get` has just read is still the answer to a `status` that follows at once. */
+const JUST_READ_MS = 100;
+/** Slurm's default KillWait, and a margin. */
+const RELEASE_MS = 45_000;
+/** The most that setTimeout takes: 24 days. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+type TaskOptions = api.CallOptions & { task?: number };
+
+/** Everything but watching is loaded when it is first used, since most commands need little of it. */
+export class RunHandle implements api.Run {
+  readonly id: string;
+  readonly #services: ClusterServices;
+  /** Set on a handle that was found by the Slurm id of one task. It then stands for that task. */
+  readonly #task: number | undefined;
+  #readAt: number;
+
+  constructor(services: ClusterServices, { id, task }: RunOrTask, { wasJustRead = false } = {}) {
+    this.#services = services;
+    this.id = id;
+    this.#task = task;
+    this.#readAt = wasJustRead ? Date.now() : 0;
+  }
+
+  get snapshot(): RunStatus {
+    return this.#ownPart(this.#services.reader.status(this.id));
+  }
+
+  async status({ signal }: api.CallOptions = {}): Promise<RunStatus> {
+    const request = { id: this.id, wasJustRead: this.#wasJustRead };
+    this.#readAt = 0;
+    return this.#ownPart(await unlessAborted(this.#services.batched.status(request), signal));
+  }
+
+  watch({ signal }: api.CallOptions = {}): AsyncIterable<RunStatus> {
+    return this.#services.watcher.statuses(this.id, signal);
+  }
+
+  async wait({ signal, timeout }: api.CallOptions & { timeout?: string } = {}): Promise<RunStatus> {
+    if (this.#wasJustRead && this.snapshot.done) return this.snapshot;
+    const limit = new AbortController();
+    const giveUp = () => {
+      const message = `${this.id} has not ended after ${timeout}; it is ${this.snapshot.state}.`;
+      limit.abort(new SortieError('timeout', message, { hint: 'It carries on. Wait again, or cancel it.' }));
+    };
+    const timer =
+      timeout === undefined
+        ? undefined
+        : setTimeout(giveUp, Math.min(parseDuration(timeout) * 1000, LONGEST_TIMEOUT_MS));
+    try {
+      for await (const _ of this.watch({ signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal })) {
+        if (this.snapshot.done) break;
+      }
+      return this.snapshot;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  async *logs(options: api.LogOptions = {}): AsyncGenerator<Buffer> {
+    const { readLogs } = await import('../runs/logs/index.js');
+    yield* readLogs(this.#services, this.id, { ...options, task: options.task ?? this.#task });
+  }
+
+  async cancel({ signal, task = this.#task }: TaskOptions = {}): Promise<RunStatus> {
+    return this.#ownPart(await unlessAborted(this.#services.batched.cancel({ id: this.id, task }), signal));
+  }
+
+  async kill(name: string, { signal, task = this.#task }: TaskOptions = {}): Promise<RunStatus> {
+    const { signalRun } = await import('../runs/signal.js');
+    return unlessAborted(signalRun(this.#services, { id: this.id, task }, name), signal);
+  }
+
+  async retry(options: api.RetryOptions = {}): Promise<api.Run> {
+    this.#readAt = 0;
+    const { retryRun } = await import('../runs/submit/retry.js');
+    await retryRun(this.#services, this.id, options);
+    return this;
+  }
+
+  async down({ signal }: api.CallOptions = {}): Promise<RunStatus> {
+    const { reader, watcher } = this.#services;
+    if (!isSlurmId(this.id)) await reader.inspect([this.id], 'brief', signal);
+    if (this.snapshot.kind !== 'allocation') {
+      throw new SortieError('usage', `${this.id} is not an allocation.`, {
+        hint: `To stop it: sortie cancel ${this.id}`,
+      });
+    }
+    const status = await this.cancel({ signal });
+    if (status.done) return status;
+    return unlessAborted(watcher.untilDone(this.id, AbortSignal.timeout(RELEASE_MS)), signal);
+  }
+
+  async results({ signal }: api.CallOptions = {}): Promise<ResultRow[]> {
+    const { readResults } = await import('../runs/results.js');
+    const rows = await readResults(this.#services, this.id, signal);
+    return rows.filter(({ index }) => this.#task === undefined || index === this.#task);
+  }
+
+  async samples({ signal, task = this.#task }: TaskOptions = {}): Promise<UsageSample[]> {
+    const { readSamples } = await import('../runs/samples.js');
+    return readSamples(this.#services, { id: this.id, task }, signal);
+  }
+
+  async files(options: Parameters<api.Run['files']>[0] = {}): ReturnType<api.Run['files']> {
+    const { listFiles } = await import('../transfer/pull.js');
+    return listFiles(this.#services.agent, await this.#runToPull(options.signal), options);
+  }
+
+  async pull(options: api.PullOptions = {}): Promise<api.Transfer> {
+    const { pullFiles } = await import('../transfer/pull.js');
+    return pullFiles(this.#services, await this.#runToPull(options.signal), options);
+  }
+
+  async exec(words: readonly string[], options: api.ExecOptions = {}): Promise<api.ExecResult[]> {
+    const { execInJob } = await import('../exec/exec.js');
+    return execInJob(this.#services, this.id, words, { ...options, task: this.#task });
+  }
+
+  async shell(options: Parameters<api.Run['shell']>[0] = {}): Promise<number> {
+    const { openShell } = await import('../exec/shell.js');
+    return openShell(this.#services, this.id, { ...options, task: this.#task });
+  }
+
+  async sshConfig(options: api.CallOptions = {}): Promise<string> {
+    const { sshConfigFor } = await import('../exec/ssh-config.js');
+    return sshConfigFor(this.#services, this.id, options);
+  }
+
+  async dial(endpoint: api.Endpoint, options: api.CallOptions = {}): Promise<Duplex> {
+    const { dial } = await import('../exec/ports.js');
+    return dial(this.#services, this.id, endpoint, { ...options, task: this.#task });
+  }
+
+  async forward(endpoint: api.Endpoint, options: api.CallOptions & { localPort?: number } = {}): Promise<api.Tunnel> {
+    const { forward } = await import('../exec/ports.js');
+    return forward(this.#services, this.id, endpoint, { ...options, task: this.#task });
+  }
+
+  async expose(localPort: number, options: api.CallOptions = {}): Promise<api.Tunnel> {
+    const { expose } = await import('../exec/ports.js');
+    return expose(this.#services, this.id, localPort, { ...options, task: this.#task });
+  }
+
+  get #wasJustRead(): boolean {
+    return Date.now() - this.#readAt < JUST_READ_MS;
+  }
+
+  #ownPart(status: RunStatus): RunStatus {
+    const { knowledge, clusterInfo } = this.#services.reader;
+    const view = knowledge.stateOf(this.id);
+    const unit = view?.units.find(({ task }) => task === this.#task);
+    return view && unit ? statusOfTask(status, view, unit, clusterInfo) : status;
+  }
+
+  async #runToPull(signal: AbortSignal | undefined): Promise<RunToPull> {
+    const { reader } = this.#services;
+    const { id } = this;
+    if (!isSlurmId(id) && !reader.knowledge.stateOf(id)) await reader.inspect([id], 'brief', signal);
+    return { id, task: this.#task, jobs: reader.view(id).evidence.header?.jobs };
+  }
+}
+
+export class AllocationHandle extends RunHandle implements api.Allocation {
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.down();
+  }
+}

@@ -1,0 +1,106 @@
+// The two handles of the library. The classes behind them stay private.
+
+import type { Duplex, Readable, Writable } from 'node:stream';
+import type { Endpoint, ExecOptions, ExecResult, Tunnel, UpOptions } from '../exec/types.js';
+import type { Check, NodeJob } from '../inventory/types.js';
+import type { ListOptions, LogOptions, RetryOptions, SubmitOptions } from '../runs/types.js';
+import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
+import type { Duration, Job } from '../spec/types.js';
+import type { CallOptions } from '../state/options.js';
+import type { Plan, ResultRow, RunStatus, UsageSample } from '../state/types.js';
+import type { PullOptions, Transfer, TransferOptions } from '../transfer/types.js';
+
+export type {
+  CallOptions,
+  Check,
+  Endpoint,
+  ExecOptions,
+  ExecResult,
+  ListOptions,
+  LogOptions,
+  NodeJob,
+  PullOptions,
+  RetryOptions,
+  SubmitOptions,
+  Transfer,
+  TransferOptions,
+  Tunnel,
+  UpOptions,
+};
+
+export interface ConnectOptions {
+  /** Lets `ssh` ask on the terminal for a password, a second factor or a new host key. */
+  interactive?: boolean;
+  /** Hears warnings and progress, such as a reconnection. */
+  onNote?: (text: string) => void;
+}
+
+export interface Run {
+  readonly id: string;
+  /** The last status that this client heard, without asking again. */
+  readonly snapshot: RunStatus;
+  status(options?: CallOptions): Promise<RunStatus>;
+  /** The status now and at each change, until the run is done. */
+  watch(options?: CallOptions): AsyncIterable<RunStatus>;
+  wait(options?: CallOptions & { timeout?: Duration }): Promise<RunStatus>;
+  logs(options?: LogOptions): AsyncIterable<Buffer>;
+  cancel(options?: CallOptions & { task?: number }): Promise<RunStatus>;
+  /** Sends a signal, such as `USR1`, to the run's program. */
+  kill(name: string, options?: CallOptions & { task?: number }): Promise<RunStatus>;
+  retry(options?: RetryOptions): Promise<Run>;
+  /** What `pull` would fetch. */
+  files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
+  pull(options?: PullOptions): Promise<Transfer>;
+  results(options?: CallOptions): Promise<ResultRow[]>;
+  samples(options?: CallOptions & { task?: number }): Promise<UsageSample[]>;
+  exec(words: readonly string[], options?: ExecOptions): Promise<ExecResult[]>;
+  /** Gives this process's terminal to a shell, or to `words`, on a node. Resolves to the exit code. */
+  shell(
+    options?: CallOptions & { node?: number; words?: readonly string[]; sync?: boolean; cwd?: string },
+  ): Promise<number>;
+  /** A `Host` block with which plain `ssh` lands inside the allocation. */
+  sshConfig(options?: CallOptions): Promise<string>;
+  dial(endpoint: Endpoint, options?: CallOptions): Promise<Duplex>;
+  /** Listens on this machine's loopback and carries connections to the endpoint. */
+  forward(endpoint: Endpoint, options?: CallOptions & { localPort?: number }): Promise<Tunnel>;
+  /** Listens on the run's first node and carries connections to a port on this machine's loopback. */
+  expose(localPort: number, options?: CallOptions): Promise<Tunnel>;
+  down(options?: CallOptions): Promise<RunStatus>;
+}
+
+/** Disposing of it releases the nodes. */
+export interface Allocation extends Run, AsyncDisposable {}
+
+export interface Cluster extends AsyncDisposable {
+  readonly name: string;
+  submit(job: Job, options?: SubmitOptions): Promise<Run>;
+  /** What `submit` would send. Changes nothing. */
+  plan(job: Job, options?: SubmitOptions): Promise<Plan>;
+  /** Slurm's guess at when the job would start. Rejects if it cannot run here. */
+  estimateStart(job: Job, options?: SubmitOptions): Promise<Date>;
+  up(job: Job, options?: UpOptions): Promise<Allocation>;
+  /** A run by id, name or Slurm id; without one, the newest. */
+  get(ref?: string, options?: CallOptions): Promise<Run>;
+  /** The run that this process is part of. */
+  current(): Promise<Run>;
+  /** Newest first: live runs, the last 20 that ended, and the user's other Slurm jobs. */
+  list(options?: ListOptions): Promise<RunStatus[]>;
+  /** Deletes ended runs and what only they used. Resolves to those runs. */
+  remove(
+    runs: readonly string[] | { olderThan: Duration },
+    options?: CallOptions & { dryRun?: boolean },
+  ): Promise<RunStatus[]>;
+  /** Runs a command on the login node, in the user's home. */
+  exec(
+    words: readonly string[],
+    options?: Pick<ExecOptions, 'signal' | 'interrupt' | 'stdin' | 'stdout' | 'stderr'>,
+  ): Promise<ExecResult>;
+  upload(source: string | Readable, target: string, options?: TransferOptions): Promise<Transfer>;
+  download(source: string, target: string | Writable, options?: TransferOptions): Promise<Transfer>;
+  nodes(options?: CallOptions & { name?: string }): Promise<(NodeInfo & { cluster: string; jobs?: NodeJob[] })[]>;
+  gpus(options?: CallOptions): Promise<{ cluster: string; type: string; total: number; free: number }[]>;
+  partitions(options?: CallOptions): Promise<(PartitionInfo & { cluster: string })[]>;
+  check(options?: CallOptions): Promise<Check[]>;
+  /** Ends the session. Runs carry on. */
+  close(): Promise<void>;
+}

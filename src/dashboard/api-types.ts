@@ -1,0 +1,46 @@
+// What the dashboard's server sends to its page, besides the library's own types.
+
+import type { ErrorCode } from '../core/errors.js';
+import type { NodeInfo } from '../slurm/node-info.js';
+import type { RunStatus } from '../state/types.js';
+
+export interface Problem {
+  code: ErrorCode;
+  message: string;
+  hint: string | null;
+}
+
+export interface ClusterHealth {
+  name: string;
+  /** Which of the cluster's runs have been loaded. */
+  loaded: 'nothing' | 'recent' | 'all';
+  problem: Problem | null;
+}
+
+export interface RunChanges {
+  /** To send as `after` next time. */
+  cursor: string;
+  /** `runs` has all the runs, so the page must forget those that it had. */
+  reset: boolean;
+  clusters: ClusterHealth[];
+  runs: RunStatus[];
+  removed: Pick<RunStatus, 'cluster' | 'id'>[];
+}
+
+export interface LogPiece {
+  cursor: string;
+  /** `text` replaces the earlier text instead of continuing it. */
+  reset: boolean;
+  text: string;
+  ended: boolean;
+}
+
+export interface Inventory {
+  nodes: NodeInfo[];
+  gpus: { type: string; total: number; free: number }[];
+}
+
+export type Action = 'cancel' | 'retry' | 'release';
+
+/** The page starts with at most this many lines from the end of a log. */
+export const TAIL_LINES = 2000;

@@ -1,0 +1,18 @@
+import { useEffect, useRef } from 'preact/hooks';
+
+/** Keyboard shortcuts for the whole page. They are off while the user types or a dialog is open. */
+export function useKeys(actions: Record<string, () => unknown>): void {
+  const latest = useRef(actions);
+  latest.current = actions;
+  useEffect(() => {
+    const onKeyDown = (event: KeyboardEvent) => {
+      const action = latest.current[event.key];
+      const isBusy = (event.target as Element).matches('input, select') || document.querySelector('dialog[open]');
+      if (!action || isBusy || event.metaKey || event.ctrlKey || event.altKey) return;
+      event.preventDefault();
+      action();
+    };
+    document.addEventListener('keydown', onKeyDown);
+    return () => document.removeEventListener('keydown', onKeyDown);
+  }, []);
+}

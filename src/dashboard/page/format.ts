@@ -1,0 +1,58 @@
+import { formatDuration } from '../../spec/units.js';
+import type { RunStatus } from '../../state/types.js';
+
+export { formatBytes } from '../../spec/units.js';
+
+/** The group of states that share a colour and an icon. */
+export type Tone = 'running' | 'pending' | 'completed' | 'failed' | 'cancelled';
+
+export function toneOf(state: string): Tone {
+  if (state === 'running' || state === 'completed') return state;
+  if (state === 'pending' || state === 'suspended') return 'pending';
+  return state === 'cancelled' || state === 'unknown' ? 'cancelled' : 'failed';
+}
+
+export const stateWord = (state: string): string => state.replaceAll('_', ' ');
+
+export const count = (amount: number, noun: string): string =>
+  `${amount.toLocaleString('en')} ${noun}${amount === 1 ? '' : 's'}`;
+
+/** The two largest units: `2h 5m`. */
+export const duration = (seconds: number): string =>
+  formatDuration(Math.max(0, Math.round(seconds)))
+    .match(/\d+[a-z]/g)
+    ?.slice(0, 2)
+    .join(' ') ?? '0s';
+
+export const secondsUntil = (time: string): number => (Date.parse(time) - Date.now()) / 1000;
+
+/** How long until Slurm expects a queued run to start. It is undefined without an estimate in the future. */
+export function timeUntilStart({ estimatedStartAt }: RunStatus): string | undefined {
+  const seconds = estimatedStartAt ? secondsUntil(estimatedStartAt) : 0;
+  return seconds > 1 ? duration(seconds) : undefined;
+}
+
+export const ago = (time: string): string => `${duration(-secondsUntil(time)).split(' ')[0]} ago`;
+
+export const clockTime = (time: string): string =>
+  new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+
+export function elapsed({ startedAt, endedAt, state }: Pick<RunStatus, 'startedAt' | 'endedAt' | 'state'>): string {
+  if (!startedAt || (!endedAt && state !== 'running')) return '';
+  const end = endedAt ? Date.parse(endedAt) : Date.now();
+  return duration((end - Date.parse(startedAt)) / 1000);
+}
+
+/** Four significant digits, but whole numbers below a billion stay exact. */
+export function formatNumber(value: number): string {
+  if (Number.isInteger(value) && Math.abs(value) < 1e9) return String(value);
+  const short = Number(value.toPrecision(4));
+  return Math.abs(short) < 1e-4 || Math.abs(short) >= 1e9 ? short.toExponential() : String(short);
+}
+
+export const describeParameters = (params: Record<string, string>): string =>
+  Object.entries(params)
+    .map(([name, value]) => `${name}=${value}`)
+    .join(' ');
+
+export const withoutEscapes = (text: string): string => text.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, '');

@@ -1,0 +1,150 @@
+// The lines of a run's plan. src/protocol/plan.ts says what each key means.
+
+import { isDebugging } from '../core/debug.js';
+import type { dependencyRules } from '../protocol/dependencies.js';
+import type { PlanLine, RoleLine } from '../protocol/plan.js';
+import { lineOfRole } from '../protocol/plan.js';
+import type { JobSpec } from '../spec/resolved.js';
+import { componentsOf } from './options.js';
+import type { Chunk, Dependency, FrozenJob } from './records.js';
+import type { LaunchMode, Role } from './roles.js';
+import { assignments } from './roles.js';
+import type { PlanContext, RunInput } from './run-input.js';
+
+/** Pending reasons that no amount of waiting cures. */
+const NEVER_STARTS =
+  '^(Partition(Config|TimeLimit|NodeLimit)|BadConstraints|(QOS|Assoc)Max.*Per(Job|Node)(Limit)?|QOSMin.*|(Account|QOS)NotAllowed)$';
+
+/** A setup has a `folder` in the store, or it runs in the run's own folder and has an `id`. */
+export interface SetupLocation {
+  id?: string;
+  folder?: string;
+}
+
+interface PlanParts {
+  input: RunInput;
+  job: JobSpec;
+  context: PlanContext;
+  mode: LaunchMode;
+  roles: Role[];
+  chunks: Chunk[];
+  /** A heterogeneous job has its options in its script, and names the variables to `unset`. */
+  sbatch: { options: string[]; unset?: string[] };
+  setup: SetupLocation;
+}
+
+export function planLines(parts: PlanParts): PlanLine[] {
+  const { input, job, context } = parts;
+  return [
+    ['id', input.header.id],
+    ['cluster', context.cluster.name],
+    ['program', context.programId],
+    ['first_attempt', input.firstAttempt],
+    ['debug', isDebugging()],
+    ...queueingLines(parts),
+    ...allocationLines(parts),
+    ...codeLines(job, input.frozen),
+    ...environmentLines(parts),
+    ...scriptLines(job),
+    ...retryLines(job),
+    ...roleLines(parts.roles),
+    ...(input.frozen.surroundings?.plan ?? []),
+  ];
+}
+
+function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): PlanLine[] {
+  const hasSecrets = Object.keys(input.secrets).length > 0;
+  const needLine = ({ id, on }: Dependency) => {
+    // Slurm can pair the tasks of two sweeps only if both are split into the same arrays.
+    const cannotPair = on === 'each' && JSON.stringify(context.chunksOf(id)) !== JSON.stringify(chunks);
+    const rule: keyof typeof dependencyRules = cannotPair ? 'each-late' : on;
+    return `${rule} ${id}`;
+  };
+  return [
+    ['chunk', input.unmet ? [] : chunks.map(({ offset, indices }) => `${offset} ${indices}`)],
+    ['sbatch', sbatch.options],
+    ['sbatch_unset', sbatch.unset?.join(' ')],
+    // With several partitions, the reason that Slurm shows is true of only one.
+    ['never_starts', !job.partition?.includes(',') && NEVER_STARTS],
+    // Opening the gate would also release a job that the user asked to hold.
+    ['gate', input.gated && !job.sbatch.hold],
+    ['attention', hasSecrets || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
+    ['need', input.needs.map(needLine)],
+    ['tasks', input.tasks?.length],
+    ['parallel', input.tasks && job.parallel],
+    ['start_timeout', job.startTimeoutSeconds],
+  ];
+}
+
+function allocationLines({ input: { header }, job, mode }: PlanParts): PlanLine[] {
+  const lines: PlanLine[] = [['reports_ready', mode === 'allocation' || job.groups.length > 0]];
+  if (mode === 'allocation') lines.push(['idle', header.idleSeconds ?? 'never']);
+  if (mode === 'inside') {
+    lines.push(
+      ['allocation', header.allocation],
+      ['turn', Date.now()],
+      // By this point `share` has been turned into a number.
+      ['step_cpus', job.cpus !== 'share' && job.cpus],
+      ['step_memory', job.memoryMb !== 'share' && job.memoryMb],
+    );
+  }
+  return lines;
+}
+
+function codeLines({ workdir }: JobSpec, { code, links }: FrozenJob): PlanLine[] {
+  return [
+    ['code', code.id],
+    ['pack', code.packs],
+    ['dead', code.dead],
+    ['start', workdir.kind === 'ship' && workdir.start],
+    ['remote', workdir.kind === 'remote' && workdir.path],
+    ['link_path', Object.keys(links)],
+    ['link_target', Object.values(links)],
+  ];
+}
+
+function environmentLines({ job, context, setup }: PlanParts): PlanLine[] {
+  return [
+    ['prolog', context.cluster.prolog],
+    ['setup', job.setup?.run],
+    ['setup_id', setup.id],
+    ['setup_folder', setup.folder],
+    ['activate', job.activate],
+    ['env', assignments(job.env)],
+    ['gpus_per_node', componentsOf(job)[0]?.gpus?.[0]?.count ?? 0],
+  ];
+}
+
+function scriptLines({ script }: JobSpec): PlanLine[] {
+  return [
+    ['script', script?.text],
+    ['stdout', script?.stdout],
+    ['stderr', script?.stderr],
+    ['stdin', script?.stdin],
+    ['append', script?.append],
+  ];
+}
+
+function retryLines({ retry }: JobSpec): PlanLine[] {
+  return [
+    ['retry_attempts', retry?.attempts],
+    ['retry_on', retry?.on.join(' ')],
+    ['retry_signal', retry?.signal],
+    ['retry_warn', retry?.warnSeconds],
+  ];
+}
+
+function roleLines(roles: readonly Role[]): PlanLine[] {
+  return roles.flatMap(({ name, nodes, count, log, srun, command, lines }, position): PlanLine[] => {
+    const own: RoleLine[] = [
+      ['nodes', nodes],
+      ['count', count],
+      ['log', log],
+      ['srun', srun],
+      ['text', command && 'text' in command && command.text],
+      ['word', command && 'words' in command && command.words],
+      ...lines,
+    ];
+    return [['role', name], ...own.map((line) => lineOfRole(position, line))];
+  });
+}

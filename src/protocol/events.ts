@@ -1,0 +1,137 @@
+// The lines of a run's two records: `events`, which the job writes, and `journal`, which the login node writes.
+// A line is its type, then its fields with spaces between them, then ` ;`. The build checks that bash writes these
+// fields in this order. The lines are stored, so a new field goes at the end.
+
+interface FieldValues {
+  word: string;
+  number: number;
+  /** The rest of the line. */
+  text: string;
+}
+
+type Layouts = Record<string, Record<string, keyof FieldValues>>;
+
+/** Times are seconds since 1970. */
+export const events = {
+  /** `slurmId` is `12`, `12_3` or a step such as `12.4`. `cpus` is as Slurm writes it, such as `4(x2),8`. */
+  start: {
+    attempt: 'number',
+    submission: 'number',
+    time: 'number',
+    slurmId: 'word',
+    restarts: 'number',
+    nodes: 'word',
+    cpus: 'word',
+    memoryMb: 'number',
+  },
+  /** Where one worker is. The port is 0 if it has none. */
+  peer: { attempt: 'number', role: 'word', rank: 'number', host: 'word', address: 'word', port: 'number' },
+  /** All workers are up. */
+  ready: { attempt: 'number', time: 'number' },
+  /** The rank that failed first. */
+  culprit: { attempt: 'number', role: 'word', rank: 'number', host: 'word' },
+  /** Explains the cause in `exit`. */
+  note: { attempt: 'number', text: 'text' },
+  /** A message of Slurm's that went to the user's log. */
+  slurm: { attempt: 'number', text: 'text' },
+  usage: { attempt: 'number', cpuMs: 'number', peakBytes: 'number' },
+  /** Why the job asks for another attempt. */
+  again: { attempt: 'number', cause: 'word' },
+  /** Slurm refused the requeue. */
+  stay: { attempt: 'number', text: 'text' },
+  /** `cause` is one of `exitCauses`, `next` is `final` or `requeue`, and `logSizes` is `NAME=BYTES` for each log. */
+  exit: {
+    attempt: 'number',
+    time: 'number',
+    code: 'number',
+    cause: 'word',
+    next: 'word',
+    submission: 'number',
+    logSizes: 'text',
+  },
+} as const satisfies Layouts;
+
+export const exitCauses = [
+  'exited',
+  'signalled',
+  'cancelled',
+  'idle',
+  'checkpointed', // The program caught the warning of its time limit, and stopped.
+  'preempted',
+  'node_failed',
+  'start_timeout',
+  'unmet', // A run that it needs did not end as needed. The note names that run.
+  'interrupted', // Slurm, or someone else, sent TERM.
+  'lost', // srun ended without a report from the ranks.
+  'problem', // The note says what.
+  // The stage of the preparation that failed:
+  'code',
+  'prolog',
+  'image',
+  'setup',
+] as const;
+
+export type ExitCause = (typeof exitCauses)[number];
+
+/** `task` is a task's number, or `all`. */
+const cancelFields = { submission: 'number', time: 'number', task: 'word' } as const;
+
+/** The journal lines that bash writes. */
+export const agentJournalEntries = {
+  /** scancel is about to be called. */
+  cancelling: cancelFields,
+  cancelled: cancelFields,
+  /** scancel failed. */
+  uncancelled: cancelFields,
+  /** A client queued tasks that the sweep could not queue itself. */
+  mended: { time: 'number' },
+} as const satisfies Layouts;
+
+/** The journal lines that the client writes and the agent only appends. */
+const clientJournalEntries = {
+  /** How the submission ended, where no job could record that. */
+  verdict: { submission: 'number', json: 'text' },
+  /** Slurm's last row for a job. */
+  slurm: { json: 'text' },
+  /** Slurm knows nothing of this job any more. */
+  forgotten: { slurmId: 'word' },
+} as const satisfies Layouts;
+
+export const journalEntries = { ...agentJournalEntries, ...clientJournalEntries };
+
+type Decoded<Declared extends Layouts> = {
+  [Type in keyof Declared]: { type: Type } & {
+    -readonly [Name in keyof Declared[Type]]: FieldValues[Declared[Type][Name]];
+  };
+}[keyof Declared];
+
+export type JobEvent = Decoded<typeof events>;
+export type JournalEntry = Decoded<typeof journalEntries>;
+
+const LINE_END = ' ;';
+
+/** False for a line that is still being written. */
+export const isWholeLine = (line: string): boolean => line.endsWith(LINE_END);
+
+/** Undefined for a line that is not whole, or whose type a later version has added. */
+export const decodeEvent = (line: string): JobEvent | undefined => decode(events, line);
+
+export const decodeJournalEntry = (line: string): JournalEntry | undefined => decode(journalEntries, line);
+
+/** The entry as a line of the journal, with its newline. */
+export function encodeJournalEntry(entry: JournalEntry): string {
+  const values = Object.keys(journalEntries[entry.type]).map((name) => entry[name as keyof JournalEntry]);
+  return `${[entry.type, ...values].join(' ')}${LINE_END}\n`;
+}
+
+function decode<Declared extends Layouts>(layouts: Declared, line: string): Decoded<Declared> | undefined {
+  if (!isWholeLine(line)) return undefined;
+  const [type = '', ...words] = line.slice(0, -LINE_END.length).split(' ');
+  if (!Object.hasOwn(layouts, type)) return undefined;
+  const fields = Object.entries(layouts[type] ?? {}).map(([name, kind], position) => {
+    if (kind === 'text') return [name, words.slice(position).join(' ')];
+    const word = words[position] ?? '';
+    return [name, kind === 'number' ? Number(word) : word];
+  });
+  return { type, ...Object.fromEntries(fields) };
+}

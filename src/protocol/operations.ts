@@ -1,0 +1,305 @@
+// Every operation that the client can ask of the agent. The build generates the agent's dispatch table from this list,
+// and fails unless remote/agent has a function for each operation that takes these arguments under these names.
+import {
+  choice,
+  commands,
+  each,
+  flag,
+  id,
+  idList,
+  number,
+  optional,
+  records,
+  steps,
+  taskOrAll,
+  text,
+} from './arguments.js';
+import { type ArgumentsOf, declareOperations } from './operation.js';
+import * as reply from './replies.js';
+
+/** A path with any bytes in it, escaped for `printf %b`. */
+const escapedPath = text;
+/** Such paths, each ended by an escaped NUL. */
+const escapedPaths = text;
+/** A pack that `write` requests have just put under packs/, by its temporary name. */
+const upload = { file: id, size: number };
+
+/** Where a command is to run. An external job has no `run`, and then `command` is the command itself. */
+const execTarget = {
+  run: optional(id),
+  slurmId: id,
+  hetGroup: optional(number),
+  host: id,
+  role: optional(number),
+  nodeRank: optional(number),
+  submission: optional(number),
+  attempt: optional(number),
+  task: optional(number),
+  command: each(text),
+};
+
+export const operations = declareOperations({
+  // The connection and the cluster (remote/agent/session.sh, check.sh, slurm-queries.sh)
+
+  /** Does nothing. Its answer shows that the session has opened. */
+  hello: { kind: 'op', idempotent: true, args: {}, reply: reply.nothing },
+  /** A session inside this one, for another process on the laptop when sshd allows no more sessions. */
+  session: { kind: 'stream', idempotent: false, args: { bootScript: text }, reply: reply.nothing },
+  /** What `cluster check` tests, as lines of `NAME<tab>STATUS<tab>TEXT`. It also runs where Slurm is missing. */
+  checkSite: { kind: 'op', idempotent: true, args: { root: text }, reply: reply.text },
+  /** Runs Slurm queries. `@SCRIPT@` stands for a script to try sbatch with, and `=@USER@` for the user's name. */
+  facts: { kind: 'op', idempotent: true, args: { commands }, reply: reply.commandResults },
+  /** For each job, `#job ID` and scontrol's answer, or `#forgotten ID`. It stops when the controller does not answer. */
+  lookup: { kind: 'op', idempotent: true, args: { slurmIds: each(id) }, reply: reply.text },
+  /** sacct's rows, in the body. `none` means that the site keeps no accounting. */
+  accounting: {
+    kind: 'op',
+    idempotent: true,
+    args: { options: each(text) },
+    reply: reply.outcome('ok', 'none', 'failed'),
+  },
+
+  // Submitting (remote/agent/submit.sh)
+
+  /** Those of the packs that the store does not have. */
+  lacking: { kind: 'op', idempotent: true, args: { packs: each(id) }, reply: reply.lines },
+  /** Makes runs and hands them to Slurm. Sent again, it finds what was done and does the rest. */
+  submit: {
+    kind: 'commit',
+    idempotent: true,
+    args: {
+      steps: steps({
+        upload,
+        /** Only one run may have this key. `replaces` is an ended run that has it now. */
+        key: { hash: id, replaces: optional(id) },
+        /** Begins a run. The steps up to the next `run` belong to it. */
+        run: { run: id, submission: number },
+        /** Fails unless `path` exists on the cluster. `subject` names it in the error. */
+        link: { subject: text, path: text },
+        /** The run works in this folder, which must exist. */
+        remote: { path: text },
+        file: { name: id, content: text },
+        /** The submission's record, which is stored with the login node's time. */
+        round: { submission: number, json: text },
+        secrets: { content: text },
+        journal: { lines: text },
+        packs: { packs: idList },
+        /** The run needs this folder of the store to be built on the login node first. */
+        built: { run: id, folder: id },
+      }),
+    },
+    reply: reply.outcome(
+      'queued', // The body is a report, as from `inspect`.
+      'missing', // PACK...: the store lacks these.
+      'existing', // RUN: it has the key, so nothing was submitted.
+      'build', // RUN FOLDER: call `build` with this folder, and submit again.
+      'again', // An earlier copy of this request is taking the run back.
+      'refused', // RUN: the body is Slurm's refusal.
+      'unreached', // RUN: the controller did not answer. The body is sbatch's last complaint.
+      'unrecorded', // RUN: the job's id could not be stored, so the job was cancelled.
+    ),
+  },
+  /** Runs a setup on the login node, with its output going to the client. */
+  build: { kind: 'stream', idempotent: false, args: { folder: id, submission: number }, reply: reply.nothing },
+
+  // Reading runs (remote/agent/evidence.sh, watch.sh, details.sh, files.sh). src/state parses the reports.
+
+  /**
+   * A report on runs. A ref is `id:ID`, `name:SLUG`, `slurm:NUMBER` or `newest:`.
+   * `brief` leaves out the tasks of a sweep that has a summary. `detail` adds parameters, the description and usage.
+   */
+  inspect: {
+    kind: 'op',
+    idempotent: true,
+    args: { depth: choice('brief', 'full', 'detail'), refs: each(id) },
+    reply: reply.text,
+  },
+  /** A brief report on a selection. The filter is a name's slug, or for `matching` some text in run.json. */
+  list: {
+    kind: 'op',
+    idempotent: true,
+    args: { selection: choice('recent', 'all', 'name', 'live', 'matching'), filter: optional(text) },
+    reply: reply.text,
+  },
+  /** Sends an `evidence` frame whenever something changes. The client tells it `add ID [logs]` and `drop ID`. */
+  watch: { kind: 'stream', idempotent: true, args: {}, reply: reply.nothing },
+  /** `SIZE PATH` for every log, as `wc -c` prints it. */
+  logs: { kind: 'op', idempotent: true, args: { run: id, task: optional(number) }, reply: reply.lines },
+  /** The file's size on a line, then its last lines. */
+  tail: { kind: 'op', idempotent: true, args: { path: text, lines: number }, reply: reply.bytes },
+  /** `FILE:LINE` for each line of the run's small files that match the patterns. */
+  lines: { kind: 'op', idempotent: true, args: { run: id, patterns: each(id) }, reply: reply.lines },
+  /** `FILE:LINE` for the run's results. One that is too large is only named, as `#large FILE`. */
+  results: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.text },
+  /** Enough of the end of each log to show why it failed. */
+  ends: { kind: 'op', idempotent: true, args: { paths: each(text) }, reply: reply.nulEndedTexts },
+  /** Less comes back at the end of the file, and nothing if the file is missing. */
+  read: { kind: 'op', idempotent: true, args: { path: text, offset: number, length: number }, reply: reply.bytes },
+  /** -1 for a file that is missing. */
+  sizes: { kind: 'op', idempotent: true, args: { paths: each(text) }, reply: reply.numbers },
+  /** Makes the login node drop what it has cached of the files that the runs' nodes write. */
+  refresh: { kind: 'op', idempotent: true, args: { runs: each(id) }, reply: reply.nothing },
+
+  // Changing runs (remote/agent/control.sh, repair.sh, remove.sh)
+
+  /** One scancel for all targets. An external job has no `run`. For a whole run, the agent finds the Slurm ids. */
+  cancel: {
+    kind: 'commit',
+    idempotent: true,
+    args: { targets: records({ run: optional(id), submission: number, task: taskOrAll, slurmIds: idList }) },
+    reply: reply.nothing,
+  },
+  /** `unit` is the folder under runs/ of a run or a task. An external job has none. */
+  signal: {
+    kind: 'op',
+    idempotent: false,
+    args: { name: id, submission: number, targets: records({ unit: optional(id), slurmId: optional(id) }) },
+    reply: reply.nothing,
+  },
+  /**
+   * Keeps what Slurm said, since Slurm forgets. Unless `place` is `live`, the run then leaves the live list and its
+   * secrets are deleted. `part` is a job of a pipeline, and `top` any other run.
+   */
+  finalize: {
+    kind: 'commit',
+    idempotent: true,
+    args: {
+      runs: records({ run: id, submission: number, place: choice('top', 'part', 'live'), lines: text, summary: text }),
+    },
+    reply: reply.nothing,
+  },
+  /** Puts finalized runs back on the live list. */
+  reopen: { kind: 'commit', idempotent: true, args: { runs: each(id) }, reply: reply.nothing },
+  /** Ends a run that must not start any more, and adds the lines to its journal. */
+  abandon: {
+    kind: 'commit',
+    idempotent: true,
+    args: { run: id, submission: number, lines: text },
+    reply: reply.nothing,
+  },
+  /** Queues the chunks that are not queued yet. With `inDoubt`, Slurm may have the next one already. */
+  feed: {
+    kind: 'commit',
+    idempotent: true,
+    args: { run: id, inDoubt: flag },
+    reply: reply.outcome('fed', 'unchanged'),
+  },
+  /** Cancels a job that Slurm queued twice, unless it is the one that the run has on record. */
+  dropDuplicate: { kind: 'commit', idempotent: true, args: { run: id, slurmId: id }, reply: reply.nothing },
+  /** Deletes ended runs, and whatever only they used. `check` only fails where `delete` would. */
+  remove: {
+    kind: 'commit',
+    idempotent: true,
+    args: { mode: choice('check', 'delete'), runs: each(id) },
+    reply: reply.nothing,
+  },
+
+  // Working inside a job (remote/agent/exec.sh, terminal.sh, ports.sh)
+
+  /** Starts a step in the job. In one of sortie's runs, the step then waits for its `execRequest`. */
+  exec: { kind: 'stream', idempotent: false, args: execTarget, reply: reply.nothing },
+  /** The same for a second ssh that has a terminal: writes the script that it runs, and lasts until it is stopped. */
+  terminal: { kind: 'stream', idempotent: false, args: execTarget, reply: reply.nothing },
+  /** Gives the waiting `calls` their command and today's code, as plan lines. `missing` names packs. */
+  execRequest: {
+    kind: 'op',
+    idempotent: false,
+    args: { run: id, submission: number, calls: idList, lines: text, packs: idList, uploads: records(upload) },
+    reply: reply.outcome('written', 'missing', 'over'),
+  },
+  /** Runs a command on the login node. */
+  login: { kind: 'stream', idempotent: false, args: { command: each(text) }, reply: reply.nothing },
+  /** Ctrl-C for the command of an `exec` or `login` call. The host is `login` for the latter. */
+  interrupt: { kind: 'op', idempotent: false, args: { call: number, host: id }, reply: reply.nothing },
+  /** Keeps an allocation from being released as idle, until the call is stopped. */
+  keepInUse: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.nothing },
+  /**
+   * A TCP connection, made from a step on `node`, or without one from the login node. It prints `+` once connected.
+   * Without `host`, it connects to wherever that machine listens on the port.
+   */
+  dial: {
+    kind: 'stream',
+    idempotent: true,
+    args: {
+      run: optional(id),
+      slurmId: optional(id),
+      hetGroup: optional(number),
+      node: optional(id),
+      host: optional(id),
+      port: number,
+    },
+    reply: reply.nothing,
+  },
+  /** The public half of the SSH host key that all of the user's jobs share. It is made when first needed. */
+  hostKey: { kind: 'commit', idempotent: true, args: {}, reply: reply.text },
+
+  // Transferring files (remote/agent/listing.sh, transfer.sh). A listing is gzipped, and starts with its folder.
+
+  /** A listing of the run's working copies, with the lists that tell which files the run did not make. */
+  runFiles: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.bytes },
+  /** A listing of a path as the user wrote it. If that is a folder and `name` is given, of `name` inside it. */
+  tree: { kind: 'op', idempotent: true, args: { path: text, name: optional(text) }, reply: reply.bytes },
+  /** The files' bytes, one after another, up to the limit. A `stamps` frame then lists the files as they are now. */
+  fetch: { kind: 'op', idempotent: true, args: { paths: escapedPaths, limit: number }, reply: reply.bytes },
+  /** Sends a part of a file as `piece` frames, at most `ahead` without credit. The reply is the file's listing entry. */
+  pieces: {
+    kind: 'stream',
+    idempotent: true,
+    args: { path: escapedPath, from: number, to: number, pieceBytes: number, ahead: number },
+    reply: reply.bytes,
+  },
+  /** What sha256sum prints. A file that cannot be read is left out. */
+  hashes: { kind: 'op', idempotent: true, args: { paths: escapedPaths }, reply: reply.bytes },
+  /** What sha256sum prints for the start of a file. */
+  hashStart: { kind: 'op', idempotent: true, args: { path: escapedPath, length: number }, reply: reply.text },
+  /** Makes folders and symbolic links. `links` are pairs: the link's target, then its path. */
+  make: { kind: 'op', idempotent: true, args: { folders: escapedPaths, links: escapedPaths }, reply: reply.nothing },
+  /** Unpacks a tar archive from its standard input. */
+  unpack: { kind: 'stream', idempotent: true, args: { folder: escapedPath }, reply: reply.nothing },
+  /** The size of an unfinished upload. Uploads of other versions, named alike up to the last dot, are deleted. */
+  partial: { kind: 'op', idempotent: true, args: { path: escapedPath }, reply: reply.text },
+  /** Writes its standard input into an unfinished upload. */
+  writeAt: { kind: 'stream', idempotent: true, args: { path: escapedPath, offset: number }, reply: reply.nothing },
+  /** Gives a finished upload its name, mode and time of change. */
+  place: {
+    kind: 'op',
+    idempotent: true,
+    args: { partial: escapedPath, path: escapedPath, size: number, mode: number, modified: id },
+    reply: reply.nothing,
+  },
+
+  // Container images (remote/agent/images.sh, image-build.sh, registry.sh)
+
+  /** Two lines: the runtime that was given or found, if any, and the machine's architecture. */
+  imageSite: { kind: 'op', idempotent: true, args: { runtime: optional(id), prolog: text }, reply: reply.lines },
+  /** Two lines: the real path of an image file of the user's, and its size and time of change. */
+  imageFile: { kind: 'op', idempotent: true, args: { path: text }, reply: reply.text },
+  /** Keeps `rm` from deleting the image until a run uses it. Prints the image's path in the store, if it is ready. */
+  holdImage: { kind: 'op', idempotent: true, args: { lease: id, key: id }, reply: reply.text },
+  /** Ends the lease once a run that names it is queued, or the client has gone. */
+  endLease: { kind: 'op', idempotent: true, args: { lease: id }, reply: reply.nothing },
+  /** Makes the image that the nodes run. `size` is given for a source that was uploaded into the store. */
+  image: {
+    kind: 'stream',
+    idempotent: true,
+    args: {
+      key: id,
+      runtime: optional(id),
+      prolog: text,
+      sourceKind: choice('registry', 'archive', 'sif'),
+      source: text,
+      size: optional(number),
+      plainHttp: flag,
+      registryUser: optional(text),
+      registryPassword: optional(text),
+      variables: each(text),
+    },
+    reply: reply.nothing,
+  },
+  /** The response, then a line with the server's address and curl's exit code. A config keeps logins out of `ps`. */
+  askRegistry: { kind: 'op', idempotent: true, args: { curlConfig: text }, reply: reply.text },
+  /** The files with the registry logins that the user has made on the cluster. */
+  registryLogins: { kind: 'op', idempotent: true, args: {}, reply: reply.nulEndedTexts },
+});
+
+export type SubmitStep = ArgumentsOf<typeof operations.submit>['steps'][number];

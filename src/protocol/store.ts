@@ -1,0 +1,90 @@
+// The names in the store. docs/run-folder.md says what each holds. The build fails if bash uses a name that is not
+// here. A name that ends in a dot is followed by a number or an id.
+
+export const storeNames = {
+  /** In the store itself. */
+  store: [
+    ...['runs', 'live', 'attention', 'keys', 'index', 'queue', 'asking.'],
+    ...['packs', 'envs', 'setups', 'images', 'staging', 'ssh', 'ssh.'],
+  ],
+  /** In a run's folder. */
+  run: [
+    ...['run.json', 'round.', 'job.', 'plan.', 'params', 'secrets', 'related', 'linked', 'uses', 'directory'],
+    ...['packs', 'batch.sh', 'path', 'queued.', 'waiters', 'slurm.', 'journal', 'journal.more', 'summary'],
+    ...['tasks', 'begun.', 'finished.', 'env', 'debug.'],
+    // Only in an allocation:
+    ...['inbox', 'in-use', 'closing', 'order.'],
+  ],
+  /** In a unit's folder, which is the run's folder or that of one of its tasks. */
+  unit: [
+    ...['events', 'control', 'attempt.', 'result.json', 'work'],
+    ...['installed', 'shipped', 'shipped.', 'spared', 'products', 'links', 'setup-done.'],
+    // Only while code or a setup is being put in place:
+    ...['incoming', 'merge.', 'copy-errors', 'before-setup', 'syncing'],
+  ],
+  /** In an attempt's folder. */
+  attempt: ['log', 'log.', 'usage.', 'shell', 'env', 'peers'],
+} as const;
+
+type Name<Place extends keyof typeof storeNames> = (typeof storeNames)[Place][number];
+
+/** A name as it stands on disk: `plan.` stands for `plan.1`, `plan.2` and so on. */
+type OnDisk<Declared extends string> = Declared extends `${string}.` ? `${Declared}${string}` : Declared;
+
+export type RunFileName = OnDisk<Name<'run'> | Name<'unit'>>;
+
+/** A path relative to the store, which is the working folder of every operation. */
+export const storePath = (top: OnDisk<Name<'store'>>, ...below: string[]): string => [top, ...below].join('/');
+
+export const runFolder = (id: string): string => storePath('runs', id);
+
+/** A unit's folder within its run's, with the final slash. It is empty for a run that has no tasks. */
+export const unitPrefix = (task: number | undefined): string => (task === undefined ? '' : `tasks/${task}/`);
+
+/** A file of an attempt, relative to the run's folder. */
+export const attemptFile = (task: number | undefined, attempt: number, name: OnDisk<Name<'attempt'>>): string =>
+  `${unitPrefix(task)}attempt.${attempt}/${name}`;
+
+/** A run's id is its name's slug, a dash, and this many random letters and digits. */
+export const RUN_ID_SUFFIX_LENGTH = 6;
+
+/** The files of a run or a unit that the client reads, by what they hold. */
+export const runFileNames = {
+  header: 'run.json',
+  journal: 'journal',
+  events: 'events',
+  params: 'params',
+  summary: 'summary',
+  remoteDirectory: 'directory',
+  linkedRuns: 'linked',
+  result: 'result.json',
+  work: 'work',
+  tasks: 'tasks',
+  links: 'links',
+  setupProducts: 'products',
+  shipped: 'shipped',
+  frozenJob: (submission: number) => `job.${submission}.json` as const,
+  /** What Slurm wrote to the job's output. A run inside an allocation has `step` in place of a Slurm id. */
+  slurmOutput: (submission: number, chunk: number, slurmId: string) =>
+    `slurm.${submission}.${chunk}.${slurmId}.out` as const,
+  trace: (host: string) => `debug.${host}.log` as const,
+} as const satisfies Record<string, RunFileName | ((...parts: never[]) => RunFileName)>;
+
+/** What follows the dot in a name such as `round.2`. Undefined for any other name. */
+export const suffixAfter = (prefix: Name<'run' | 'attempt'>, name: string): string | undefined =>
+  name.startsWith(prefix) ? name.slice(prefix.length) : undefined;
+
+/** Undoes `unitPrefix`: `tasks/3/events` is the file `events` of task 3. */
+export function parseUnitPath(path: string): { task: number | undefined; name: string } {
+  const [prefix = '', task] = /^tasks\/(\d+)\//.exec(path) ?? [];
+  return { task: task === undefined ? undefined : Number(task), name: path.slice(prefix.length) };
+}
+
+/** Undoes `attemptFile`. Undefined for a path that is not in an attempt's folder. */
+export function parseAttemptFile(
+  path: string,
+): { task: number | undefined; attempt: number; name: string } | undefined {
+  const unit = parseUnitPath(path);
+  const [, attempt, name] = /^attempt\.(\d+)\/(.+)$/.exec(unit.name) ?? [];
+  return name === undefined ? undefined : { task: unit.task, attempt: Number(attempt), name };
+}

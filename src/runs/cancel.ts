@@ -1,0 +1,53 @@
+import { attempt } from '../core/batch.js';
+import type { ArgumentsOf } from '../protocol/operation.js';
+import { operations } from '../protocol/operations.js';
+import type { RunStatus } from '../state/types.js';
+import type { Agent } from '../transport/agent.js';
+import { isSlurmId, type RunReader } from './reader.js';
+import { findRuns, type RunOrTask, requireTask } from './refs.js';
+import type { Watcher } from './watcher.js';
+
+/** Most jobs stop at once, and then the answer can say so. One that cleans up for longer is not waited for. */
+const STOPPING_MS = 3000;
+
+type CancelTarget = ArgumentsOf<typeof operations.cancel>['targets'][number];
+
+/** Cancels them all with one scancel. Gives a status or an error for each. */
+export async function cancelRuns(
+  { agent, reader, watcher }: { agent: Agent; reader: RunReader; watcher: Watcher },
+  runs: readonly RunOrTask[],
+): Promise<(RunStatus | Error)[]> {
+  const ids = runs.map(({ id }) => id);
+  await findRuns(reader, ids, 'full');
+  const targetsByRun = runs.map((run) => attempt(() => targetsOf(reader, run)));
+  const targets = targetsByRun.flatMap((each) => (each instanceof Error ? [] : each));
+  if (targets.length > 0) {
+    await agent.call(operations.cancel, { targets });
+    await findRuns(reader, ids, 'full');
+  }
+  const timeout = AbortSignal.timeout(STOPPING_MS);
+  return Promise.all(
+    runs.map(async ({ id, task }, at) => {
+      if (targetsByRun[at] instanceof Error) return targetsByRun[at];
+      const status = reader.status(id);
+      return status.done || task !== undefined ? status : watcher.untilDone(id, timeout);
+    }),
+  );
+}
+
+/** None for what has ended already. */
+function targetsOf(reader: RunReader, { id, task }: RunOrTask): CancelTarget[] {
+  if (isSlurmId(id)) {
+    const slurmId = task === undefined ? id : `${id}_${task}`;
+    return reader.status(id).done ? [] : [{ submission: 0, task: 'all', slurmIds: [slurmId] }];
+  }
+  const view = reader.view(id);
+  if (task !== undefined) {
+    const { done, submissionNumber, slurmId } = requireTask(view, task);
+    return done ? [] : [{ run: id, submission: submissionNumber, task, slurmIds: slurmId ? [slurmId] : [] }];
+  }
+  // A pipeline's later jobs go first, or they would be seen to end because an earlier one had.
+  return [view, ...view.parts.map(([, part]) => part).reverse()]
+    .filter(({ done }) => !done)
+    .map((each) => ({ run: each.evidence.id, submission: each.submissionNumber, task: 'all', slurmIds: [] }));
+}

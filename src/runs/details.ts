@@ -1,0 +1,134 @@
+// The detailed status: tasks, attempts, usage, and for a failure the last lines and what to do next.
+import { parseParams } from '../plan/params.js';
+import type { ExitCause } from '../protocol/events.js';
+import { operations } from '../protocol/operations.js';
+import { attemptFile, runFileNames, runFolder } from '../protocol/store.js';
+import { recogniseCause } from '../slurm/log-causes.js';
+import { readAttempts } from '../state/attempts.js';
+import { frozenJobOf, taskNumber, WHOLE_RUN } from '../state/evidence.js';
+import { hintsFor } from '../state/hints.js';
+import { reasonOf } from '../state/reasons.js';
+import type { RunView, Unit } from '../state/run-state.js';
+import { type ClusterInfo, directoryOf, isoTime, withoutUndefined } from '../state/status.js';
+import type { RunStatus, TaskStatus } from '../state/types.js';
+import { sumUsage, usageOf } from '../state/usage.js';
+import type { Agent } from '../transport/agent.js';
+import { isSlurmId, type RunReader } from './reader.js';
+import { findRuns } from './refs.js';
+
+const LAST_LINES = 15;
+/** With these causes, the job had got as far as starting its ranks. */
+const CAUSES_AFTER_START: ExitCause[] = ['exited', 'signalled', 'interrupted', 'lost', 'problem', 'checkpointed'];
+
+interface DetailServices {
+  agent: Agent;
+  reader: RunReader;
+}
+
+export interface StatusRequest {
+  id: string;
+  /** Its evidence was read in detail a moment ago, so it need not be read again. */
+  wasJustRead: boolean;
+}
+
+/** Gives a status or an error for each request. */
+export async function readDetailedStatuses(
+  services: DetailServices,
+  requests: readonly StatusRequest[],
+): Promise<(RunStatus | Error)[]> {
+  const unread = requests.filter(({ wasJustRead }) => !wasJustRead).map(({ id }) => id);
+  const found = unread.length > 0 ? await findRuns(services.reader, unread, 'detail') : [];
+  const errors = new Map<string | undefined, Error>();
+  for (const [at, each] of found.entries()) {
+    if (each instanceof Error) errors.set(unread[at], each);
+  }
+  const ids = requests.map(({ id }) => id).filter((id) => !errors.has(id));
+  const statuses = await detailedStatuses(services, ids);
+  return requests.map(({ id }) => errors.get(id) ?? (statuses[ids.indexOf(id)] as RunStatus));
+}
+
+/** For runs whose evidence was just read in detail. One more request fetches the ends of all failed logs. */
+export async function detailedStatuses(
+  { agent, reader }: DetailServices,
+  ids: readonly string[],
+): Promise<RunStatus[]> {
+  const failures: { status: RunStatus; logPath: string }[] = [];
+  const describe = (view: RunView, status: RunStatus): RunStatus => {
+    const detailed = { ...status, ...detailsOf(view, reader.clusterInfo) };
+    const { jobs } = status;
+    if (jobs) {
+      detailed.jobs = Object.fromEntries(
+        view.parts.map(([name, part]) => [name, describe(part, jobs[name] as RunStatus)]),
+      );
+    }
+    detailed.hints = hintsFor(detailed);
+    const failed = view.units.find(hasFailedAfterStart);
+    if (failed) failures.push({ status: detailed, logPath: logOfFailure(view, failed) });
+    return detailed;
+  };
+  const statuses = ids.map((id) => (isSlurmId(id) ? reader.status(id) : describe(reader.view(id), reader.status(id))));
+  const paths = failures.map(({ logPath }) => logPath);
+  const logEnds = paths.length > 0 ? await agent.call(operations.ends, { paths }) : [];
+  for (const [at, { status }] of failures.entries()) addLogEnd(status, logEnds[at] ?? '');
+  return statuses;
+}
+
+function detailsOf(view: RunView, clusterInfo: ClusterInfo): Partial<RunStatus> {
+  const job = frozenJobOf(view.evidence, view.submissionNumber)?.job;
+  const [unit] = view.units;
+  if (!unit) return withoutUndefined({ job });
+  if (unit.task === WHOLE_RUN) return withoutUndefined({ job, usage: usageOf(view, unit), attempts: attemptsOf(view) });
+  const tasks = tasksOf(view, clusterInfo);
+  return withoutUndefined({ job, tasks, usage: sumUsage(tasks.flatMap((task) => task.usage ?? [])) });
+}
+
+export function tasksOf(view: RunView, clusterInfo: ClusterInfo): TaskStatus[] {
+  const params = parseParams(view.evidence.files.get(runFileNames.params) ?? []);
+  return view.units.map((unit) => ({
+    index: unit.task,
+    params: params.get(unit.task) ?? {},
+    state: unit.state,
+    exitCode: unit.exitCode,
+    attempt: unit.attempt,
+    directory: directoryOf(view, clusterInfo, unit.task),
+    reason: reasonOf(view, unit, clusterInfo.facts),
+    startedAt: isoTime(unit.startedAt),
+    endedAt: isoTime(unit.endedAt),
+    ...withoutUndefined({ usage: usageOf(view, unit) }),
+  }));
+}
+
+function attemptsOf({ evidence }: RunView): RunStatus['attempts'] {
+  return readAttempts(evidence.events.get(WHOLE_RUN) ?? []).flatMap(({ number, start, exit }) => {
+    if (!start) return [];
+    const times = { startedAt: isoTime(start.time) as string, endedAt: isoTime(exit?.time) };
+    return [{ attempt: number, ...times, exitCode: exit?.code ?? null, nodes: start.nodes }];
+  });
+}
+
+const hasFailedAfterStart = ({ done, state, record }: Unit): boolean =>
+  done && state !== 'completed' && state !== 'cancelled' && record?.start !== undefined;
+
+/** Where ranks have their own logs and had started: that of the rank that failed first. Otherwise the main log. */
+function logOfFailure({ evidence, submission }: RunView, { task, record }: Unit): string {
+  const { culprit, exit, number = 1 } = record ?? {};
+  const role = submission.roles.find(({ name }) => name === (culprit?.group ?? 'main'));
+  const hasRankLog = role && role.log !== 'log' && CAUSES_AFTER_START.includes(exit?.cause ?? 'lost');
+  const name = hasRankLog ? (`${role.log}.${culprit?.rank ?? 0}` as `log.${string}`) : 'log';
+  return `${runFolder(evidence.id)}/${attemptFile(taskNumber(task), number, name)}`;
+}
+
+function addLogEnd(status: RunStatus, logEnd: string): void {
+  status.lastLines = lastLines(logEnd);
+  const known = status.state === 'failed' ? recogniseCause(logEnd) : undefined;
+  if (!known) return;
+  status.reason = `${status.reason} ${known.cause}`;
+  status.hints?.unshift(known.hint);
+}
+
+/** As a terminal would show them: of a progress bar, only its last state. */
+function lastLines(text: string): string[] {
+  if (!text) return [];
+  const lines = text.replace(/[\r\n]+$/, '').split('\n');
+  return lines.slice(-LAST_LINES).map((line) => line.replace(/\r+$/, '').split('\r').at(-1) ?? '');
+}

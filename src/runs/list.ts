@@ -1,0 +1,109 @@
+import { slugOf } from '../plan/ids.js';
+import { baseId, type RowIndex } from '../slurm/job-rows.js';
+import { parseDuration } from '../spec/units.js';
+import { externalJobStatus } from '../state/external-job.js';
+import type { RunState, RunStatus } from '../state/types.js';
+import type { Agent } from '../transport/agent.js';
+import type { ListQuery, RunReader } from './reader.js';
+import { hasName, runInFolder } from './refs.js';
+import { askAccounting } from './slurm-lookup.js';
+import type { ListOptions } from './types.js';
+
+/** How many ended runs, and how many ended external jobs, a plain listing shows. */
+const RECENT = 20;
+/** How far `all` reaches into accounting; sites limit the span of a query. */
+const ALL_SECONDS = 365 * 86_400;
+const LIVE_STATES: RunState[] = ['pending', 'running', 'suspended'];
+
+interface ListServices {
+  agent: Agent;
+  reader: RunReader;
+  note(text: string): void;
+}
+
+export async function listRuns(services: ListServices, options: ListOptions = {}): Promise<RunStatus[]> {
+  const { reader } = services;
+  const { name, experiment, signal } = options;
+  const states = options.state === undefined ? undefined : [options.state].flat();
+  const since = options.since === undefined ? undefined : parseDuration(options.since);
+  const onlyLive = states?.every((state) => LIVE_STATES.includes(state)) ?? false;
+  const wantsHistory = !onlyLive && (options.all === true || since !== undefined);
+  const wantsAllRuns = wantsHistory || (states !== undefined && !onlyLive);
+  // Names and experiments select among sortie's runs alone.
+  const isGeneral = name === undefined && experiment === undefined;
+
+  let query: ListQuery = { selection: wantsAllRuns ? 'all' : 'recent' };
+  if (name !== undefined) {
+    query = { selection: onlyLive ? 'live' : 'name', filter: slugOf(name) };
+  } else if (experiment !== undefined) {
+    query = { selection: 'matching', filter: `"experiment":${JSON.stringify(experiment)}` };
+  }
+  const [report, history] = await Promise.all([
+    reader.list(query, { signal, early: isGeneral }),
+    isGeneral && wantsHistory ? readHistory(services, since ?? ALL_SECONDS, signal) : undefined,
+  ]);
+
+  const listed = [...new Set(report.refs.get('list'))]
+    .filter((id) => name === undefined || hasName(reader, id, name))
+    .flatMap((id) => reader.statusForList(id) ?? []);
+  const ids = new Set(listed.map(({ id }) => id));
+  const isShownInPipeline = ({ pipeline }: RunStatus) => pipeline !== undefined && (isGeneral || ids.has(pipeline));
+  const matching = [
+    ...listed.filter((run) => !isShownInPipeline(run)),
+    ...(isGeneral ? externalJobs(reader, history) : []),
+  ]
+    .filter((run) => !states || states.includes(run.state))
+    .filter((run) => since === undefined || wasLiveWithin(run, since));
+  const shown = query.selection === 'recent' ? withoutOld(matching) : matching;
+  return shown.sort(newestFirst('submittedAt'));
+}
+
+const wasLiveWithin = ({ done, endedAt, submittedAt }: RunStatus, seconds: number): boolean =>
+  !done || Date.parse(endedAt ?? submittedAt ?? '') >= Date.now() - seconds * 1000;
+
+function withoutOld(all: readonly RunStatus[]): RunStatus[] {
+  const ended = all.filter(({ done }) => done);
+  const oldOnes = (some: RunStatus[]) => some.sort(newestFirst('endedAt')).slice(RECENT);
+  const old = new Set([
+    ...oldOnes(ended.filter(({ kind }) => kind === 'foreign')),
+    ...oldOnes(ended.filter(({ kind }) => kind !== 'foreign')),
+  ]);
+  return all.filter((run) => !old.has(run));
+}
+
+/** Within one second, the higher Slurm id is the newer. */
+function newestFirst(key: 'submittedAt' | 'endedAt') {
+  const timeOf = (run: RunStatus) => Date.parse(run[key] ?? run.submittedAt ?? '');
+  const slurmIdOf = (run: RunStatus) => Number.parseInt(run.slurmIds[0] ?? '0', 10);
+  return (a: RunStatus, b: RunStatus) => timeOf(b) - timeOf(a) || slurmIdOf(b) - slurmIdOf(a);
+}
+
+async function readHistory({ agent, note }: ListServices, seconds: number, signal?: AbortSignal): Promise<RowIndex> {
+  const { failed, rows } = await askAccounting(
+    agent,
+    ['--user=@USER@', `--starttime=now-${Math.ceil(seconds)}`],
+    signal,
+  );
+  if (failed) {
+    note(
+      `Accounting on ${agent.clusterName} did not answer, so old jobs that were submitted without sortie are missing.`,
+    );
+  }
+  return rows;
+}
+
+function externalJobs(reader: RunReader, history: RowIndex | undefined): RunStatus[] {
+  const { queue } = reader.knowledge;
+  const ids = new Set([...(queue?.rows.bases ?? []), ...(history?.bases ?? [])]);
+  return [...ids].flatMap((id) => {
+    const listed = queue?.rows.family(baseId(id)) ?? [];
+    // The listing is newer than accounting, also about the range of an array's tasks that still wait.
+    const accounted = (history?.family(id) ?? [])
+      .filter((row) => !row.id.includes('[') || listed.length === 0)
+      .filter((row) => !queue?.rows.get(row.id));
+    const rows = [...listed, ...accounted];
+    if (!rows[0] || runInFolder(reader, rows[0].workDir)) return [];
+    const { tasks: _, ...status } = externalJobStatus(id, rows, { stale: queue?.failed ?? false }, reader.clusterInfo);
+    return [status];
+  });
+}

@@ -1,0 +1,106 @@
+// Which of a run's log files a request means, and what prefix each gets.
+
+import { SortieError } from '../../core/errors.js';
+import { parseAttemptFile } from '../../protocol/store.js';
+import { readAttempts } from '../../state/attempts.js';
+import { WHOLE_RUN } from '../../state/evidence.js';
+import type { RunView, Unit } from '../../state/run-state.js';
+import { requireTask } from '../refs.js';
+import type { LogOptions } from '../types.js';
+
+export interface SelectedLog {
+  prefix: string;
+  /** Logs are shown by task, attempt, role and rank. */
+  sortKey: number[];
+}
+
+export interface LogSelection {
+  /** Whether lines of several logs can meet, and so need prefixes. */
+  isMerged: boolean;
+  /** `path` is within the run's folder. */
+  match(path: string): SelectedLog | undefined;
+}
+
+/** `label` is the name of a pipeline's job, which then starts each prefix. */
+export function selectLogs(view: RunView, options: LogOptions, label?: string): LogSelection {
+  const { task, rank, group, attempt, follow } = options;
+  const { roles, hasGroups } = view.submission;
+  const units = task === undefined ? view.units : [requireTask(view, task)];
+  const chosenRoles = chooseRoles(view, options);
+  checkAttempt(view, units, attempt);
+  // A follower of an attempt that has not begun does not want the one before.
+  const firstAttempts = new Map(
+    units.map((unit) => [unit.task, attempt ?? (follow && !unit.done ? unit.attempt : lastStarted(view, unit))]),
+  );
+  const rankCount = chosenRoles.reduce((sum, role) => sum + (rank === undefined ? role.count : 1), 0);
+  const hasTasks = task === undefined && units[0]?.task !== WHOLE_RUN;
+
+  function match(path: string): SelectedLog | undefined {
+    const log = parseLogPath(path);
+    if (!log || log.attempt < (firstAttempts.get(log.task) ?? Infinity)) return undefined;
+    if (attempt !== undefined && log.attempt !== attempt) return undefined;
+    const role = roles.find((each) => each.log === (log.roleName ? `log.${log.roleName}` : 'log'));
+    const isOfChosenRank =
+      role !== undefined && chosenRoles.includes(role) && (rank === undefined || rank === log.rank);
+    // The main log also holds the setup's output, so it is shown unless ranks were asked for.
+    const isWantedMainLog = !log.roleName && rank === undefined && group === undefined;
+    if (!isOfChosenRank && !isWantedMainLog) return undefined;
+    const rolePosition = log.roleName && role ? roles.indexOf(role) : -1;
+    return { prefix: prefixOf(log), sortKey: [log.task, log.attempt, rolePosition, log.rank] };
+  }
+
+  function prefixOf(log: LogFile): string {
+    const words = label ? [label] : [];
+    if (hasTasks) words.push(`task ${log.task}`);
+    if (log.roleName && rankCount > 1) {
+      if (hasGroups) words.push(`${log.roleName}.${log.rank}`);
+      else words.push(hasTasks ? `rank ${log.rank}` : `${log.rank}`);
+    }
+    return words.length > 0 ? `[${words.join(' ')}] ` : '';
+  }
+
+  return { isMerged: hasTasks || rankCount > 1 || label !== undefined, match };
+}
+
+interface LogFile {
+  task: number;
+  attempt: number;
+  /** Absent for the main log. */
+  roleName?: string;
+  rank: number;
+}
+
+/** An attempt has the main `log`, and may have a `log.ROLE.RANK` for each rank. */
+function parseLogPath(path: string): LogFile | undefined {
+  const file = parseAttemptFile(path);
+  const [isLog, roleName, rank = 0] = /^log(?:\.(.+)\.(\d+))?$/.exec(file?.name ?? '') ?? [];
+  if (!file || !isLog) return undefined;
+  return { task: file.task ?? WHOLE_RUN, attempt: file.attempt, roleName, rank: Number(rank) };
+}
+
+function chooseRoles({ evidence: { id }, submission }: RunView, { group, rank }: LogOptions) {
+  const { roles: all, hasGroups } = submission;
+  const roles =
+    group === undefined
+      ? all.filter(({ name }) => rank === undefined || name !== 'controller')
+      : all.filter(({ name }) => hasGroups && name === group);
+  if (roles.length === 0) {
+    const hint = hasGroups ? `Its groups: ${all.map(({ name }) => name).join(', ')}.` : 'It has no groups.';
+    throw new SortieError('usage', `${id} has no group ${group}.`, { hint });
+  }
+  const most = Math.max(...roles.map(({ count }) => count));
+  if (rank === undefined || rank < most) return roles.filter(({ count }) => (rank ?? 0) < count);
+  throw new SortieError('usage', `${id} has no rank ${rank}.`, { hint: `Its ranks are numbered 0 to ${most - 1}.` });
+}
+
+function checkAttempt({ evidence: { id } }: RunView, units: readonly Unit[], attempt: number | undefined): void {
+  const last = units.reduce((most, unit) => Math.max(most, unit.attempt), 1);
+  if (attempt === undefined || (attempt >= 1 && attempt <= last)) return;
+  throw new SortieError('usage', `${id} has no attempt ${attempt}.`, {
+    hint: `Its attempts are numbered 1 to ${last}.`,
+  });
+}
+
+function lastStarted({ evidence }: RunView, unit: Unit): number {
+  return readAttempts(evidence.events.get(unit.task) ?? []).findLast(({ start }) => start)?.number ?? unit.attempt;
+}

@@ -1,0 +1,165 @@
+// Finding out the state of runs: read the evidence, ask Slurm what it leaves open, and repair and finalize the runs.
+import { SortieError } from '../core/errors.js';
+import type { FactsCache } from '../inventory/facts.js';
+import { FORMAT } from '../plan/records.js';
+import type { ArgumentsOf } from '../protocol/operation.js';
+import { operations } from '../protocol/operations.js';
+import { baseId } from '../slurm/job-rows.js';
+import { needsFigures } from '../slurm/pending.js';
+import { parseReport, type Report } from '../state/evidence.js';
+import { externalJobStatus } from '../state/external-job.js';
+import type { Knowledge } from '../state/knowledge.js';
+import { pendingCode } from '../state/reasons.js';
+import type { RunView } from '../state/run-state.js';
+import { type ClusterInfo, statusOf, unreadableStatus } from '../state/status.js';
+import type { RunStatus } from '../state/types.js';
+import type { Agent, RequestOptions } from '../transport/agent.js';
+import type { Repairer } from './repair.js';
+import { lookUpJobs } from './slurm-lookup.js';
+
+export type Depth = ArgumentsOf<typeof operations.inspect>['depth'];
+export type ListQuery = ArgumentsOf<typeof operations.list>;
+
+/** With more open tasks than this, Slurm is asked about their whole array. */
+const MOST_SINGLE_LOOKUPS = 3;
+
+export const isSlurmId = (text: string): boolean => /^\d+([_+]\d+)?$/.test(text);
+
+interface ReaderServices {
+  agent: Agent;
+  knowledge: Knowledge;
+  repairer: Repairer;
+  facts: FactsCache;
+  clusterInfo(): ClusterInfo;
+}
+
+/** Reads one cluster's runs. Its async methods ask the cluster, and the others answer from what is known. */
+export class RunReader {
+  readonly knowledge: Knowledge;
+  readonly #services: ReaderServices;
+
+  constructor(services: ReaderServices) {
+    this.#services = services;
+    this.knowledge = services.knowledge;
+  }
+
+  get clusterInfo(): ClusterInfo {
+    return this.#services.clusterInfo();
+  }
+
+  inspect(ids: readonly string[], depth: Depth, signal?: AbortSignal): Promise<Report> {
+    return this.inspectRefs(ids.map(idRef), depth, signal);
+  }
+
+  /** `refs` are in the form that `operations.inspect` describes. */
+  async inspectRefs(refs: readonly string[], depth: Depth, signal?: AbortSignal): Promise<Report> {
+    const report = this.#learn(await this.#services.agent.call(operations.inspect, { depth, refs }, { signal }));
+    await this.reconcile([...report.runs.keys()], depth);
+    return report;
+  }
+
+  async list(query: ListQuery, options: Pick<RequestOptions, 'signal' | 'early'> = {}): Promise<Report> {
+    const report = this.#learn(await this.#services.agent.call(operations.list, query, options));
+    await this.reconcile([...report.runs.keys()], 'brief');
+    return report;
+  }
+
+  /** Asks Slurm about these jobs, which is more current than the shared listing. */
+  lookUp(slurmIds: readonly string[]): Promise<void> {
+    return lookUpJobs(this.#services, slurmIds);
+  }
+
+  /** Completes what is known of runs that were just read. Returns whether some job still awaits Slurm's word. */
+  async reconcile(ids: readonly string[], depth: Depth = 'full'): Promise<boolean> {
+    const { agent, knowledge, repairer, facts } = this.#services;
+    const views = () => ids.flatMap((id) => knowledge.stateOf(id) ?? []);
+    const liveViews = () => views().filter(({ evidence }) => evidence.live);
+    const liveUnits = () => liveViews().flatMap(({ units }) => units);
+    const readAgain = async (some: readonly RunView[]) => {
+      const refs = some.map(({ evidence }) => idRef(evidence.id));
+      if (refs.length > 0) this.#learn(await agent.call(operations.inspect, { depth, refs }));
+    };
+
+    await readAgain(await repairer.reopen(views()));
+    const unsure = liveViews().filter((view) => jobsInDoubt(view).length > 0);
+    if (unsure.length > 0 && !knowledge.queue?.failed) {
+      const slurmIds = unsure.flatMap(jobsInDoubt);
+      await lookUpJobs(this.#services, groupByArray(slurmIds), slurmIds);
+      // A job may have written its record since the files were read.
+      await readAgain(unsure);
+    }
+    await readAgain(await repairer.repair(liveViews()));
+    await repairer.finalizeInBackground(liveViews());
+
+    // Some pending reasons are explained with the cluster's limits.
+    const needsFacts = liveUnits().some((unit) => unit.state === 'pending' && needsFigures(pendingCode(unit)));
+    if (needsFacts && !facts.cached()) await facts.fetch().catch(() => undefined);
+    return liveUnits().some((unit) => unit.awaitsSlurm);
+  }
+
+  /** Of a run or an external job. */
+  status(id: string): RunStatus {
+    if (!isSlurmId(id)) return statusOf(this.view(id), this.clusterInfo);
+    const known = this.knowledge.externalJobRows(id);
+    if (known.rows.length === 0) throw this.notFound(id);
+    return externalJobStatus(id, known.rows, known, this.clusterInfo);
+  }
+
+  /** Like `status`, but a run that cannot be read is reported as such, and throws no error. */
+  statusForList(id: string): RunStatus | undefined {
+    const view = this.knowledge.stateOf(id);
+    if (view) return statusOf(view, this.clusterInfo);
+    const evidence = this.knowledge.evidenceOf(id);
+    return evidence && unreadableStatus(evidence, this.clusterInfo);
+  }
+
+  /** Throws unless the id is that of a run which this version can read. */
+  view(id: string): RunView {
+    const view = this.knowledge.stateOf(id);
+    if (view) return view;
+    if (isSlurmId(id)) {
+      throw new SortieError('usage', `Job ${id} was not submitted with sortie, so it has no run folder.`, {
+        hint: 'status, logs, wait and cancel work on it; `sortie cp` fetches its files.',
+      });
+    }
+    const format = this.knowledge.evidenceOf(id)?.header?.format ?? 0;
+    if (format <= FORMAT) throw this.notFound(id);
+    throw new SortieError('newer_format', `${id} was made by a newer sortie (run folder format ${format}).`, {
+      hint: 'Upgrade sortie. The run has been left untouched.',
+    });
+  }
+
+  notFound(ref: string | undefined): SortieError {
+    const { cluster } = this.clusterInfo;
+    if (ref) {
+      return new SortieError('not_found', `There is no run or job ${ref} on ${cluster}.`, {
+        hint: '`sortie ls --all` lists them.',
+      });
+    }
+    return new SortieError('not_found', `There are no runs on ${cluster} yet.`, {
+      hint: 'Start one with `sortie run -- COMMAND`.',
+    });
+  }
+
+  #learn(text: string): Report {
+    const report = parseReport(text);
+    this.knowledge.learn(report);
+    return report;
+  }
+}
+
+const idRef = (id: string) => `id:${id}`;
+
+/** The Slurm ids of the units whose state neither their files nor the listing can tell. */
+function jobsInDoubt({ units }: RunView): string[] {
+  return units
+    .filter((unit) => !unit.done && (unit.awaitsSlurm || unit.slurm.missing))
+    .flatMap(({ slurmId }) => slurmId ?? []);
+}
+
+function groupByArray(slurmIds: readonly string[]): string[] {
+  const counts = new Map<string, number>();
+  for (const id of slurmIds) counts.set(baseId(id), (counts.get(baseId(id)) ?? 0) + 1);
+  const hasManyTasks = (id: string) => (counts.get(baseId(id)) ?? 0) > MOST_SINGLE_LOOKUPS;
+  return [...new Set(slurmIds.map((id) => (hasManyTasks(id) ? baseId(id) : id)))];
+}

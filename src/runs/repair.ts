@@ -1,0 +1,150 @@
+// Nothing of sortie's stays running on the login node, so each client repairs and finalizes the runs that it reads.
+import { encodeJournalEntry } from '../protocol/events.js';
+import type { ArgumentsOf } from '../protocol/operation.js';
+import { operations } from '../protocol/operations.js';
+import { runFolder } from '../protocol/store.js';
+import { baseId } from '../slurm/job-rows.js';
+import { START_TIMED_OUT } from '../state/endings.js';
+import { WHOLE_RUN } from '../state/evidence.js';
+import { slurmRowLine, verdictLine } from '../state/journal.js';
+import type { Knowledge } from '../state/knowledge.js';
+import type { RunView } from '../state/run-state.js';
+import { type ClusterInfo, statusOf } from '../state/status.js';
+import type { Agent } from '../transport/agent.js';
+
+/** A submitter gives up after a minute and one last sbatch call. */
+const SUBMITTER_SECONDS = 120;
+
+type Finalization = ArgumentsOf<typeof operations.finalize>['runs'][number];
+type IsFirstTime = (...step: unknown[]) => boolean;
+
+interface RepairServices {
+  agent: Agent;
+  knowledge: Knowledge;
+  clusterInfo(): ClusterInfo;
+}
+
+export class Repairer {
+  readonly #services: RepairServices;
+  /** The steps that were taken already, so that a follower does not repeat them each time that it looks. */
+  readonly #taken = new Set<string>();
+
+  constructor(services: RepairServices) {
+    this.#services = services;
+  }
+
+  /** Returns the runs that it changed. A repair that fails is left to the next look. */
+  async repair(views: readonly RunView[]): Promise<RunView[]> {
+    const changed = await Promise.all(views.map((view) => this.#repairRun(view).catch(() => false)));
+    return views.filter((_, at) => changed[at]);
+  }
+
+  /**
+   * Puts runs that were finalized too early back on the live list, since Slurm is asked about live runs only.
+   * That happens when a job starts while it is being cancelled. Returns those runs.
+   */
+  async reopen(views: readonly RunView[]): Promise<RunView[]> {
+    const unfinished = views.filter(
+      ({ evidence, units }) => !evidence.live && units.some((unit) => !unit.done && (unit.slurmId ?? unit.record)),
+    );
+    const runs = unfinished.map(({ evidence }) => evidence.id);
+    if (runs.length > 0) await this.#services.agent.call(operations.reopen, { runs });
+    return unfinished;
+  }
+
+  /** Keeps what Slurm said of ended jobs, and takes ended runs off the live list. */
+  async finalize(views: readonly RunView[], signal?: AbortSignal): Promise<void> {
+    const live = views.filter(({ evidence }) => evidence.live);
+    const runs = live.flatMap((view) => this.#finalizationOf(view, () => true) ?? []);
+    if (runs.length > 0) await this.#services.agent.call(operations.finalize, { runs }, { signal });
+  }
+
+  /** Like `finalize`, but it does not wait for the answer, and sends nothing twice. */
+  async finalizeInBackground(views: readonly RunView[]): Promise<void> {
+    const runs = views.flatMap((view) => this.#finalizationOf(view, this.#isFirstTime) ?? []);
+    if (runs.length > 0) (await this.#services.agent.session()).post(operations.finalize, { runs });
+  }
+
+  /** Undefined if there is nothing to add. */
+  #finalizationOf(view: RunView, isFirstTime: IsFirstTime): Finalization | undefined {
+    const { evidence, submissionNumber, done } = view;
+    const { id, header } = evidence;
+    const stored = new Set(evidence.journal.map(encodeJournalEntry));
+    const lines = [...linesToKeep(view)].filter((line) => !stored.has(line) && isFirstTime(id, line)).join('');
+    const hasJustEnded = done && isFirstTime(id, submissionNumber, evidence.lineCount, 'finalize');
+    if (!lines && !hasJustEnded) return undefined;
+    const update = { run: id, submission: submissionNumber, lines };
+    if (!done) return { ...update, place: 'live', summary: '' };
+    const summary = header?.kind === 'sweep' ? JSON.stringify(statusOf(view, this.#services.clusterInfo())) : '';
+    return { ...update, place: header?.pipeline ? 'part' : 'top', summary };
+  }
+
+  /** Returns whether it changed the run. */
+  async #repairRun(view: RunView): Promise<boolean> {
+    const { evidence, submission, submissionNumber, units } = view;
+    const { id } = evidence;
+    const { agent, knowledge } = this.#services;
+    if (view.done || view.cancelled || knowledge.queue?.failed) return false;
+    const now = knowledge.clockOf(id);
+    const age = now - submission.time;
+    const isFirstForListing = (step: string) => this.#isFirstTime(id, submissionNumber, knowledge.queue?.serial, step);
+
+    const hasStarted = units.some(
+      (unit) => unit.submissionNumber === submissionNumber && (unit.record || unit.state !== 'pending'),
+    );
+    if (age > (submission.startTimeoutSeconds ?? Infinity) && !hasStarted && isFirstForListing('abandon')) {
+      const lines = verdictLine(submissionNumber, START_TIMED_OUT, now);
+      await agent.call(operations.abandon, { run: id, submission: submissionNumber, lines });
+      return true;
+    }
+
+    if (submission.chunks.every((_, chunk) => evidence.queued.has(`${submissionNumber}.${chunk}`))) {
+      await this.#dropDuplicates(view);
+      return false;
+    }
+
+    // A sweep's running tasks queue its later chunks. A run with no job in Slurm has nobody to do that.
+    const hasNoJob = evidence.queued.size === 0 || units[0]?.task === WHOLE_RUN;
+    const hasNeeds = submission.needs.length > 0;
+    const hasPendingJob = units.some((unit) => unit.slurmId && unit.state === 'pending');
+    const isDue = hasNoJob ? hasNeeds || age > SUBMITTER_SECONDS : !hasPendingJob;
+    if (!isDue || !isFirstForListing('feed')) return false;
+    const { outcome } = await agent.call(operations.feed, { run: id, inDoubt: hasNoJob && !hasNeeds });
+    return outcome === 'fed';
+  }
+
+  /** Cancels the pending jobs in the run's folder that the run does not have on record. */
+  async #dropDuplicates({ evidence: { id, queued } }: RunView): Promise<void> {
+    const { agent, knowledge, clusterInfo } = this.#services;
+    const recorded = new Set([...queued.values()].map(({ jobId }) => jobId));
+    for (const row of knowledge.queue?.rows.withWorkDir(`${clusterInfo().store}/${runFolder(id)}`) ?? []) {
+      const slurmId = baseId(row.id);
+      if (row.state !== 'PENDING' || recorded.has(slurmId) || !this.#isFirstTime(id, slurmId)) continue;
+      await agent.call(operations.dropDuplicate, { run: id, slurmId });
+    }
+  }
+
+  readonly #isFirstTime: IsFirstTime = (...step) => {
+    const key = step.join(' ');
+    if (this.#taken.has(key)) return false;
+    this.#taken.add(key);
+    return true;
+  };
+}
+
+/** The journal lines that keep the ended units' states the same once Slurm has forgotten their jobs. */
+function linesToKeep({ units, evidence }: RunView): Set<string> {
+  const lines = new Set<string>();
+  for (const unit of units.filter(({ done }) => done)) {
+    const { row, forgotten } = unit.slurm;
+    // A plain exit record needs no word from Slurm, except 137, which may be a kill for memory.
+    const hasPlainExit = unit.record?.exit?.cause === 'exited' && unit.exitCode !== 137;
+    if (unit.fromRow && row) {
+      lines.add(slurmRowLine(row));
+    } else if (forgotten && unit.slurmId && !hasPlainExit) {
+      lines.add(encodeJournalEntry({ type: 'forgotten', slurmId: unit.slurmId }));
+    }
+    if (unit.verdict) lines.add(verdictLine(unit.submissionNumber, unit.verdict, unit.verdict.time ?? evidence.now));
+  }
+  return lines;
+}

@@ -1,0 +1,65 @@
+import { operations } from '../protocol/operations.js';
+import { runFileNames, unitPrefix } from '../protocol/store.js';
+import { taskNumber } from '../state/evidence.js';
+import type { ResultRow } from '../state/types.js';
+import type { Agent } from '../transport/agent.js';
+import { tasksOf } from './details.js';
+import type { RunReader } from './reader.js';
+
+/** A row for each task, or one for a run without tasks. A pipeline gives those of all its jobs. */
+export async function readResults(
+  { agent, reader }: { agent: Agent; reader: RunReader },
+  id: string,
+  signal?: AbortSignal,
+): Promise<ResultRow[]> {
+  await reader.inspect([id], 'detail', signal);
+  const whole = reader.view(id);
+  const views = whole.parts.length > 0 ? whole.parts.map(([, part]) => part) : [whole];
+  const tables = views.map(async (view) => {
+    const run = view.evidence.id;
+    const texts = resultTexts(await agent.call(operations.results, { run }, { signal }));
+    return tasksOf(view, reader.clusterInfo).map(({ index, params, state, usage }): ResultRow => {
+      const result = parseResult(texts.get(unitPrefix(taskNumber(index)) + runFileNames.result));
+      return {
+        index: taskNumber(index) ?? 0,
+        params,
+        state,
+        ...result,
+        run,
+        elapsedSeconds: usage?.elapsedSeconds ?? null,
+      };
+    });
+  });
+  return (await Promise.all(tables)).flat();
+}
+
+/** By path; null for a file that is too large. */
+function resultTexts(output: string): Map<string, string | null> {
+  const texts = new Map<string, string | null>();
+  for (const line of output.split('\n')) {
+    if (line.startsWith('#large ')) {
+      texts.set(line.slice('#large '.length), null);
+    } else if (line) {
+      const colon = line.indexOf(':');
+      const path = line.slice('./'.length, colon);
+      texts.set(path, `${texts.get(path) ?? ''}${line.slice(colon + 1)}\n`);
+    }
+  }
+  return texts;
+}
+
+function parseResult(text: string | null | undefined): Pick<ResultRow, 'result' | 'problem'> {
+  if (text === undefined) return { result: null };
+  if (text === null) return { result: null, problem: 'Its result is larger than 1 MB.' };
+  try {
+    // Python's json module writes NaN and Infinity, which JSON lacks, for a loss that diverged.
+    const strict = text.replace(/"(?:[^"\\]|\\.)*"|NaN|-?Infinity/g, (token) =>
+      token.startsWith('"') ? token : `"${token}"`,
+    );
+    const result = JSON.parse(strict.replace(/^\uFEFF/, ''));
+    if (result && typeof result === 'object' && !Array.isArray(result)) return { result };
+    return { result: null, problem: 'Its result is JSON, but not an object.' };
+  } catch (error) {
+    return { result: null, problem: `Its result is not valid JSON: ${(error as Error).message}` };
+  }
+}

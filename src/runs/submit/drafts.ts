@@ -1,0 +1,141 @@
+// From a resolved job to drafts of its runs: their ids, their frozen code, and the runs that they need or link to.
+import { SortieError } from '../../core/errors.js';
+import { digest, newRunId } from '../../plan/ids.js';
+import type { RunInput } from '../../plan/plan-run.js';
+import { FORMAT, type FrozenCode, type RunHeader, type RuntimeEnvironment } from '../../plan/records.js';
+import { FileChangedError } from '../../snapshot/file-changed.js';
+import { hashInputs, type Snapshot, takeSnapshot } from '../../snapshot/index.js';
+import { readSecrets, type UnresolvedJob } from '../../spec/job.js';
+import type { JobSpec } from '../../spec/resolved.js';
+import type { SubmitOptions } from '../types.js';
+import { resolveRelations } from './relations.js';
+import type { SubmitServices } from './services.js';
+
+const MOST_TRIES = 3;
+
+/** A run that has not been submitted yet. */
+export interface RunDraft extends RunInput {
+  /** Absent where the run keeps the code that it has. */
+  snapshot?: Snapshot;
+}
+
+/** What the drafts of one submit request share. */
+export interface DraftContext {
+  services: SubmitServices;
+  source: UnresolvedJob;
+  options: SubmitOptions;
+  dryRun?: boolean;
+  /** Jobs of a pipeline that ship the same files share one snapshot. */
+  snapshots: Map<string, Promise<Snapshot>>;
+}
+
+/** The run first, then a pipeline's jobs, each after those that it needs. */
+export async function draftRuns(context: DraftContext, job: JobSpec, extra: Partial<RunHeader>): Promise<RunDraft[]> {
+  const header = headerOf(job, extra);
+  if (job.jobs.length === 0) return [await draftRun(context, job, header, new Map())];
+
+  const siblings = new Map(job.jobs.map((each) => [each.name, headerOf(each, { pipeline: header.id })]));
+  header.jobs = Object.fromEntries([...siblings].map(([name, { id }]) => [name, id]));
+  const parts = await Promise.all(
+    job.jobs.map((each) => draftRun(context, each, siblings.get(each.name) as RunHeader, siblings)),
+  );
+  const siblingIds = Object.values(header.jobs);
+  // The jobs that could start at once are held until Slurm has accepted all the others.
+  const startsPipeline = ({ needs }: RunDraft) => !needs.some(({ id }) => siblingIds.includes(id));
+  return [
+    { ...blankDraft(header, job), git: parts[0]?.git },
+    ...parts.map((part) => ({ ...part, gated: startsPipeline(part) })),
+  ];
+}
+
+function headerOf(job: JobSpec, extra: Partial<RunHeader>): RunHeader {
+  return {
+    format: FORMAT,
+    id: newRunId(job.name),
+    name: job.name,
+    kind: kindOf(job),
+    experiment: job.experiment,
+    key: job.key,
+    remote: job.workdir.kind === 'remote' ? job.workdir.path : undefined,
+    ...extra,
+  };
+}
+
+function kindOf(job: JobSpec): RunHeader['kind'] {
+  if (job.jobs.length > 0) return 'pipeline';
+  return job.sweep || job.script?.array ? 'sweep' : 'job';
+}
+
+export function blankDraft(header: RunHeader, job: JobSpec): RunDraft {
+  const frozen = { job: job.source, code: { id: 'none', packs: [], dead: [] }, links: {} };
+  return { header, submissionNumber: 1, firstAttempt: 1, job, frozen, needs: [], secrets: {} };
+}
+
+async function draftRun(
+  context: DraftContext,
+  job: JobSpec,
+  header: RunHeader,
+  siblings: Map<string, RunHeader>,
+): Promise<RunDraft> {
+  if (job.workdir.kind === 'remote' && Object.keys(job.files).length > 0) {
+    throw new SortieError('invalid_job', 'A job with a remote workdir ships nothing, so it cannot have files.', {
+      hint: 'Copy them there with `sortie cp`.',
+    });
+  }
+  const secrets = readSecrets(job.secrets, context.source);
+  const tasks = header.kind === 'sweep' ? taskNumbersOf(job) : undefined;
+  const [{ links, ...relations }, { snapshot, inputsHash }] = await Promise.all([
+    resolveRelations(context.services.reader, job, tasks, siblings),
+    freezeCode(context, job),
+  ]);
+  const environment = await prepareRuntimeEnvironment(context, job);
+  const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, surroundings: environment };
+  return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git: snapshot.git ?? undefined };
+}
+
+const taskNumbersOf = ({ script, sweep }: JobSpec): number[] | undefined =>
+  script?.array?.indices.toSorted((a, b) => a - b) ?? sweep?.rows.map((_, at) => at);
+
+export async function freezeCode(
+  { services, options, snapshots }: DraftContext,
+  job: JobSpec,
+): Promise<{ snapshot: Snapshot; inputsHash?: string }> {
+  const root = job.workdir.kind === 'ship' ? job.workdir.root : undefined;
+  const choice = { root, files: job.files, exclude: Object.keys(job.links) };
+  const { cacheKey, note } = services;
+  const taking =
+    snapshots.get(digest(choice)) ??
+    takeSnapshot({ ...choice, cacheKey, maxBytes: options.maxUploadBytes, onNote: note, signal: options.signal });
+  snapshots.set(digest(choice), taking);
+  const inputs = job.setup?.inputs;
+  const [snapshot, inputsHash] = await Promise.all([taking, inputs && hashInputs(inputs, root ?? '/')]);
+  return { snapshot, inputsHash };
+}
+
+export const codeOf = ({ id, packs, dead }: Snapshot): FrozenCode => ({
+  id,
+  packs: packs.map((pack) => pack.id),
+  dead,
+});
+
+/** Undefined for a job with no container and no proxy. */
+export async function prepareRuntimeEnvironment(
+  { services, options, dryRun }: DraftContext,
+  job: JobSpec,
+  kept?: RuntimeEnvironment,
+): Promise<RuntimeEnvironment | undefined> {
+  const hasImage = [job, ...job.groups].some(({ image }) => image);
+  if (!hasImage && !services.cluster.proxy) return undefined;
+  return (await services.loadImagePreparer()).prepare(job, { ...options, dryRun, kept });
+}
+
+/** A file that changes while it is packed would give the run a mix of two versions, so the work then starts again. */
+export async function retryIfFilesChange<T>(submit: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await submit();
+    } catch (error) {
+      if (tries === MOST_TRIES || !(error instanceof FileChangedError)) throw error;
+    }
+  }
+}

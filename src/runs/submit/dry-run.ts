@@ -1,0 +1,55 @@
+// What a submission would do, found out without changing anything on the cluster.
+import type { PlannedRun } from '../../plan/plan-run.js';
+import { readableScript } from '../../plan/readable.js';
+import type { ClusterSpec } from '../../spec/resolved.js';
+import type { Job } from '../../spec/types.js';
+import type { Plan } from '../../state/types.js';
+import type { SubmitOptions } from '../types.js';
+import { blankDraft } from './drafts.js';
+import { Planner } from './planner.js';
+import { loadJob, prepareDrafts } from './prepare.js';
+import type { SubmitServices } from './services.js';
+
+export async function planJob(services: SubmitServices, given: Job, options: SubmitOptions): Promise<Plan> {
+  const drafts = await prepareDrafts(services, given, options, { dryRun: true });
+  const planned = await new Planner(services, options.signal).plan(drafts, { checkAll: true });
+  const snapshots = [...new Set(drafts.flatMap(({ snapshot }) => snapshot ?? []))];
+  const newPacks = snapshots.flatMap(({ packs }) => packs).filter(({ isNew }) => isNew);
+  const packBytes = new Map(newPacks.map(({ id, bytes }) => [id, bytes]));
+  const files = new Map(snapshots.flatMap((snapshot) => snapshot.list()).map((file) => [file.path, file]));
+  return {
+    cluster: services.cluster.name,
+    runs: planned.filter(({ input }) => !input.header.jobs).map((run) => describeRun(run, services.cluster)),
+    files: [...files.values()],
+    uploadBytes: [...packBytes.values()].reduce((sum, bytes) => sum + bytes, 0),
+  };
+}
+
+function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number] {
+  const { header, tasks, job } = run.input;
+  const indices = run.submission.chunks[0]?.indices;
+  const throttle = job.parallel ? `%${job.parallel}` : '';
+  return {
+    name: header.name,
+    kind: header.kind,
+    options: [...(indices ? [`--array=${indices}${throttle}`] : []), ...run.options],
+    script: readableScript(run, cluster),
+    ...(tasks && { tasks: tasks.length }),
+  };
+}
+
+/** Slurm's guess at when the job, or a pipeline's first job, would start. Throws if it cannot run here. */
+export async function estimateStart(services: SubmitServices, given: Job, options: SubmitOptions): Promise<Date> {
+  // A job without a command is valid only as an allocation.
+  const { job } = await loadJob(services, given, options, 'run').catch(() => loadJob(services, given, options, 'up'));
+  const jobs = job.jobs.length > 0 ? job.jobs : [job];
+  const drafts = jobs.map((each, at) => blankDraft({ format: 0, id: `${at}`, name: each.name, kind: 'job' }, each));
+  const planner = new Planner(services, options.signal);
+  let planned = await planner.plan(drafts, { checkAll: true });
+  for (;;) {
+    const first = planned[0] as PlannedRun;
+    const { startTime, text } = await planner.trySubmit(first.options);
+    if (startTime) return new Date(startTime * 1000);
+    planned = await planner.replan(planned, first, text);
+  }
+}

@@ -1,0 +1,179 @@
+// Fits drafts to the site. Facts about it are fetched only when a plan cannot do without, or Slurm has said no.
+
+import { hasCode, SortieError } from '../../core/errors.js';
+import { needsFacts, offGpuNodes, withFigures, withSiteNames } from '../../plan/fit.js';
+import { componentsOf, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
+import { type PlannedRun, planRun, type RunInput } from '../../plan/plan-run.js';
+import { operations } from '../../protocol/operations.js';
+import { type Facts, submitLimit } from '../../slurm/facts.js';
+import type { JobSpec, ResourceSpec } from '../../spec/resolved.js';
+import { PROGRAM_ID } from '../../transport/program.js';
+import type { SubmitServices } from './services.js';
+
+const DEFAULT_MAX_ARRAY_SIZE = 1001;
+
+/** Estimates that are made one after another can be this far apart for no reason. */
+const TIE_SECONDS = 2;
+
+type PlannerServices = Pick<SubmitServices, 'agent' | 'cluster' | 'facts' | 'reader'>;
+
+/** The answer of `sbatch --test-only`. */
+interface Trial {
+  /** In seconds since 1970. Absent if Slurm refuses the job. */
+  startTime?: number;
+  text: string;
+}
+
+export class Planner {
+  readonly #services: PlannerServices;
+  readonly #signal: AbortSignal | undefined;
+  #facts: Facts | undefined;
+  #hasFreshFacts = false;
+  #quirks: SiteQuirks = {};
+  #largestChunk = Infinity;
+
+  constructor(services: PlannerServices, signal?: AbortSignal) {
+    this.#services = services;
+    this.#signal = signal;
+    this.#facts = services.facts.cached();
+  }
+
+  /** Refuses what can never start. Without `checkAll`, a job that states no size is left to Slurm. */
+  async plan(drafts: readonly RunInput[], { checkAll = false } = {}): Promise<PlannedRun[]> {
+    const forSbatch = drafts.filter(({ header }) => !header.jobs && !header.allocation);
+    const toCheck = forSbatch.filter((draft) => !draft.job.sbatch.reservation && (checkAll || mayNeverStart(draft)));
+    if (!this.#facts && (checkAll || drafts.some(({ job }) => needsFacts(job)))) await this.#fetchFacts();
+    if (!this.#facts && toCheck.length > 0) {
+      // A controller that is away must not stop the submission, which waits for it.
+      await this.#fetchFacts().catch((error) => {
+        if (!hasCode(error, 'slurm_unavailable')) throw error;
+      });
+    }
+    try {
+      const planned = new Map<string, PlannedRun>();
+      for (const draft of drafts) planned.set(draft.header.id, await this.#planOne(draft, drafts, planned));
+      for (const { header } of toCheck) await this.#refuseIfImpossible(planned.get(header.id) as PlannedRun);
+      return [...planned.values()];
+    } catch (error) {
+      // Nothing is refused on cached facts.
+      if (!hasCode(error, 'refused') || this.#hasFreshFacts) throw error;
+      await this.#fetchFacts();
+      return this.plan(drafts, { checkAll });
+    }
+  }
+
+  /** Learns from Slurm's refusal. Returns a plan that may do better, or throws the refusal in plain words. */
+  async replan(planned: readonly PlannedRun[], refused: PlannedRun, refusal: string): Promise<PlannedRun[]> {
+    if (/No space left|quota exceeded/.test(refusal)) throw diskFullError(refusal);
+    const drafts = planned.map(({ input }) => input);
+    const differs = (next: readonly PlannedRun[]) => sbatchCallsOf(next) !== sbatchCallsOf(planned);
+    if (!this.#hasFreshFacts) await this.#fetchFacts();
+    if (/mem-per-cpu/i.test(refusal)) this.#quirks = { memoryPerCpu: true };
+    let next = await this.plan(drafts);
+    const tasksPerChunk = Math.ceil((refused.input.tasks?.length ?? 1) / Math.max(1, refused.submission.chunks.length));
+    if (!differs(next) && /MaxSubmit|GrpSubmit/.test(refusal) && tasksPerChunk > 1) {
+      // The user's other jobs count against the same limit, so smaller chunks may get through.
+      this.#largestChunk = Math.floor(Math.min(tasksPerChunk, this.#largestChunk) / 2);
+      next = await this.plan(drafts);
+    }
+    if (differs(next)) return next;
+    const { explainRefusal } = await import('../../slurm/refusal.js');
+    throw explainRefusal({
+      text: refusal,
+      cluster: this.#services.cluster.name,
+      request: refused.submission.request,
+      facts: this.#facts as Facts,
+    });
+  }
+
+  /** Asks Slurm what it would do with these sbatch options. */
+  async trySubmit(options: readonly string[]): Promise<Trial> {
+    const [trial = { text: '' }] = await this.#trySubmitEach([options]);
+    return trial;
+  }
+
+  async #trySubmitEach(alternatives: readonly (readonly string[])[]): Promise<Trial[]> {
+    const commands = alternatives.map((options) => ['sbatch', '--test-only', ...options, '@SCRIPT@']);
+    const answers = await this.#services.agent.call(operations.facts, { commands }, { signal: this.#signal });
+    return answers.map(({ text }) => ({ text, startTime: Number(/to start at (\d+)/.exec(text)?.[1]) || undefined }));
+  }
+
+  async #fetchFacts(): Promise<void> {
+    this.#facts = await this.#services.facts.fetch(this.#signal);
+    this.#hasFreshFacts = true;
+  }
+
+  async #planOne(draft: RunInput, all: readonly RunInput[], earlier: Map<string, PlannedRun>): Promise<PlannedRun> {
+    const { cluster, reader } = this.#services;
+    const groups = [];
+    for (const group of draft.job.groups) groups.push(await this.#fit(group, draft));
+    const job =
+      groups.length > 0
+        ? { ...draft.job, groups: offGpuNodes(groups, this.#facts) }
+        : await this.#fit(draft.job, draft);
+    const maxArraySize = this.#facts?.maxArraySize ?? DEFAULT_MAX_ARRAY_SIZE;
+    const limit = (this.#facts && submitLimit(this.#facts, job)) ?? Infinity;
+    const total = all.reduce((sum, { tasks, header }) => sum + (header.jobs ? 0 : (tasks?.length ?? 1)), 0);
+    // Past the limit, two chunks and an ending task must fit together, so that the queue never runs dry.
+    const room = total <= limit ? Infinity : Math.max(1, Math.floor((limit - 1) / 2));
+    const chunksOf = (id: string) => {
+      const planned = earlier.get(id);
+      if (planned) return planned.input.submissionNumber === 1 ? planned.submission.chunks : undefined;
+      const known = reader.knowledge.stateOf(id);
+      return known?.submissionNumber === 1 && !known.done ? known.submission.chunks : undefined;
+    };
+    const limits = { maxArraySize, chunkSize: Math.min(maxArraySize, room, this.#largestChunk) };
+    return planRun(draft, job, { cluster, limits, quirks: this.#quirks, programId: PROGRAM_ID, chunksOf });
+  }
+
+  /** Of several GPU alternatives, takes the one that can start first. */
+  async #fit<T extends ResourceSpec>(resources: T, { job, header }: RunInput): Promise<T> {
+    const named = withSiteNames(resources, this.#services.cluster, this.#facts);
+    const figures = (gpus: ResourceSpec['gpus']) => withFigures({ ...named, gpus }, this.#facts);
+    if ((named.gpus?.length ?? 0) < 2 || header.allocation) return figures(named.gpus?.slice(0, 1));
+    const choices = (named.gpus ?? []).map((gpu) => figures([gpu]));
+    const asJob = (choice: T): JobSpec => ({ ...job, ...choice, name: job.name, groups: [] });
+    const trials = await this.#trySubmitEach(
+      choices.map((choice) => sbatchOptions(asJob(choice), false, this.#quirks)),
+    );
+    const times = trials.map(({ startTime = Infinity }) => startTime);
+    // In a tie, the user's order decides.
+    return choices[times.findIndex((time) => time <= Math.min(...times) + TIE_SECONDS)] as T;
+  }
+
+  async #refuseIfImpossible({ job, submission, options }: PlannedRun): Promise<void> {
+    const facts = this.#facts;
+    if (!facts) return;
+    const { whyImpossible } = await import('../../slurm/impossible.js');
+    for (const part of componentsOf(job)) {
+      const why = (partition: string | undefined) => {
+        const request = { ...submission.request, ...part, partition, timeSeconds: job.timeSeconds };
+        return whyImpossible({ cluster: this.#services.cluster.name, request, facts });
+      };
+      let error = why(part.partition);
+      // A site may send a job that names no partition elsewhere, so Slurm is asked where this one would go.
+      if (!error && !part.partition && why(facts.partitions.find((each) => each.default)?.name)) {
+        const trial = await this.trySubmit(options);
+        error = why(/ in partition (\S+)/.exec(trial.text)?.[1]);
+      }
+      if (error) throw error;
+    }
+  }
+}
+
+/**
+ * Whether sortie should itself check that the job can start. Slurm 22.05 refuses an impossible job at submission, unless
+ * the job is held or dependent; 24.11 says so only seconds later.
+ */
+function mayNeverStart({ needs, gated, job }: RunInput): boolean {
+  const statesSize = componentsOf(job).some(
+    ({ nodes, ranks, cpus, memoryMb, gpus }) => nodes || ranks || cpus || memoryMb || gpus,
+  );
+  return Boolean(statesSize || job.timeSeconds || job.partition || job.qos || gated || needs.length > 0);
+}
+
+const sbatchCallsOf = (runs: readonly PlannedRun[]): string =>
+  JSON.stringify(runs.map(({ options, submission }) => [options, submission.chunks]));
+
+export const diskFullError = (message: string): SortieError =>
+  new SortieError('disk_full', message, { hint: 'Free space with `sortie rm --older-than 30d`.' });

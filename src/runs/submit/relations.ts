@@ -1,0 +1,129 @@
+// `after` and `links`: what a new run has to do with other runs.
+import { posix } from 'node:path';
+import { SortieError } from '../../core/errors.js';
+import type { Dependency, RunHeader } from '../../plan/records.js';
+import { runFileNames, runFolder } from '../../protocol/store.js';
+import type { JobSpec } from '../../spec/resolved.js';
+import type { Condition } from '../../spec/types.js';
+import { canBeUnmet, externalDependencyId, isMetBy, isPerTask, neededId } from '../../state/dependencies.js';
+import { isSlurmId, type RunReader } from '../reader.js';
+import { findRuns } from '../refs.js';
+
+interface OpenNeeds {
+  needs: Dependency[];
+  /** The id of a needed run or external job that has already ended in the wrong way. */
+  unmet?: string;
+}
+
+/** `siblings` are the jobs of the same pipeline that are being submitted with it, by name. */
+export async function resolveRelations(
+  reader: RunReader,
+  job: JobSpec,
+  tasks: readonly number[] | undefined,
+  siblings: ReadonlyMap<string, RunHeader>,
+): Promise<OpenNeeds & { links: Record<string, string> }> {
+  const linked = Object.values(job.links).flatMap((link) => (typeof link === 'string' ? [] : [link.run]));
+  const refs = [...new Set([...job.after.map(({ ref }) => ref), ...linked])].filter((ref) => !siblings.has(ref));
+  const found = refs.length > 0 ? await findRuns(reader, refs, 'full') : [];
+  const idOf = (ref: string): string => {
+    const answer = siblings.get(ref) ?? found[refs.indexOf(ref)];
+    if (answer instanceof Error) throw answer;
+    return answer?.id as string;
+  };
+
+  const needs = job.after.flatMap(({ ref, on }) =>
+    siblings.has(ref) ? [{ id: idOf(ref), on }] : dependenciesOn(reader, idOf(ref), on, tasks),
+  );
+  const links = Object.entries(job.links).map(([path, link]) => {
+    if (typeof link === 'string') return [path, `path:${link}`];
+    const id = idOf(link.run);
+    const header = siblings.get(link.run) ?? (reader.view(id).evidence.header as RunHeader);
+    const isPaired = job.after.some(({ ref, on }) => isPerTask(on) && idOf(ref) === id);
+    return [path, linkTarget(header, link.path, isPaired)];
+  });
+  const siblingIds = [...siblings.values()].map(({ id }) => id);
+  return { ...openNeeds(reader, needs, siblingIds), links: Object.fromEntries(links) };
+}
+
+/**
+ * Slurm is told only of needs that are still open: it forgets ended jobs, and then gives wrong answers about them.
+ * `beingSubmitted` are the ids of the runs in the same submit request.
+ */
+export function openNeeds(reader: RunReader, all: readonly Dependency[], beingSubmitted: readonly string[]): OpenNeeds {
+  const needs: Dependency[] = [];
+  for (const need of all) {
+    const status = beingSubmitted.includes(need.id) ? undefined : reader.status(neededId(need));
+    // Some tasks of a failed sweep may have completed, so each task is left to check its own partner.
+    if (!status?.done || (isPerTask(need.on) && status.state !== 'completed')) {
+      needs.push(need);
+    } else if (status.state === 'unknown' ? canBeUnmet(need.on) : !isMetBy(need.on, status.state)) {
+      return { needs: [...all], unmet: status.id };
+    }
+  }
+  return { needs };
+}
+
+/** One dependency, or for a live pipeline one on each of its jobs. */
+function dependenciesOn(
+  reader: RunReader,
+  id: string,
+  on: Condition,
+  tasks: readonly number[] | undefined,
+): Dependency[] {
+  const invalid = (message: string, hint: string) => new SortieError('invalid_job', message, { hint });
+  if (isSlurmId(id)) {
+    if (isPerTask(on)) {
+      throw invalid(`on: each needs a sweep of sortie's, and job ${id} is not one.`, 'Use on: success.');
+    }
+    return [{ id: externalDependencyId(id), on }];
+  }
+  const { evidence, units, parts, done } = reader.view(id);
+  if (isPerTask(on) && units.map(({ task }) => task).join() !== tasks?.join()) {
+    throw invalid(
+      `on: each pairs tasks, so this job and ${id} must be sweeps of the same size.`,
+      'Give both the same sweep, or use on: success.',
+    );
+  }
+  if (done) return [{ id, on }];
+  if (evidence.header?.allocation) {
+    throw invalid(
+      `${id} runs inside an allocation, where Slurm cannot wait for it.`,
+      `Submit after \`sortie wait ${id}\`.`,
+    );
+  }
+  if (parts.length === 0) return [{ id, on }];
+  if (on === 'failure') {
+    throw invalid(
+      `Slurm cannot wait for any one job of the pipeline ${id} to fail.`,
+      'Name one of its jobs, or use on: end.',
+    );
+  }
+  return parts.map(([, part]) => ({ id: part.evidence.id, on }));
+}
+
+/** The plan's `link_target` for a path in another run. With `isPaired`, each task links to the task of its own number. */
+function linkTarget({ id, kind, remote, jobs }: RunHeader, path: string, isPaired: boolean): string {
+  if (jobs) {
+    throw new SortieError('invalid_job', `${id} is a pipeline, which has no files of its own.`, {
+      hint: `Link to one of its jobs: ${Object.values(jobs).join(', ')}.`,
+    });
+  }
+  const { work, tasks } = runFileNames;
+  if (remote) return `path:${posix.join(remote, path)}`;
+  if (isPaired) return `task:${id}/${posix.join(work, path)}`;
+  if (kind !== 'sweep') return `run:${id}/${posix.join(work, path)}`;
+  // A task's files go by the names that pull gives them.
+  const inTasks = posix.normalize(path).replace(/^task-(\d+)(?=\/|$)/, `$1/${work}`);
+  return `run:${id}/${posix.join(tasks, inTasks)}`;
+}
+
+/** The links whose targets must exist now, as paths on the cluster. One in a run that has not ended may yet be made. */
+export function linksToCheck(reader: RunReader, links: Record<string, string>): { name: string; path: string }[] {
+  return Object.entries(links).flatMap(([name, target]) => {
+    const [, kind, rest = ''] = /^(\w+):(.*)$/s.exec(target) ?? [];
+    if (kind === 'path') return [{ name, path: rest }];
+    const run = rest.slice(0, rest.indexOf('/'));
+    if (kind !== 'run' || !reader.knowledge.stateOf(run)?.done) return [];
+    return [{ name, path: `${reader.clusterInfo.store}/${runFolder(run)}${rest.slice(run.length)}` }];
+  });
+}

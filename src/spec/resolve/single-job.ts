@@ -1,0 +1,84 @@
+// Turns a merged job into a JobSpec. Each key resolves itself; the rules that involve several keys are here.
+
+import type { Job } from '../job-types.js';
+import { resolveKeys } from '../keys/declaration.js';
+import { JOB_KEYS } from '../keys/index.js';
+import type { IndependentKeys, JobSpec } from '../resolved.js';
+import { checkSbatchOptions } from '../sbatch/overlap.js';
+import type { SourceLocation } from '../validation/source-location.js';
+import { checkHasGpusIfNeeded } from './gpu-settings.js';
+import { resolveGroups, totalNodes } from './groups.js';
+import { checkPlaceholders, expandSweep } from './sweep.js';
+
+export interface ResolveContext {
+  /** `up` holds nodes, so it needs no command. */
+  purpose: 'run' | 'up';
+  /** The job was submitted before, so its local files are neither read nor checked. */
+  frozen: boolean;
+  clusters: string[];
+}
+
+const { cluster: _cluster, sweep: _sweep, groups: _groups, jobs: _jobs, ...INDEPENDENT_KEYS } = JOB_KEYS;
+
+/** Resolves a job that is not a pipeline. */
+export async function resolveSingleJob(job: Job, where: SourceLocation, context: ResolveContext): Promise<JobSpec> {
+  checkCommand(job, where, context);
+  const spec = resolveSettings(job, where, context);
+  if (job.sweep && !context.frozen && context.purpose === 'run') {
+    spec.sweep = await expandSweep(job.sweep, where.at('sweep'));
+    checkPlaceholders(job.run, spec.sweep.names, where.at('run'));
+    for (const [name, group] of Object.entries(job.groups ?? {})) {
+      checkPlaceholders(group.run, spec.sweep.names, where.at('groups', name, 'run'));
+    }
+  }
+  return spec;
+}
+
+/** Resolves every key but `sweep` and `jobs`. */
+export function resolveSettings(job: Job, where: SourceLocation, { frozen, clusters }: ResolveContext): JobSpec {
+  const groups = resolveGroups(job, where, frozen);
+  const inBoth = Object.keys(job.links ?? {}).find((path) => Object.hasOwn(job.files ?? {}, path));
+  if (inBoth) throw where.at('links', inBoth).keyError(`${inBoth} is in both files and links.`, 'Keep one of them.');
+
+  const source = withoutSecretValues(job);
+  const fields = resolveKeys<IndependentKeys>(INDEPENDENT_KEYS, source, { where, frozen });
+  // With groups, each group may add the GPUs that the top level lacks.
+  if (groups.length === 0) checkHasGpusIfNeeded(fields, where);
+  checkSbatchOptions(job, where.at('sbatch'));
+  return {
+    ...fields,
+    name: fields.name ?? 'job',
+    clusters,
+    nodes: groups.length > 0 ? totalNodes(groups) : fields.nodes,
+    workdir: fields.workdir ?? { kind: 'none' },
+    groups,
+    jobs: [],
+    source,
+  };
+}
+
+/** A variable that is also named in `secrets` must not be stored with the job. */
+export function withoutSecretValues(job: Job): Job {
+  if (!job.env) return job;
+  const plain = Object.entries(job.env).filter(([name]) => !job.secrets?.includes(name));
+  return { ...job, env: Object.fromEntries(plain) };
+}
+
+function checkCommand(job: Job, where: SourceLocation, { purpose }: ResolveContext): void {
+  // An image counts, because it can have a command of its own.
+  const groups = Object.values(job.groups ?? {});
+  const hasCommand = job.run ?? job.script ?? job.image ?? groups.find((group) => group.run ?? group.image);
+  if (purpose === 'run' && !hasCommand) {
+    const hint = 'Give a command (sortie run -- python train.py), or a job file with the key run.';
+    throw where.error('There is nothing to run.', hint);
+  }
+  if (!job.script) return;
+  const clashing = (['run', 'groups', 'once'] as const).find((key) => job[key]);
+  if (clashing) throw where.at(clashing).error(`A batch script cannot have ${clashing} too.`, 'Keep one of the two.');
+  if (job.script.array !== undefined && job.sweep) {
+    throw where.at('sweep').error('The script is an array already.', 'Remove its --array, or the sweep.');
+  }
+  if (job.script.components?.length && (job.sweep || job.script.array !== undefined)) {
+    throw where.at('script').error('Slurm has no arrays of heterogeneous jobs.', 'Submit one run for each task.');
+  }
+}

@@ -1,0 +1,10 @@
+import type { SourceLocation } from './source-location.js';
+
+export const MAX_TASKS = 100_000;
+
+export function checkTaskCount(tasks: number, where: SourceLocation): void {
+  if (tasks <= MAX_TASKS) return;
+  const withCommas = String(tasks).replace(/\B(?=(\d{3})+$)/g, ',');
+  const message = `This makes ${withCommas} tasks; the limit is 100,000.`;
+  throw where.error(message, 'Split it into several runs, or give each task more work.', 'too_large');
+}

@@ -1,0 +1,171 @@
+// Parses the agent's report on runs. The evidence is only read here; unit-state.ts decides what it means.
+
+import type { FrozenJob, RunHeader, Submission } from '../plan/records.js';
+import type { JobEvent, JournalEntry } from '../protocol/events.js';
+import { decodeEvent, decodeJournalEntry, isWholeLine } from '../protocol/events.js';
+import { parseUnitPath, runFileNames, suffixAfter } from '../protocol/store.js';
+import { baseId, type JobRow, parseQueue, RowIndex } from '../slurm/job-rows.js';
+
+/** The squeue listing that all of the user's clients share. */
+export interface Queue {
+  /** Counts the listings, so that an older one can be told from a newer one. */
+  serial: number;
+  /** The serial of the last listing that worked, which the rows are from. */
+  goodSerial: number;
+  failed: boolean;
+  rows: RowIndex;
+}
+
+/** A chunk that was handed to Slurm. */
+export interface Queued {
+  /** Slurm's id, or NO_JOB. */
+  jobId: string;
+  /** Listings with a higher serial began after the job was queued. */
+  serial: number;
+  /** Slurm's pending reason just after the submission. */
+  reason: string;
+}
+
+export interface RunEvidence {
+  id: string;
+  header?: RunHeader;
+  /** It is on the live list: no client has finalized it yet. */
+  live: boolean;
+  /** A finished sweep whose tasks were left out, because its summary says it all. */
+  summarised?: boolean;
+  /** The login node's clock when this was read. */
+  now: number;
+  /** By number, from 1. */
+  submissions: Map<number, Submission & { time: number }>;
+  /** By `SUBMISSION.CHUNK`. */
+  queued: Map<string, Queued>;
+  journal: JournalEntry[];
+  /** By task number, or WHOLE_RUN. */
+  events: Map<number, JobEvent[]>;
+  /** Lines of the other files, by path in the run's folder. */
+  files: Map<string, string[]>;
+  /** The lines of the files that only grow, so that of two reports the later one has no fewer. */
+  lineCount: number;
+}
+
+export interface Report {
+  queue?: Queue;
+  runs: Map<string, RunEvidence>;
+  /** The run ids that each reference means. */
+  refs: Map<string, string[]>;
+  /** By `RUN/PATH`. */
+  logSizes: Map<string, number>;
+}
+
+/** Stands in for the task number of a run that has no tasks. */
+export const WHOLE_RUN = -1;
+
+export const taskNumber = (task: number): number | undefined => (task === WHOLE_RUN ? undefined : task);
+
+/** The job id of a chunk that was closed before any job had it. */
+export const NO_JOB = 'none';
+
+export function parseReport(text: string): Report {
+  const report: Report = { runs: new Map(), refs: new Map(), logSizes: new Map() };
+  const lines = text.split('\n');
+  let now = 0;
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at] as string;
+    if (line.startsWith('./')) {
+      addLine(report.runs, line);
+      continue;
+    }
+    const [mark, first = '', ...rest] = line.split(' ');
+    if (mark === '#now') now = Number(first);
+    else if (mark === '#run') report.runs.set(first, emptyEvidence(first, now));
+    else if (mark === '#live') Object.assign(report.runs.get(first) ?? {}, { live: true });
+    else if (mark === '#summarised') Object.assign(report.runs.get(first) ?? {}, { summarised: true });
+    else if (mark === '#ref') report.refs.set(first, rest.filter(Boolean));
+    else if (mark === '#size') report.logSizes.set(rest.join(' '), Number(first));
+    else if (mark === '#queue') {
+      const from = at + 1;
+      while (at < lines.length && !lines[at]?.startsWith('#end')) at++;
+      const failed = rest[1] !== 'ok' || lines[at] === '#end late';
+      report.queue = {
+        serial: Number(first),
+        goodSerial: Number(rest[2]),
+        failed,
+        rows: queueRows(lines.slice(from, at)),
+      };
+    }
+  }
+  return report;
+}
+
+/** The agent notes the cancel of an external job in the listing, so that it shows before the next listing. */
+function queueRows(lines: string[]): RowIndex {
+  const cancelled = lines.filter((line) => line.startsWith('#cancelled ')).flatMap((line) => line.split(' ').slice(1));
+  const isCancelled = ({ id, state }: JobRow) =>
+    /^(PENDING|RUNNING|SUSPENDED)$/.test(state) && cancelled.some((each) => id === each || baseId(id) === each);
+  return new RowIndex(
+    parseQueue(lines).map((row) => (isCancelled(row) ? { ...row, state: 'CANCELLED', end: undefined } : row)),
+  );
+}
+
+function emptyEvidence(id: string, now: number): RunEvidence {
+  const empty = { submissions: new Map(), queued: new Map(), journal: [], events: new Map(), files: new Map() };
+  return { id, now, live: false, lineCount: 0, ...empty };
+}
+
+/** Takes a line of the form `./RUN/PATH:TEXT`. */
+function addLine(runs: Map<string, RunEvidence>, line: string): void {
+  const slash = line.indexOf('/', 2);
+  const colon = line.indexOf(':', slash);
+  const run = runs.get(line.slice(2, slash));
+  if (!run) return;
+  const path = line.slice(slash + 1, colon);
+  const text = line.slice(colon + 1);
+  const { task = WHOLE_RUN, name } = parseUnitPath(path);
+  const chunk = suffixAfter('queued.', path);
+  const submissionNumber = suffixAfter('round.', path);
+
+  if (name === runFileNames.events) {
+    if (isWholeLine(text)) run.lineCount++;
+    const event = decodeEvent(text);
+    if (event) append(run.events, task, event);
+  } else if (path === runFileNames.journal) {
+    if (isWholeLine(text)) run.lineCount++;
+    const entry = decodeJournalEntry(text);
+    if (entry) run.journal.push(entry);
+  } else if (chunk !== undefined) {
+    run.lineCount++;
+    const [jobId, serial, reason = ''] = isWholeLine(text) ? text.split(' ').slice(0, -1) : [];
+    if (jobId) run.queued.set(chunk, { jobId, serial: Number(serial), reason });
+  } else if (submissionNumber !== undefined) {
+    run.lineCount++;
+    // The line is the time of the submission, then its JSON.
+    const submission = parseJson<Submission>(text.slice(text.indexOf(' ')));
+    if (submission) run.submissions.set(Number(submissionNumber), { ...submission, time: Number.parseInt(text, 10) });
+  } else {
+    append(run.files, path, text);
+    if (path === runFileNames.header) run.header = parseJsonFile<RunHeader>(run, path);
+  }
+}
+
+function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
+export const parseJsonFile = <T>({ files }: RunEvidence, path: string): T | undefined =>
+  parseJson<T>(files.get(path)?.join('\n') ?? '');
+
+/** The job as it was submitted. Only a detailed report has it. */
+export const frozenJobOf = (run: RunEvidence, submissionNumber: number): FrozenJob | undefined =>
+  parseJsonFile<FrozenJob>(run, runFileNames.frozenJob(submissionNumber));
+
+export function parseJson<T>(text: string): T | undefined {
+  try {
+    return JSON.parse(text) as T;
+  } catch {
+    return undefined;
+  }
+}
+
+export const latestSubmissionNumber = (run: RunEvidence): number => Math.max(1, ...run.submissions.keys());

@@ -1,0 +1,65 @@
+import { formatBytes, formatDuration } from '../spec/units.js';
+import type { RunStatus, Usage } from './types.js';
+
+const MIB = 1024 ** 2;
+/** A shorter run is mostly start-up, and says little about what the work needs. */
+const SHORTEST_TO_JUDGE_SECONDS = 5;
+
+/** What to do next about a run that has ended. */
+export function hintsFor(run: RunStatus): string[] {
+  const { id, state, usage, kind } = run;
+  if (kind === 'allocation') return [];
+  switch (state) {
+    case 'out_of_memory': {
+      const needed = Math.max(usage?.memoryBytes ?? 0, usage?.peakMemoryBytes ?? 0);
+      return [`Ask for more: sortie retry ${id} --memory ${needed ? memoryFlag(needed * 1.5) : 'SIZE'}`];
+    }
+    case 'timeout': {
+      const hadSeconds = usage?.timeLimitSeconds ?? usage?.elapsedSeconds ?? 1800;
+      const longer = formatDuration(Math.ceil((hadSeconds * 2) / 60) * 60);
+      return [`Give it longer: sortie retry ${id} --time ${longer}. Or add retry.on: [timeout] and checkpoint.`];
+    }
+    case 'preempted':
+    case 'node_failed':
+      return [`Run it again in the same folder: sortie retry ${id}. With retry in the job, that happens by itself.`];
+    case 'failed': {
+      const what = kind === 'job' ? 'it' : 'what did not complete';
+      return [`After a fix to the code, run ${what} again in the same folder: sortie retry ${id} --sync`];
+    }
+    case 'completed': {
+      const shortest = SHORTEST_TO_JUDGE_SECONDS * (run.tasks?.length ?? 1);
+      return usage && usage.elapsedSeconds >= shortest ? hintsToAskForLess(run, usage) : [];
+    }
+    default:
+      return [];
+  }
+}
+
+/** Smaller requests start sooner. Only what the job itself asked for is questioned. */
+function hintsToAskForLess({ job = {}, nodes, kind }: RunStatus, usage: Usage): string[] {
+  const { cpus = 0, memoryBytes = 0, timeLimitSeconds = 0, peakMemoryBytes, elapsedSeconds, gpuPercent } = usage;
+  const busyCpus = usage.cpuSeconds / elapsedSeconds;
+  const hints: string[] = [];
+  if (typeof job.cpus === 'number' && job.cpus > 1 && busyCpus < cpus / 3) {
+    const fewer = Math.max(1, Math.ceil((job.cpus * busyCpus * 1.25) / cpus));
+    hints.push(`It kept ${busyCpus.toFixed(1)} of ${cpus} CPUs busy: --cpus ${fewer} would do.`);
+  }
+  if (job.memory && peakMemoryBytes > 0 && memoryBytes > 512 * MIB && peakMemoryBytes < memoryBytes / 3) {
+    const where = nodes.length > 1 && kind === 'job' ? ' a node' : '';
+    const used = `${formatBytes(peakMemoryBytes)} of ${formatBytes(memoryBytes)}${where}`;
+    hints.push(`It used ${used}: --memory ${memoryFlag(peakMemoryBytes * 1.5)} would do.`);
+  }
+  if (job.time && timeLimitSeconds > 1800 && elapsedSeconds < timeLimitSeconds / 4) {
+    const shorter = formatDuration(Math.ceil((elapsedSeconds * 2) / 600) * 600);
+    hints.push(
+      `It took ${formatDuration(elapsedSeconds)} of ${formatDuration(timeLimitSeconds)}: --time ${shorter} would start sooner.`,
+    );
+  }
+  if (gpuPercent !== undefined && gpuPercent < 20 && elapsedSeconds >= 300) {
+    hints.push(`Its GPUs were busy ${gpuPercent}% of the time: check the data loading, or ask for fewer.`);
+  }
+  return hints;
+}
+
+const memoryFlag = (bytes: number) =>
+  bytes > 1024 * MIB ? `${Math.ceil(bytes / (1024 * MIB))}G` : `${Math.ceil(bytes / (128 * MIB)) * 128}M`;

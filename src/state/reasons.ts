@@ -1,0 +1,52 @@
+// The sentence that says why a job or a task is in its state.
+import type { Facts } from '../slurm/facts.js';
+import { explainPending } from '../slurm/pending.js';
+import { formatDuration } from '../spec/units.js';
+import { WHOLE_RUN } from './evidence.js';
+import type { RunView, Unit } from './run-state.js';
+
+export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): string | null {
+  const { kind, idleSeconds } = view.evidence.header ?? {};
+  if (kind === 'allocation' && view.cancelled) {
+    return unit.done ? 'You released it.' : 'You released it, and it is stopping.';
+  }
+  if (unit.record?.exit?.cause === 'idle') {
+    return `It released its nodes after ${formatDuration(idleSeconds ?? 0)} idle.`;
+  }
+  if (unit.state === 'pending') return [unit.reason, whyPending(view, unit, facts)].filter(Boolean).join(' ');
+  if (unit.state === 'running' && !unit.reason) return whyNotReady(unit);
+  return unit.reason;
+}
+
+function whyNotReady({ record }: Unit): string | null {
+  const rolesWithPorts = new Set(record?.peers.filter(({ port }) => port).map(({ role }) => role));
+  if (record?.readyAt !== undefined || rolesWithPorts.size === 0) return null;
+  return `Not every worker of ${[...rolesWithPorts].join(', ')} listens on its port yet.`;
+}
+
+function whyPending({ evidence, submission, waitsFor = [] }: RunView, unit: Unit, facts: Facts | undefined): string {
+  const { allocation, pipeline } = evidence.header ?? {};
+  if (allocation) return `Waiting for room in ${allocation}.`;
+  const code = pendingCode(unit, pipeline !== undefined);
+  if (waitsFor.length > 0 && (!unit.slurmId || code === 'Dependency')) {
+    return `Waiting for ${waitsFor.map((id) => id.replace('#', 'job ')).join(', ')}.`;
+  }
+  if (code === 'Dependency' && submission.needs.length > 0) return 'The runs that it waited for have ended.';
+  if (!unit.slurmId) {
+    return unit.task === WHOLE_RUN ? 'It is being submitted.' : 'It is queued when earlier tasks have made room.';
+  }
+  const isRequeued = unit.reason !== null && (code === 'BeginTime' || code === 'None');
+  if (isRequeued) return 'Slurm starts the next one after a short pause.';
+  const partition = unit.slurm.row?.partition ?? submission.request.partition;
+  return explainPending(code, facts, { ...submission.request, partition });
+}
+
+/**
+ * Slurm's pending reason, from its listing or else from the moment of submission.
+ * At that moment sortie may itself have held a pipeline's job, which is no reason to show.
+ */
+export function pendingCode({ slurm: { row }, queued, reason }: Unit, isInPipeline = false): string {
+  if (row?.state === 'PENDING') return row.reason;
+  if (reason || !queued) return 'None';
+  return isInPipeline && queued.reason === 'JobHeldUser' ? 'None' : queued.reason;
+}

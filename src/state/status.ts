@@ -1,0 +1,225 @@
+// A run's state as the library reports it.
+import type { RunHeader } from '../plan/records.js';
+import { FORMAT } from '../plan/records.js';
+import { runFileNames, runFolder, unitPrefix } from '../protocol/store.js';
+import type { Facts } from '../slurm/facts.js';
+import { CANCELLED_EXIT_CODE } from './endings.js';
+import { NO_JOB, type RunEvidence, WHOLE_RUN } from './evidence.js';
+import { pipelineReason } from './pipeline-reason.js';
+import { reasonOf } from './reasons.js';
+import type { RunView, Unit } from './run-state.js';
+import type { RunState, RunStatus, Worker } from './types.js';
+
+/** What a status needs to know of the cluster. */
+export interface ClusterInfo {
+  cluster: string;
+  /** The store's absolute path on the cluster, and the user's home there. */
+  store: string;
+  home: string;
+  facts?: Facts;
+}
+
+export const isoTime = (seconds: number | undefined): string | null =>
+  seconds && Number.isFinite(seconds) ? new Date(seconds * 1000).toISOString().replace('.000', '') : null;
+
+export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
+  const { evidence, submission, units, parts, summary } = view;
+  const header = evidence.header as RunHeader;
+  if (summary) return { ...summary, cluster: clusterInfo.cluster, directory: directoryOf(view, clusterInfo) };
+  const jobs = parts.map(([name, part]) => ({ name, view: part, status: statusOf(part, clusterInfo) }));
+  const jobStatuses = jobs.map((job) => job.status);
+  const status: RunStatus = {
+    id: header.id,
+    name: header.name,
+    cluster: clusterInfo.cluster,
+    kind: header.kind,
+    experiment: header.experiment ?? null,
+    slurmIds: [...slurmIdsOf(view), ...jobStatuses.flatMap((job) => job.slurmIds)],
+    state: view.state,
+    done: view.done,
+    stale: units.some((unit) => !unit.done && unit.slurm.stale) || jobStatuses.some((job) => job.stale),
+    reason: null,
+    exitCode: null,
+    attempt: view.submissionNumber,
+    nodes: [],
+    directory: directoryOf(view, clusterInfo),
+    submittedAt: isoTime(evidence.submissions.get(1)?.time),
+    startedAt: null,
+    endedAt: null,
+    ...withoutUndefined({
+      git: submission.git,
+      key: header.key,
+      pipeline: header.pipeline,
+      allocation: header.allocation,
+    }),
+  };
+  if (header.kind === 'pipeline') {
+    return {
+      ...status,
+      ...fieldsFromParts(view, jobStatuses),
+      reason: cancelReason(view.state, jobStatuses) ?? pipelineReason(jobs),
+      jobs: Object.fromEntries(jobs.map((job) => [job.name, job.status])),
+    };
+  }
+  const [unit] = units;
+  if (unit?.task === WHOLE_RUN) return { ...status, ...fieldsFromUnit(view, unit, clusterInfo) };
+  return { ...status, ...fieldsFromTasks(view, clusterInfo) };
+}
+
+/** A sweep's status, narrowed to one of its tasks. */
+export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, clusterInfo: ClusterInfo): RunStatus {
+  const tasks = sweep.tasks?.filter(({ index }) => index === unit.task);
+  return {
+    ...sweep,
+    ...fieldsFromUnit(view, unit, clusterInfo),
+    done: unit.done,
+    state: unit.state,
+    counts: { [unit.state]: 1 },
+    slurmIds: unit.slurmId ? [unit.slurmId] : [],
+    ...(tasks && { tasks, usage: tasks[0]?.usage }),
+  };
+}
+
+/** Those of the latest submission. */
+function slurmIdsOf({ evidence, submissionNumber }: RunView): string[] {
+  return [...evidence.queued]
+    .filter(([chunk, { jobId }]) => chunk.startsWith(`${submissionNumber}.`) && jobId !== NO_JOB)
+    .map(([, { jobId }]) => jobId)
+    .sort((a, b) => Number(a) - Number(b));
+}
+
+function fieldsFromTasks(view: RunView, { facts }: ClusterInfo): Partial<RunStatus> {
+  const tasks = view.units.map((unit) => ({
+    ...unit,
+    name: `Task ${unit.task}`,
+    startedAt: isoTime(unit.startedAt),
+    endedAt: isoTime(unit.endedAt),
+  }));
+  const fields = fieldsFromParts(view, tasks);
+  const waiting = view.state === 'pending' ? view.units.find((unit) => unit.state === 'pending') : undefined;
+  const reasons = [fields.reason ?? (waiting && reasonOf(view, waiting, facts))];
+  // `mended` is the journal's name for a repair.
+  if (view.evidence.journal.some(({ type }) => type === 'mended')) {
+    reasons.push('sortie queued tasks that the sweep could not queue from its nodes.');
+  }
+  return { ...fields, reason: reasons.filter(Boolean).join(' ') || null, counts: countStates(view.units) };
+}
+
+export function countStates(parts: readonly { state: RunState }[]): Partial<Record<RunState, number>> {
+  const counts: Partial<Record<RunState, number>> = {};
+  for (const { state } of parts) counts[state] = (counts[state] ?? 0) + 1;
+  return counts;
+}
+
+type Part = Pick<RunStatus, 'name' | 'state' | 'done' | 'exitCode' | 'reason' | 'nodes' | 'startedAt' | 'endedAt'>;
+
+/** What a sweep or a pipeline takes from its parts. The first failure gives the exit code. */
+export function fieldsFromParts(
+  { state, done }: Pick<RunView, 'state' | 'done'>,
+  parts: readonly Part[],
+): Partial<RunStatus> {
+  const sortedTimes = (key: 'startedAt' | 'endedAt') => parts.flatMap((part) => part[key] ?? []).sort();
+  const incomplete = parts.filter((part) => part.done && part.state !== 'completed');
+  const first = incomplete.find((part) => part.state !== 'cancelled') ?? incomplete[0];
+  const failure =
+    first &&
+    `${incomplete.length} of ${parts.length} tasks did not complete. ${first.name}: ${first.reason ?? first.state}`;
+  return {
+    reason: cancelReason(state, parts) ?? failure ?? null,
+    exitCode: done ? combinedExitCode(state, first) : null,
+    nodes: [...new Set(parts.flatMap((part) => (done || part.state === 'running' ? part.nodes : [])))],
+    startedAt: sortedTimes('startedAt')[0] ?? null,
+    endedAt: (done && sortedTimes('endedAt').at(-1)) || null,
+  };
+}
+
+/** A sweep or a pipeline that was cancelled as a whole gives the reason of its first cancelled part. */
+function cancelReason(state: RunState, parts: readonly Part[]): string | undefined {
+  if (state !== 'cancelled') return undefined;
+  return parts.find((part) => part.done && part.state === 'cancelled')?.reason ?? undefined;
+}
+
+function combinedExitCode(state: RunState, firstIncomplete: Part | undefined): number {
+  if (state === 'cancelled') return CANCELLED_EXIT_CODE;
+  if (!firstIncomplete) return 0;
+  if (firstIncomplete.state === 'cancelled') return 1;
+  return firstIncomplete.exitCode || 1;
+}
+
+function fieldsFromUnit(view: RunView, unit: Unit, { facts }: ClusterInfo): Partial<RunStatus> {
+  const { header } = view.evidence;
+  const { row } = unit.slurm;
+  const record = unit.record?.number === unit.attempt ? unit.record : undefined;
+  const isAllocation = header?.kind === 'allocation';
+  const peers = record?.peers ?? [];
+  const groups: Record<string, Worker[]> = {};
+  for (const { name } of view.submission.roles) if (name !== 'controller') groups[name] = [];
+  for (const { role, ...worker } of peers) groups[role]?.push(worker);
+  const { timeSeconds } = view.submission.request;
+  const limit = unit.startedAt && timeSeconds ? unit.startedAt + timeSeconds : undefined;
+  const stepIds = record?.start ? [record.start.slurmId] : [];
+  const hosts = new Map(peers.map(({ host, address }) => [host, { host, address }]));
+  const isReady = record?.readyAt !== undefined && unit.state === 'running';
+  return {
+    reason: reasonOf(view, unit, facts),
+    exitCode: unit.exitCode,
+    attempt: unit.attempt,
+    nodes: unit.nodes,
+    startedAt: isoTime(unit.startedAt),
+    endedAt: isoTime(unit.endedAt),
+    ...withoutUndefined({
+      slurmIds: header?.allocation ? stepIds : undefined,
+      estimatedStartAt: (unit.state === 'pending' && row?.state === 'PENDING' && isoTime(row.start)) || undefined,
+      expiresAt: (unit.state === 'running' && isoTime(row?.state === 'RUNNING' ? row.end : limit)) || undefined,
+      failure: unit.done && unit.state !== 'completed' ? record?.culprit : undefined,
+      ready: isAllocation || view.submission.hasGroups ? isReady : undefined,
+      groups: view.submission.hasGroups ? groups : undefined,
+      hosts: isAllocation ? [...hosts.values()] : undefined,
+      idleSeconds: isAllocation ? (header.idleSeconds ?? null) : undefined,
+    }),
+  };
+}
+
+/** Where the run, or one of its tasks, works on the cluster. */
+export function directoryOf({ evidence }: RunView, { store, home }: ClusterInfo, task?: number): string {
+  const { kind, remote } = evidence.header ?? {};
+  if (remote) {
+    const recorded = evidence.files.get(runFileNames.remoteDirectory)?.[0];
+    return recorded ?? (remote.startsWith('/') ? remote : `${home}/${remote.replace(/^~\/?/, '')}`);
+  }
+  const folder = `${store}/${runFolder(evidence.id)}`;
+  if (task === undefined && kind === 'pipeline') return folder;
+  if (task === undefined && kind === 'sweep') return `${folder}/${runFileNames.tasks}`;
+  return `${folder}/${unitPrefix(task)}${runFileNames.work}`;
+}
+
+/** A run that this version cannot read: listed, and otherwise left alone. */
+export function unreadableStatus({ id, header }: RunEvidence, { cluster }: ClusterInfo): RunStatus {
+  const isNewer = (header?.format ?? 0) > FORMAT;
+  const reason = isNewer
+    ? 'A newer sortie made this run. Upgrade sortie to read it.'
+    : 'Its folder is damaged: run.json or the record of its submission (round.N) is missing.';
+  return {
+    id,
+    name: id.replace(/-[^-]*$/, ''),
+    cluster,
+    kind: 'job',
+    slurmIds: [],
+    state: 'unknown',
+    done: !isNewer,
+    stale: false,
+    reason,
+    attempt: 1,
+    nodes: [],
+    exitCode: null,
+    directory: null,
+    submittedAt: null,
+    startedAt: null,
+    endedAt: null,
+    experiment: null,
+  };
+}
+
+export function withoutUndefined<T extends object>(fields: T): Partial<T> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<T>;
+}

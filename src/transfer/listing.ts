@@ -1,0 +1,90 @@
+import { gunzipSync } from 'node:zlib';
+import { SortieError } from '../core/errors.js';
+import type { ArgumentsOf } from '../protocol/operation.js';
+import { operations } from '../protocol/operations.js';
+import type { Agent } from '../transport/agent.js';
+import { escapedList, someNames } from './byte-paths.js';
+
+/** A file on the cluster. */
+export interface RemoteFile {
+  /** As `find` names it: `f`, `d`, `l`, or another letter for what cannot be copied. */
+  type: string;
+  mode: number;
+  size: number;
+  /** Seconds. */
+  modified: number;
+  /** `SIZE:MTIME`, which changes when the file does. */
+  stamp: string;
+  path: string;
+  /** Where a symbolic link points. */
+  link: string;
+}
+
+/** A file to bring here: `source` is its whole path on the cluster, and `path` is where it goes within the target. */
+export interface WantedFile extends RemoteFile {
+  source: string;
+}
+
+export interface Listing {
+  base: string;
+  entries: RemoteFile[];
+  /** The records that are not entries. */
+  others: string[];
+}
+
+export async function listTree(
+  agent: Agent,
+  args: ArgumentsOf<typeof operations.tree>,
+  signal?: AbortSignal,
+): Promise<Listing> {
+  return parseListing(await agent.call(operations.tree, args, { signal }));
+}
+
+export function parseListing(gzipped: Buffer[]): Listing {
+  const text = gunzipSync(Buffer.concat(gzipped)).toString('latin1');
+  const end = text.indexOf('\0');
+  return { base: text.slice(0, end), ...parseEntries(text.slice(end + 1)) };
+}
+
+/** An entry is two NUL-ended records: `=TYPEMODE:SIZE:MTIME/PATH`, and a link's target. */
+export function parseEntries(text: string): Omit<Listing, 'base'> {
+  const entries: RemoteFile[] = [];
+  const others: string[] = [];
+  const records = text.split('\0');
+  for (let at = 0; at < records.length; at++) {
+    const record = records[at] ?? '';
+    const [, type, mode = '', size, time, path = ''] = /^=(.)([0-7]+):(\d+):([-\d.]+)\/(.*)$/s.exec(record) ?? [];
+    if (type) {
+      const figures = { mode: Number.parseInt(mode, 8) & 0o777, size: Number(size), modified: Number(time) };
+      entries.push({ type, ...figures, stamp: `${size}:${time}`, path, link: records[++at] ?? '' });
+    } else if (record) {
+      others.push(record);
+    }
+  }
+  return { entries, others };
+}
+
+/** No file system has such names, so a listing with one is not to be trusted. */
+export function checkInside(path: string): void {
+  if (path.split('/').some((part) => part === '' || part === '.' || part === '..')) {
+    throw new SortieError('cluster_error', `The cluster listed ${someNames([path])}, which leads out of its folder.`);
+  }
+}
+
+/** SHA-256 by path; a file that cannot be read is missing. */
+export async function remoteHashes(
+  agent: Agent,
+  paths: readonly string[],
+  signal?: AbortSignal,
+): Promise<Map<string, string>> {
+  const hashes = new Map<string, string>();
+  const unescaped: Record<string, string> = { n: '\n', r: '\r', '\\': '\\' };
+  for (let at = 0; at < paths.length; at += 2000) {
+    const answer = await agent.call(operations.hashes, { paths: escapedList(paths.slice(at, at + 2000)) }, { signal });
+    for (const line of Buffer.concat(answer).toString('latin1').split('\n')) {
+      const [, isEscaped, hash, name = ''] = /^(\\?)(\w{64}) .(.*)$/s.exec(line) ?? [];
+      if (hash) hashes.set(isEscaped ? name.replace(/\\(.)/g, (_, letter) => unescaped[letter] ?? '') : name, hash);
+    }
+  }
+  return hashes;
+}

@@ -1,0 +1,47 @@
+// The laptop's side of a transfer. Paths are strings of bytes.
+import { createHash } from 'node:crypto';
+import { type BigIntStats, createReadStream, lstatSync } from 'node:fs';
+import { SortieError } from '../core/errors.js';
+import { onDisk } from './byte-paths.js';
+
+export function lstatIfAny(path: string): BigIntStats | undefined {
+  try {
+    return lstatSync(onDisk(path), { bigint: true, throwIfNoEntry: false });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** Changes when the file does; empty when there is none. */
+export const localStamp = (stats: BigIntStats | undefined): string => (stats ? `${stats.size}:${stats.mtimeNs}` : '');
+
+/** To the millisecond, which is as exactly as every way of copying sets it. */
+export const isSameTime = (stats: BigIntStats, seconds: number): boolean =>
+  Math.abs(Number(stats.mtimeNs) / 1e9 - seconds) < 0.0015;
+
+export async function localHash(path: string, signal?: AbortSignal): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(onDisk(path), { signal })) hash.update(chunk);
+  return hash.digest('hex');
+}
+
+export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
+
+export const PARTIAL_PREFIX = '.sortie-partial.';
+
+/** Where a file grows until it is whole. Another version of it has the same name up to the last dot. */
+export const partialName = (path: string, stamp: string): string =>
+  `${PARTIAL_PREFIX}${shortHash(path)}.${shortHash(stamp)}`;
+
+/** Turns what this machine's file system refuses into an error for the user. */
+export function explainLocalError(error: unknown): never {
+  const { code, syscall, message, name } = error as NodeJS.ErrnoException;
+  if (name === 'AbortError') throw new SortieError('aborted', 'The call was aborted.', { cause: error });
+  if (!syscall) throw error;
+  const isFull = code === 'ENOSPC' || code === 'EDQUOT';
+  throw new SortieError(isFull ? 'disk_full' : 'usage', `Cannot copy on this machine: ${message}`, {
+    hint: `${isFull ? 'Free some space' : 'Check the path and its permissions'}, and run the same command to carry on.`,
+    cause: error,
+  });
+}

@@ -1,0 +1,34 @@
+// The parts of a session's ssh command that change from one session to the next.
+// Preconnecting runs this before the rest of the CLI has loaded, so it must import next to nothing.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { isDebugging } from '../core/debug.js';
+import type { RawRequest } from './frames.js';
+
+/** With these options, ssh can use a shared connection that is open, and cannot make a new one. */
+export const NEVER_LOG_IN = ['-o', 'ProxyCommand=false'];
+
+/** The first request of every session. Its second argument asks the agent to write a trace. */
+export const openRequest = (root: string): RawRequest => ['open', root, isDebugging() ? '1' : ''];
+
+/**
+ * The arguments of the boot command: the session's name, then a word for each request. ssh holds stdin back for a round
+ * trip after the command has started, so a request arrives sooner here. Any user of the login node can read these words.
+ */
+export function bootWords(sessionName: string, requests: readonly RawRequest[]): string[] {
+  const words = requests.map((request) => request.map((field) => `${percentEncode(field)},`).join(''));
+  return [sessionName, ...words];
+}
+
+/** Leaves only characters that mean nothing to any shell. */
+function percentEncode(text: string): string {
+  return text.replace(/[^\w./-]+/g, (special) => Buffer.from(special).toString('hex').replace(/../g, '%$&'));
+}
+
+/** It does not use node:crypto, which takes longer to load than ssh takes to start. */
+export function newSessionName(): string {
+  const bytes = Buffer.alloc(12);
+  const source = openSync('/dev/urandom', 'r');
+  readSync(source, bytes);
+  closeSync(source);
+  return bytes.toString('hex');
+}
