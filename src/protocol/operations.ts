@@ -14,13 +14,11 @@ import {
   taskOrAll,
   text,
 } from './arguments.js';
+import { imageOperations } from './image-operations.js';
 import { type ArgumentsOf, declareOperations } from './operation.js';
 import * as reply from './replies.js';
+import { transferOperations } from './transfer-operations.js';
 
-/** A path with any bytes in it, escaped for `printf %b`. */
-const escapedPath = text;
-/** Such paths, each ended by an escaped NUL. */
-const escapedPaths = text;
 /** A pack that `write` requests have just put under packs/, by its temporary name. */
 const upload = { file: id, size: number };
 
@@ -233,73 +231,8 @@ export const operations = declareOperations({
   /** The public half of the SSH host key that all of the user's jobs share. It is made when first needed. */
   hostKey: { kind: 'commit', idempotent: true, args: {}, reply: reply.text },
 
-  // Transferring files (remote/agent/listing.sh, transfer.sh). A listing is gzipped, and starts with its folder.
-
-  /** A listing of the run's working copies, with the lists that tell which files the run did not make. */
-  runFiles: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.bytes },
-  /** A listing of a path as the user wrote it. If that is a folder and `name` is given, of `name` inside it. */
-  tree: { kind: 'op', idempotent: true, args: { path: text, name: optional(text) }, reply: reply.bytes },
-  /** The files' bytes, one after another, up to the limit. A `stamps` frame then lists the files as they are now. */
-  fetch: { kind: 'op', idempotent: true, args: { paths: escapedPaths, limit: number }, reply: reply.bytes },
-  /** Sends a part of a file as `piece` frames, at most `ahead` without credit. The reply is the file's listing entry. */
-  pieces: {
-    kind: 'stream',
-    idempotent: true,
-    args: { path: escapedPath, from: number, to: number, pieceBytes: number, ahead: number },
-    reply: reply.bytes,
-  },
-  /** What sha256sum prints. A file that cannot be read is left out. */
-  hashes: { kind: 'op', idempotent: true, args: { paths: escapedPaths }, reply: reply.bytes },
-  /** What sha256sum prints for the start of a file. */
-  hashStart: { kind: 'op', idempotent: true, args: { path: escapedPath, length: number }, reply: reply.text },
-  /** Makes folders and symbolic links. `links` are pairs: the link's target, then its path. */
-  make: { kind: 'op', idempotent: true, args: { folders: escapedPaths, links: escapedPaths }, reply: reply.nothing },
-  /** Unpacks a tar archive from its standard input. */
-  unpack: { kind: 'stream', idempotent: true, args: { folder: escapedPath }, reply: reply.nothing },
-  /** The size of an unfinished upload. Uploads of other versions, named alike up to the last dot, are deleted. */
-  partial: { kind: 'op', idempotent: true, args: { path: escapedPath }, reply: reply.text },
-  /** Writes its standard input into an unfinished upload. */
-  writeAt: { kind: 'stream', idempotent: true, args: { path: escapedPath, offset: number }, reply: reply.nothing },
-  /** Gives a finished upload its name, mode and time of change. */
-  place: {
-    kind: 'op',
-    idempotent: true,
-    args: { partial: escapedPath, path: escapedPath, size: number, mode: number, modified: id },
-    reply: reply.nothing,
-  },
-
-  // Container images (remote/agent/images.sh, image-build.sh, registry.sh)
-
-  /** Two lines: the runtime that was given or found, if any, and the machine's architecture. */
-  imageSite: { kind: 'op', idempotent: true, args: { runtime: optional(id), prolog: text }, reply: reply.lines },
-  /** Two lines: the real path of an image file of the user's, and its size and time of change. */
-  imageFile: { kind: 'op', idempotent: true, args: { path: text }, reply: reply.text },
-  /** Keeps `rm` from deleting the image until a run uses it. Prints the image's path in the store, if it is ready. */
-  holdImage: { kind: 'op', idempotent: true, args: { lease: id, key: id }, reply: reply.text },
-  /** Ends the lease once a run that names it is queued, or the client has gone. */
-  endLease: { kind: 'op', idempotent: true, args: { lease: id }, reply: reply.nothing },
-  /** Makes the image that the nodes run. `size` is given for a source that was uploaded into the store. */
-  image: {
-    kind: 'stream',
-    idempotent: true,
-    args: {
-      key: id,
-      runtime: optional(id),
-      prolog: text,
-      sourceKind: choice('registry', 'archive', 'sif'),
-      source: text,
-      size: optional(number),
-      plainHttp: flag,
-      registryUser: optional(text),
-      registryPassword: optional(text),
-      variables: each(text),
-    },
-    reply: reply.nothing,
-  },
-  /** The response, then a line with the server's address and curl's exit code. A config keeps logins out of `ps`. */
-  askRegistry: { kind: 'op', idempotent: true, args: { curlConfig: text }, reply: reply.text },
-  /** The files with the registry logins that the user has made on the cluster. */
-  registryLogins: { kind: 'op', idempotent: true, args: {}, reply: reply.nulEndedTexts },
+  ...transferOperations,
+  ...imageOperations,
 });
 
 export type SubmitStep = ArgumentsOf<typeof operations.submit>['steps'][number];

@@ -1,0 +1,44 @@
+// The operations that transfer files (remote/agent/listing.sh, transfer.sh). A listing is gzipped, and starts with its folder.
+import { id, number, optional, text } from './arguments.js';
+import { declareOperations } from './operation.js';
+import * as reply from './replies.js';
+
+/** A path with any bytes in it, escaped for `printf %b`. */
+const escapedPath = text;
+/** Such paths, each ended by an escaped NUL. */
+const escapedPaths = text;
+
+export const transferOperations = declareOperations({
+  /** A listing of the run's working copies, with the lists that tell which files the run did not make. */
+  runFiles: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.bytes },
+  /** A listing of a path as the user wrote it. If that is a folder and `name` is given, of `name` inside it. */
+  tree: { kind: 'op', idempotent: true, args: { path: text, name: optional(text) }, reply: reply.bytes },
+  /** The files' bytes, one after another, up to the limit. A `stamps` frame then lists the files as they are now. */
+  fetch: { kind: 'op', idempotent: true, args: { paths: escapedPaths, limit: number }, reply: reply.bytes },
+  /** Sends a part of a file as `piece` frames, at most `ahead` without credit. The reply is the file's listing entry. */
+  pieces: {
+    kind: 'stream',
+    idempotent: true,
+    args: { path: escapedPath, from: number, to: number, pieceBytes: number, ahead: number },
+    reply: reply.bytes,
+  },
+  /** What sha256sum prints. A file that cannot be read is left out. */
+  hashes: { kind: 'op', idempotent: true, args: { paths: escapedPaths }, reply: reply.bytes },
+  /** What sha256sum prints for the start of a file. */
+  hashStart: { kind: 'op', idempotent: true, args: { path: escapedPath, length: number }, reply: reply.text },
+  /** Makes folders and symbolic links. `links` are pairs: the link's target, then its path. */
+  make: { kind: 'op', idempotent: true, args: { folders: escapedPaths, links: escapedPaths }, reply: reply.nothing },
+  /** Unpacks a tar archive from its standard input. */
+  unpack: { kind: 'stream', idempotent: true, args: { folder: escapedPath }, reply: reply.nothing },
+  /** The size of an unfinished upload. Uploads of other versions, named alike up to the last dot, are deleted. */
+  partial: { kind: 'op', idempotent: true, args: { path: escapedPath }, reply: reply.text },
+  /** Writes its standard input into an unfinished upload. */
+  writeAt: { kind: 'stream', idempotent: true, args: { path: escapedPath, offset: number }, reply: reply.nothing },
+  /** Gives a finished upload its name, mode and time of change. */
+  place: {
+    kind: 'op',
+    idempotent: true,
+    args: { partial: escapedPath, path: escapedPath, size: number, mode: number, modified: id },
+    reply: reply.nothing,
+  },
+});
