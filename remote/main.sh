@@ -22,6 +22,7 @@ source ./store/layout.sh
 source ./store/records.sh
 source ./store/claims.sh
 source ./store/packs.sh
+source ./store/partial-packs.sh
 source ./store/publish.sh
 source ./store/delete.sh
 
@@ -71,8 +72,10 @@ fi
 
 source ./lib/variables.sh
 
+source ./store/build-contents.sh
 source ./store/shared-builds.sh
 source ./store/working-copy.sh
+source ./store/node-edits.sh
 source ./store/merge.sh
 source ./store/copy-lock.sh
 source ./store/setups.sh

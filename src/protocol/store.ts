@@ -18,7 +18,7 @@ export const storeNames = {
   /** In a unit's folder, which is the run's folder or that of one of its tasks. */
   unit: [
     ...['events', 'control', 'attempt.', 'result.json', 'work'],
-    ...['installed', 'shipped', 'shipped.', 'spared', 'products', 'links', 'setup-done.'],
+    ...['installed', 'shipped', 'shipped.', 'spared', 'edited', 'stamp', 'products', 'links', 'setup-done.'],
     // Only while code or a setup is being put in place:
     ...['incoming', 'merge.', 'copy-errors', 'before-setup', 'syncing'],
   ],

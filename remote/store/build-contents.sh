@@ -1,0 +1,1 @@
+# Whether a shared build still has all that it was built with.

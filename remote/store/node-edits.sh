@@ -1,0 +1,1 @@
+# Files of the project that were edited on the cluster.

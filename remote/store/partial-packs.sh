@@ -1,0 +1,1 @@
+# Packs whose upload has not finished.
