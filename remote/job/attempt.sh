@@ -97,6 +97,9 @@ end_attempt() {
     [[ -z ${CTX_PLAN[idle]} ]] || close_allocation
     remove_scratch
     collect_slurm_messages messages
+    if [[ $STATE_CAUSE != @(cancelled|interrupted) ]] && ((STATE_EXIT_CODE != 0)); then
+      note_damaged_build
+    fi
     decide_next "$1" "$messages"
     if [[ -n $CTX_TASK && $STATE_NEXT == final ]]; then
       store_trim_copy "$CTX_UNIT_DIR"

@@ -75,3 +75,9 @@ print_import_paths() {
   # setuptools may instead map each package to its folder.
   grep -h ^MAPPING /dev/null "$1"/__editable__*.py | grep -o "'/[^']*" | sed "s|^'||; s|/[^/]*$||" | uniq
 }
+
+# For an attempt that has failed.
+note_damaged_build() {
+  local damage=''
+  [[ -z $damage ]] || record_event damaged text="$damage"
+}

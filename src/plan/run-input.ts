@@ -24,6 +24,8 @@ export interface RunInput {
   shape?: Submission['shape'];
   /** The job is held until Slurm has accepted all jobs of its pipeline. */
   gated?: boolean;
+  /** Its shared builds are made anew. */
+  rebuild?: boolean;
 }
 
 /** What the planner knows about the cluster. */

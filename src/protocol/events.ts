@@ -34,6 +34,8 @@ export const events = {
   note: { attempt: 'number', text: 'text' },
   /** A message of Slurm's that went to the user's log. */
   slurm: { attempt: 'number', text: 'text' },
+  /** The attempt failed, and a shared build that it used has lost files. */
+  damaged: { attempt: 'number', text: 'text' },
   usage: { attempt: 'number', cpuMs: 'number', peakBytes: 'number' },
   /** Why the job asks for another attempt. */
   again: { attempt: 'number', cause: 'word' },

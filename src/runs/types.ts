@@ -39,6 +39,8 @@ export interface LogOptions extends CallOptions {
 export interface RetryOptions extends TransferOptions {
   /** Take today's code instead of the frozen copy. */
   sync?: boolean;
+  /** Build the shared environment anew. */
+  rebuild?: boolean;
   changes?: Job;
   dotenv?: string[];
   cwd?: string;

@@ -34,6 +34,8 @@ export interface Attempt {
   exit?: Exit;
   readyAt?: number;
   note?: string;
+  /** What a shared build that it used has lost. */
+  damage?: string;
   /** Why another attempt follows. */
   retryCause?: string;
   /** The rank that failed first. */
@@ -91,6 +93,9 @@ function addEvent(attempt: Attempt, event: JobEvent): void {
       break;
     case 'note':
       attempt.note = event.text;
+      break;
+    case 'damaged':
+      attempt.damage = event.text;
       break;
     case 'again':
       attempt.retryCause = event.cause;

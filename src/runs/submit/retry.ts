@@ -162,6 +162,7 @@ async function draftRetry(
     job,
     frozen,
     tasks,
+    rebuild: options.rebuild,
     submissionNumber: view.submissionNumber + 1,
     secrets: readSecrets(job.secrets, source),
     firstAttempt: tasks ? 1 : (view.units[0]?.attempt ?? 0) + 1,
