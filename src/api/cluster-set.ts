@@ -99,8 +99,7 @@ export class ClusterSet {
 
   async list(filter: ListOptions = {}): Promise<RunStatus[]> {
     const lists = await this.ask((cluster, signal) => cluster.list({ ...filter, signal }), filter.signal);
-    const time = (run: RunStatus) => Date.parse(run.submittedAt ?? '') || 0;
-    return lists.length === 1 ? lists.flat() : lists.flat().sort((a, b) => time(b) - time(a));
+    return lists.length === 1 ? lists.flat() : newestFirst(lists.flat());
   }
 
   async close({ except }: { except?: Cluster } = {}): Promise<void> {
@@ -128,6 +127,11 @@ export class ClusterSet {
   #withOwnSignal(signal: AbortSignal | undefined): AbortSignal {
     return AbortSignal.any([signal, this.options.signal].filter((each) => each !== undefined));
   }
+}
+
+export function newestFirst(runs: readonly RunStatus[]): RunStatus[] {
+  const time = (run: RunStatus) => Date.parse(run.submittedAt ?? '') || 0;
+  return runs.toSorted((a, b) => time(b) - time(a));
 }
 
 /** Aborts once the cluster has had enough time for the stage that its connection has reached. */

@@ -1,5 +1,5 @@
 import type { Duplex, Readable, Writable } from 'node:stream';
-import { unlessAborted } from '../core/abort.js';
+import { allowManyListeners, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import type { ShellOptions } from '../exec/shell.js';
 import { preferAllocation } from '../runs/refs.js';
@@ -75,6 +75,7 @@ export class ClusterHandle implements api.Cluster {
   }
 
   async exec(...[words, options = {}]: Parameters<api.Cluster['exec']>): Promise<api.ExecResult> {
+    allowManyListeners(options.interrupt, options.stdout, options.stderr);
     const { execOnLogin } = await import('../exec/exec.js');
     return execOnLogin(this.agent, words, options);
   }

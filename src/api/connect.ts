@@ -1,3 +1,4 @@
+import { requireSupportedSystem } from '../core/this-machine.js';
 import { loadConfig, resolveCluster } from '../spec/config.js';
 import type { ClusterConfig, Job } from '../spec/types.js';
 import type { RunStatus } from '../state/types.js';
@@ -23,6 +24,7 @@ export interface Clusters extends AsyncDisposable {
  * job runs on, the config's default, its only cluster, Slurm on this machine, the sandbox.
  */
 export async function connect(cluster?: string | ClusterConfig, options: ConnectOptions = {}): Promise<Cluster> {
+  requireSupportedSystem();
   if (typeof cluster === 'object') {
     const spec = await resolveCluster('cluster', cluster);
     return openCluster({ ...spec, name: spec.ssh?.host ?? 'local' }, options);
@@ -33,6 +35,7 @@ export async function connect(cluster?: string | ClusterConfig, options: Connect
 
 /** Submits to the job's own `cluster`: of a list, to the one that can start it first. */
 export async function submit(job: Job, options: SubmitOptions & ConnectOptions = {}): Promise<Run> {
+  requireSupportedSystem();
   const clusters = new ClusterSet(await loadConfig(), { ...options, makeSandbox: true });
   try {
     const placed = await placeJob(clusters, job, options);
@@ -46,6 +49,7 @@ export async function submit(job: Job, options: SubmitOptions & ConnectOptions =
 }
 
 export async function connectAll(options: ConnectOptions = {}): Promise<Clusters> {
+  requireSupportedSystem();
   const clusters = new ClusterSet(await loadConfig(), { ...options, makeSandbox: true });
   return {
     ask: (question) => clusters.ask(question),

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { SortieError } from '../core/errors.js';
+import { currentFolder } from '../core/this-machine.js';
 import { localPath } from '../spec/local-paths.js';
 import type { Job } from '../spec/types.js';
 import { formatDuration } from '../spec/units.js';
@@ -32,7 +33,7 @@ export async function placeJob(
   return { cluster: await clusters.open(name), job: { ...job, cluster: name } };
 }
 
-async function clustersOfJob(flags: Job, { file, format, cwd = process.cwd() }: SubmitOptions): Promise<string[]> {
+async function clustersOfJob(flags: Job, { file, format, cwd = currentFolder() }: SubmitOptions): Promise<string[]> {
   // A pipe can be read only once, and the submission needs it.
   const found = file === undefined ? undefined : statOf(localPath(cwd, file));
   const source = found && !found.isFile() && !found.isDirectory() ? {} : { file, format };

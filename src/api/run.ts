@@ -1,8 +1,9 @@
 import type { Duplex } from 'node:stream';
-import { unlessAborted } from '../core/abort.js';
+import { allowManyListeners, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import { isSlurmId } from '../runs/reader.js';
-import type { RunOrTask } from '../runs/refs.js';
+import { type RunOrTask, requireTask } from '../runs/refs.js';
+import { baseId } from '../slurm/job-rows.js';
 import { parseDuration } from '../spec/units.js';
 import { statusOfTask } from '../state/status.js';
 import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
@@ -34,14 +35,23 @@ export class RunHandle implements api.Run {
     this.#readAt = wasJustRead ? Date.now() : 0;
   }
 
+  /** A handle that stands for one task of the run. It is for sortie's own use, and not part of the public `Run`. */
+  static async forTask(run: api.Run, task: number): Promise<api.Run> {
+    const sweep = run as RunHandle;
+    const services = sweep.#services;
+    if (isSlurmId(run.id)) return new RunHandle(services, await services.batched.find(`${baseId(run.id)}_${task}`));
+    requireTask(services.reader.view(run.id), task);
+    return new RunHandle(services, { id: run.id, task }, { wasJustRead: sweep.#wasJustRead });
+  }
+
   get snapshot(): RunStatus {
     return this.#ownPart(this.#services.reader.status(this.id));
   }
 
   async status({ signal }: api.CallOptions = {}): Promise<RunStatus> {
-    const request = { id: this.id, wasJustRead: this.#wasJustRead };
+    const request = { id: this.id, task: this.#task, wasJustRead: this.#wasJustRead };
     this.#readAt = 0;
-    return this.#ownPart(await unlessAborted(this.#services.batched.status(request), signal));
+    return unlessAborted(this.#services.batched.status(request), signal);
   }
 
   watch({ signal }: api.CallOptions = {}): AsyncIterable<RunStatus> {
@@ -125,6 +135,7 @@ export class RunHandle implements api.Run {
   }
 
   async exec(words: readonly string[], options: api.ExecOptions = {}): Promise<api.ExecResult[]> {
+    allowManyListeners(options.interrupt, options.stdout, options.stderr);
     const { execInJob } = await import('../exec/exec.js');
     return execInJob(this.#services, this.id, words, { ...options, task: this.#task });
   }

@@ -4,7 +4,14 @@ import type { JobFlag } from '../spec/flags.js';
 
 export type Flag = JobFlag;
 
+/** Giving it twice with different values is an error. */
 export const flag = (flags: string, description: string): Flag => ({ flags, description });
+
+/** The command gets a list of its values. */
+export const repeatableFlag = (flags: string, description: string): Flag => ({ flags, description, repeatable: true });
+
+/** A setting that a wrapper script may give, and its caller may give again. The last value wins, with a note. */
+export const overridableFlag = (flags: string, description: string): Flag => ({ flags, description, lastWins: true });
 
 /** What a command's action is given. */
 export interface Context<Flags = object> {
@@ -12,7 +19,7 @@ export interface Context<Flags = object> {
   /** The words after `--`. */
   words: string[];
   /** By their names in camel case: `--dry-run` is `dryRun`, and `--no-sync` makes `sync` false. */
-  flags: Flags & { on?: string; json?: boolean };
+  flags: Flags & { on?: string | string[]; json?: boolean };
   clusters: ClusterSet;
   /** Aborted by Ctrl-C. */
   signal: AbortSignal;
@@ -30,6 +37,8 @@ export interface Command<Flags = object> {
   jobFlags?: readonly Flag[];
   /** Shown under the summary in the command's help. */
   details?: string;
+  /** The command shows every cluster, or all those that --on names, so that flag may be repeated. */
+  showsEveryCluster?: boolean;
   /** When no cluster is set up, the command creates the sandbox instead of failing. */
   makesSandbox?: boolean;
   /** The command works even when the config cannot be read. */

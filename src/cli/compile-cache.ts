@@ -2,18 +2,18 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
 import { writeAtomically } from '../core/atomic-write.js';
 import { cacheFolder } from '../core/xdg.js';
 
-/** `sourceId` is stored with the compiled code, because V8 itself checks only the length of the source. */
+/** `sourceId` must change whenever the source does. */
 export function compileWithCache(source: string, filename: string, sourceId: string): Script {
-  const file = cacheFile();
-  const cachedData = readCompiled(file, sourceId);
+  const cachedData = readCompiled(sourceId);
   const script = new Script(source, { filename, cachedData });
   if (!cachedData || script.cachedDataRejected) {
     process.on('exit', (exitCode) => {
       // A command that failed early has compiled too little to be worth keeping.
-      if (exitCode === 0) saveCompiled(file, sourceId, script);
+      if (exitCode === 0) saveCompiled(sourceId, script);
     });
   }
   return script;
@@ -26,23 +26,27 @@ function cacheFile(): string {
   return join(cacheFolder(), 'compiled', `${command}.${process.versions.node}.${process.arch}`);
 }
 
-function readCompiled(file: string, sourceId: string): Buffer | undefined {
+/** V8 itself checks only the length of the source, and crashes on damaged code. */
+const headerOf = (sourceId: string, code: Buffer) => `${sourceId} ${crc32(code)}\n`;
+
+function readCompiled(sourceId: string): Buffer | undefined {
   try {
+    const file = cacheFile();
     // Never run code that another user wrote.
     if (statSync(file).uid !== process.getuid?.()) return undefined;
     const stored = readFileSync(file);
-    const storedId = stored.toString('latin1', 0, sourceId.length);
-    return storedId === sourceId ? stored.subarray(sourceId.length) : undefined;
+    const startOfCode = stored.indexOf('\n') + 1;
+    const code = stored.subarray(startOfCode);
+    return stored.toString('latin1', 0, startOfCode) === headerOf(sourceId, code) ? code : undefined;
   } catch {
     return undefined;
   }
 }
 
-function saveCompiled(file: string, sourceId: string, script: Script): void {
+function saveCompiled(sourceId: string, script: Script): void {
   try {
-    const content = Buffer.concat([Buffer.from(sourceId), script.createCachedData()]);
-    // Flushed, because V8 would run a file that a power cut has damaged.
-    writeAtomically(file, content, { mode: 0o600, flush: true });
+    const code = script.createCachedData();
+    writeAtomically(cacheFile(), Buffer.concat([Buffer.from(headerOf(sourceId, code)), code]), { mode: 0o600 });
   } catch {
     // Without the cache, the next start is only slower.
   }

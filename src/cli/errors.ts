@@ -1,6 +1,7 @@
 // How the CLI words and prints errors.
 import { isDebugging } from '../core/debug.js';
 import { hasCode, SortieError } from '../core/errors.js';
+import { currentFolderError } from '../core/this-machine.js';
 import { announceTrace, traceError } from '../core/trace.js';
 import { errorColors } from './colors.js';
 import { withoutEscapes } from './escapes.js';
@@ -18,7 +19,7 @@ export function explainInterruption(message: string, hint: string): (error: unkn
 
 /** Prints the error, and resolves to the exit code for it. */
 export async function reportError(thrown: unknown, json: boolean): Promise<number> {
-  const { code, message, hint } = thrown instanceof SortieError ? thrown : asInternalError(thrown);
+  const { code, message, hint } = thrown instanceof SortieError ? thrown : asSortieError(thrown);
   // A command line that does not parse fails before the trace is announced.
   announceTrace(note);
   traceError(thrown);
@@ -33,9 +34,10 @@ export async function reportError(thrown: unknown, json: boolean): Promise<numbe
   return exitCodeOfError(code);
 }
 
-function asInternalError(thrown: unknown): SortieError {
+function asSortieError(thrown: unknown): SortieError {
   const message = thrown instanceof Error ? thrown.message : String(thrown);
   const isSystemError = thrown instanceof Error && 'syscall' in thrown;
+  if (isSystemError && thrown.syscall === 'uv_cwd') return currentFolderError(thrown);
   return new SortieError('internal', message, {
     hint: isSystemError ? undefined : 'This is a bug in sortie. Run it with SORTIE_DEBUG=1 to get a trace to report.',
   });

@@ -57,8 +57,14 @@ export async function liveRunsWithSameName(
   });
 }
 
-/** The experiment's runs, oldest first. */
-export async function listExperiment({ clusters, signal }: Context, experiment: string): Promise<RunStatus[]> {
+/** The runs of each experiment in turn. */
+export async function listExperiments(context: Context, experiments: readonly string[]): Promise<RunStatus[]> {
+  const lists = await Promise.all([...new Set(experiments)].map((experiment) => listExperiment(context, experiment)));
+  return lists.flat();
+}
+
+/** Oldest first. */
+async function listExperiment({ clusters, signal }: Context, experiment: string): Promise<RunStatus[]> {
   const runs = await clusters.list({ experiment, all: true, signal });
   if (runs.length) return runs.reverse();
   throw new SortieError('not_found', `No run belongs to the experiment ${JSON.stringify(experiment)}.`, {
@@ -78,7 +84,7 @@ export const handlesOf = (context: Context, statuses: readonly RunStatus[]): Pro
 export function requireRefsOrExperiment(
   command: string,
   refs: readonly string[],
-  experiment: string | undefined,
+  experiment: readonly string[] | undefined,
 ): void {
   const hint = `Write \`sortie ${command} REF\` or \`sortie ${command} --experiment E\`. \`sortie ls\` lists runs.`;
   if (refs.length === 0 && experiment === undefined) throw usageError('Which run?', hint);

@@ -19,6 +19,7 @@ export async function invoke(
 ): Promise<number> {
   const { command, args, words, flags } = invocation;
   startTrace(invocation);
+  for (const text of invocation.notes) note(text);
   const signal = abortOnCtrlC();
   if (command.exitsWithJobCode) setBrokenPipeExitCode(KILLED_BY_SIGPIPE);
   const config = command.needsNoCluster ? { path: configPath(), clusters: {} } : await loadConfig();
@@ -60,8 +61,12 @@ function abortOnCtrlC(): AbortSignal {
 }
 
 function clusterNames(on: unknown): string[] | undefined {
-  if (typeof on !== 'string') return undefined;
-  const names = on.split(',').map((name) => name.trim());
+  if (on === undefined) return undefined;
+  const names = [on]
+    .flat()
+    .join(',')
+    .split(',')
+    .map((name) => name.trim());
   if (names.includes('')) throw usageError('--on has an empty name.', 'Write --on NAME, or --on NAME,OTHER.');
   return [...new Set(names)];
 }

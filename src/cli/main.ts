@@ -1,7 +1,9 @@
 // The CLI's bundle begins here. start.ts runs it.
+import { requireSupportedSystem } from '../core/this-machine.js';
 import type { Preconnector } from '../transport/preconnect/index.js';
 import { commandTable } from './command-table.js';
 import { reportError } from './errors.js';
+import { installLastGuard } from './last-guard.js';
 import { parseCommandLine, splitAtDashes } from './parse.js';
 import { flush } from './terminal.js';
 
@@ -14,14 +16,16 @@ void main(process.argv.slice(2)).then(async (exitCode) => {
 });
 
 async function main(argv: string[]): Promise<number> {
+  // The command line may not parse, so the flag is looked for directly.
+  const json = splitAtDashes(argv).before.includes('--json');
+  installLastGuard(json);
   try {
+    requireSupportedSystem();
     const invocation = await parseCommandLine(commandTable, argv);
     if (!invocation) return 0;
     const { invoke } = await import('./invoke.js');
     return await invoke(invocation, commandTable, preconnector);
   } catch (error) {
-    // The command line may not have parsed, so the flag is looked for directly.
-    const json = splitAtDashes(argv).before.includes('--json');
     return reportError(error, json);
   }
 }

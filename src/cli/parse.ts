@@ -1,7 +1,9 @@
 import { CommanderError } from 'commander';
 import { SortieError } from '../core/errors.js';
 import type { Command, CommandEntry } from './command.js';
-import { type LoadedCommand, loadCommand, subcommandOf } from './parser.js';
+import { usageError } from './errors.js';
+import { allFlagsOf, type LoadedCommand, loadCommand, subcommandOf } from './parser.js';
+import { checkRepeats, collectValues } from './repeated-flags.js';
 import { capitalize } from './show/words.js';
 
 export interface Invocation {
@@ -12,6 +14,8 @@ export interface Invocation {
   /** The words after `--`. */
   words: string[];
   flags: Record<string, unknown>;
+  /** About values that later flags override. */
+  notes: string[];
 }
 
 /** Resolves to undefined when the command line asks for help or the version, after printing that. */
@@ -22,6 +26,10 @@ export async function parseCommandLine(table: CommandEntry, argv: string[]): Pro
   const { parser, path, command } = loaded;
   const rest = ownWords.slice(path.length);
   const wordsAreArguments = words.length > 0 && !command?.words;
+  if (!command && rest.length === 0 && wordsAreArguments) {
+    throw usageError('There is no command before --.', 'To run a program on the cluster: sortie run -- PROGRAM');
+  }
+  const givenFlags = collectValues(parser, command ? allFlagsOf(command) : []);
   try {
     if (!command && rest.length === 0) parser.help();
     parser.parse(wordsAreArguments ? [...rest, '--', ...words] : rest, { from: 'user' });
@@ -30,7 +38,15 @@ export async function parseCommandLine(table: CommandEntry, argv: string[]): Pro
     if (error.exitCode === 0) return undefined;
     throw explainParseError(error, loaded);
   }
-  return command && { name: path.join(' '), command, args: parser.args, words, flags: parser.opts() };
+  if (!command) return undefined;
+  return {
+    name: path.join(' '),
+    command,
+    args: parser.args,
+    words: wordsAreArguments ? [] : words,
+    flags: parser.opts(),
+    notes: checkRepeats(givenFlags),
+  };
 }
 
 /** The words before and after the first `--`. */

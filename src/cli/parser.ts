@@ -1,13 +1,8 @@
 // Turns an entry of the command table into a commander parser, which also writes the help.
 import { Option, Command as Parser } from 'commander';
 import { VERSION } from '../core/version.js';
-import { type Command, type CommandEntry, type Flag, flag } from './command.js';
+import { type Command, type CommandEntry, type Flag, flag, overridableFlag, repeatableFlag } from './command.js';
 import { capitalize } from './show/words.js';
-
-const COMMON_FLAGS = [
-  flag('--on <cluster>', 'the cluster to use, or several separated by commas'),
-  flag('--json', 'print the result or the error as JSON'),
-];
 
 const JOB_FLAGS_HEADING = 'Job flags (each overrides the key of the same name in a job file):';
 
@@ -50,11 +45,22 @@ export function subcommandOf({ subcommands = {} }: CommandEntry, word: string): 
   return Object.hasOwn(subcommands, word) ? subcommands[word] : undefined;
 }
 
+export const allFlagsOf = (command: Command): Flag[] => [...ordinaryFlagsOf(command), ...(command.jobFlags ?? [])];
+
+function ordinaryFlagsOf({ flags = [], showsEveryCluster }: Command): Flag[] {
+  const clusterFlag = showsEveryCluster ? repeatableFlag : overridableFlag;
+  return [
+    ...flags,
+    clusterFlag('--on <cluster>', 'the cluster to use, or several separated by commas'),
+    flag('--json', 'print the result or the error as JSON'),
+  ];
+}
+
 function declareCommand(parser: Parser, command: Command): void {
-  const { arguments: args = [], words, flags = [], jobFlags = [] } = command;
+  const { arguments: args = [], words, jobFlags = [] } = command;
   parser.usage(['[options]', ...args, words].filter(Boolean).join(' '));
   for (const argument of args) parser.argument(argument);
-  for (const each of [...flags, ...COMMON_FLAGS]) parser.addOption(optionFor(each).helpGroup('Options:'));
+  for (const each of ordinaryFlagsOf(command)) parser.addOption(optionFor(each).helpGroup('Options:'));
   for (const each of jobFlags) parser.addOption(optionFor(each).helpGroup(JOB_FLAGS_HEADING));
 }
 

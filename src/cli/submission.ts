@@ -1,7 +1,7 @@
 // The flags and options that `run`, `up` and `retry` share.
 import type { SubmitOptions } from '../api/types.js';
 import { parseMemory } from '../spec/units.js';
-import { type Context, type Flag, flag } from './command.js';
+import { type Context, flag, overridableFlag, repeatableFlag } from './command.js';
 import { explainInterruption } from './errors.js';
 import { parseFlag } from './flag-values.js';
 import { showTransfer } from './show/progress.js';
@@ -14,7 +14,7 @@ export type SubmitFlags = {
 };
 
 export const DETACH = flag('-d, --detach', 'print the run id and return, without following the job');
-export const DOTENV: Flag = { ...flag('--dotenv <file>', 'read variables and secrets from a file'), repeatable: true };
+export const DOTENV = repeatableFlag('--dotenv <file>', 'read variables and secrets from a file');
 export const FORMAT = flag(
   '--format <format>',
   "the file's format, if sortie does not recognise it: sortie, sbatch, skypilot or oumi",
@@ -22,7 +22,7 @@ export const FORMAT = flag(
 export const SUBMIT_FLAGS = [
   FORMAT,
   DOTENV,
-  flag('--max-upload <size>', 'the largest project to upload; the default is 1G'),
+  overridableFlag('--max-upload <size>', 'the largest project to upload; the default is 1G'),
 ];
 
 export function submitOptions({ flags, words, signal }: Context<SubmitFlags>, file?: string): SubmitOptions {

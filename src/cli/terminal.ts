@@ -1,6 +1,7 @@
 // Writing to the user. Data goes to stdout. Notes go to stderr, as does the status line: one animated line, which is
 // erased before anything else is written.
 
+import { allowManyListeners } from '../core/abort.js';
 import { errorColors, understandsEscapes } from './colors.js';
 import { oneLine, withoutEscapes } from './escapes.js';
 import { OWN_FAILURE } from './exit-codes.js';
@@ -22,6 +23,7 @@ let isMidLine = false;
 let brokenPipeExitCode = 0;
 
 for (const stream of [process.stdout, process.stderr]) {
+  allowManyListeners(stream);
   stream.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code === 'EPIPE') process.exit(brokenPipeExitCode);
     if (stream === process.stdout) process.stderr.write(`error: Cannot write the output: ${error.message}\n`);

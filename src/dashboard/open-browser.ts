@@ -10,6 +10,14 @@ export function openBrowser(url: string): void {
   const { DISPLAY, WAYLAND_DISPLAY } = process.env;
   const isMac = process.platform === 'darwin';
   if (!isMac && !DISPLAY && !WAYLAND_DISPLAY) return;
+  try {
+    openThroughFile(isMac ? 'open' : 'xdg-open', url);
+  } catch {
+    // The temporary folder may be full. The user has been shown the URL.
+  }
+}
+
+function openThroughFile(opener: string, url: string): void {
   const folder = mkdtempSync(join(tmpdir(), 'sortie-dashboard-'));
   const remove = () => rmSync(folder, { recursive: true, force: true });
   process.once('exit', remove);
@@ -18,7 +26,5 @@ export function openBrowser(url: string): void {
   writeFileSync(file, `<!doctype html><meta http-equiv="refresh" content="0;url=${url}"><title>sortie</title>\n`, {
     mode: 0o600,
   });
-  spawn(isMac ? 'open' : 'xdg-open', [file], { stdio: 'ignore', detached: true })
-    .on('error', remove)
-    .unref();
+  spawn(opener, [file], { stdio: 'ignore', detached: true }).on('error', remove).unref();
 }

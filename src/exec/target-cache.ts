@@ -1,8 +1,7 @@
 // This machine's cache of its allocations' exec targets, which saves `exec` a round trip.
 // The cluster checks a cached target each time that it is used.
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { writeAtomically } from '../core/atomic-write.js';
+import { readCacheFile, writeCacheFile } from '../core/cache-file.js';
 import { hasCode } from '../core/errors.js';
 import { cacheFolder } from '../core/xdg.js';
 import { digest } from '../plan/ids.js';
@@ -24,11 +23,7 @@ export class TargetCache {
 
   write(target: ExecTarget): void {
     const cached: CachedTarget = { cacheKey: this.#cacheKey, target };
-    try {
-      writeAtomically(fileOf(this.#clusterName, nameOf(target.id)), JSON.stringify(cached));
-    } catch {
-      // Without it, the next command asks the cluster.
-    }
+    writeCacheFile(fileOf(this.#clusterName, nameOf(target.id)), cached);
   }
 
   /** Does `work` at the cached target of this name or id. Resolves to nothing if there is none, or it is out of date. */
@@ -53,13 +48,6 @@ function find(clusterName: string, ref: string): CachedTarget | undefined {
   return byId?.target.id === ref ? byId : read(clusterName, ref);
 }
 
-function read(clusterName: string, name: string): CachedTarget | undefined {
-  try {
-    return JSON.parse(readFileSync(fileOf(clusterName, name), 'utf8'));
-  } catch {
-    return undefined;
-  }
-}
-
+const read = (clusterName: string, name: string) => readCacheFile<CachedTarget>(fileOf(clusterName, name));
 const nameOf = (id: string) => id.replace(/-[^-]*$/, '');
 const fileOf = (clusterName: string, name: string) => join(cacheFolder(), 'exec-targets', digest(clusterName, name));

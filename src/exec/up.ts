@@ -90,7 +90,7 @@ async function untilReady(services: UpServices, id: string, { signal, onStatus }
     if (status.ready) return;
   }
   await reader.inspect([id], 'detail');
-  const [{ reason, lastLines = [] } = {}] = await detailedStatuses(services, [id]);
+  const [{ reason, lastLines = [] } = {}] = await detailedStatuses(services, [{ id }]);
   const summary = `${id} ended before it was ready, and its nodes are released. ${reason ?? ''}`.trim();
   const cause = reader.view(id).units[0]?.record?.exit?.cause;
   throw new SortieError(cause === 'setup' ? 'setup_failed' : 'ended', [summary, ...lastLines].join('\n'), {

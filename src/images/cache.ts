@@ -1,9 +1,9 @@
 // What the laptop remembers of images, so that a large one is read or built only when it has changed.
 import { createHash } from 'node:crypto';
-import { createReadStream, mkdirSync, readFileSync, statSync } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { throwIfAborted } from '../core/abort.js';
-import { writeAtomically } from '../core/atomic-write.js';
+import { readCacheFile, writeCacheFile } from '../core/cache-file.js';
 import { SortieError } from '../core/errors.js';
 import { cacheFolder } from '../core/xdg.js';
 import { digest } from '../plan/ids.js';
@@ -35,19 +35,12 @@ export function versionOf(path: string): string {
 
 /** What was stored for the subject, unless that was for another version of it. */
 export function readCached(subject: string, version: string): string | undefined {
-  try {
-    const [kept, value] = readFileSync(join(cacheFolder(), 'images', digest(subject)), 'utf8').split(' ');
-    return kept === version ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const cached = readCacheFile<{ version: string; value: string }>(fileOf(subject));
+  return cached?.version === version ? cached.value : undefined;
 }
 
 export function writeCached(subject: string, version: string, value: string): void {
-  try {
-    mkdirSync(join(cacheFolder(), 'images'), { recursive: true, mode: 0o700 });
-    writeAtomically(join(cacheFolder(), 'images', digest(subject)), `${version} ${value}`, { mode: 0o600 });
-  } catch {
-    // A cache that cannot be written only costs time.
-  }
+  writeCacheFile(fileOf(subject), { version, value });
 }
+
+const fileOf = (subject: string) => join(cacheFolder(), 'images', digest(subject));

@@ -1,7 +1,7 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessAborted } from '../core/abort.js';
-import { writeAtomically } from '../core/atomic-write.js';
+import { readCacheFile, writeCacheFile } from '../core/cache-file.js';
 import { SortieError } from '../core/errors.js';
 import { cacheFolder } from '../core/xdg.js';
 import { digest } from '../plan/ids.js';
@@ -38,7 +38,7 @@ export class FactsCache {
     try {
       const file = this.#file();
       if (Date.now() - statSync(file).mtimeMs > KEEP_MS) return undefined;
-      this.latest ??= JSON.parse(readFileSync(file, 'utf8')) as Facts;
+      this.latest ??= readCacheFile<Facts>(file);
     } catch {
       // None are kept.
     }
@@ -60,11 +60,7 @@ export class FactsCache {
     );
     if (partitions === undefined) throw slurmUnavailable(this.#agent.clusterName, answers[1]?.text.trim());
     this.latest = slurm.parseFacts({ nodes, partitions, config, reservations, limits });
-    try {
-      writeAtomically(this.#file(), JSON.stringify(this.latest));
-    } catch {
-      // Without the cache, they are only fetched more often.
-    }
+    writeCacheFile(this.#file(), this.latest);
     return this.latest;
   }
 

@@ -9,12 +9,12 @@ import { frozenJobOf, taskNumber, WHOLE_RUN } from '../state/evidence.js';
 import { hintsFor } from '../state/hints.js';
 import { reasonOf } from '../state/reasons.js';
 import type { RunView, Unit } from '../state/run-state.js';
-import { type ClusterInfo, directoryOf, isoTime, withoutUndefined } from '../state/status.js';
+import { type ClusterInfo, directoryOf, isoTime, statusOfTask, withoutUndefined } from '../state/status.js';
 import type { RunStatus, TaskStatus } from '../state/types.js';
 import { sumUsage, usageOf } from '../state/usage.js';
 import type { Agent } from '../transport/agent.js';
 import { isSlurmId, type RunReader } from './reader.js';
-import { findRuns } from './refs.js';
+import { findRuns, type RunOrTask } from './refs.js';
 
 const LAST_LINES = 15;
 /** With these causes, the job had got as far as starting its ranks. */
@@ -25,8 +25,7 @@ interface DetailServices {
   reader: RunReader;
 }
 
-export interface StatusRequest {
-  id: string;
+export interface StatusRequest extends RunOrTask {
   /** Its evidence was read in detail a moment ago, so it need not be read again. */
   wasJustRead: boolean;
 }
@@ -42,19 +41,24 @@ export async function readDetailedStatuses(
   for (const [at, each] of found.entries()) {
     if (each instanceof Error) errors.set(unread[at], each);
   }
-  const ids = requests.map(({ id }) => id).filter((id) => !errors.has(id));
-  const statuses = await detailedStatuses(services, ids);
-  return requests.map(({ id }) => errors.get(id) ?? (statuses[ids.indexOf(id)] as RunStatus));
+  const readable = requests.filter(({ id }) => !errors.has(id));
+  const statuses = await detailedStatuses(services, readable);
+  return requests.map((request) => errors.get(request.id) ?? (statuses[readable.indexOf(request)] as RunStatus));
 }
 
-/** For runs whose evidence was just read in detail. One more request fetches the ends of all failed logs. */
+/**
+ * For runs whose evidence was just read in detail. One more request fetches the ends of all failed logs.
+ * The status of a task has that task's own hints and last lines.
+ */
 export async function detailedStatuses(
   { agent, reader }: DetailServices,
-  ids: readonly string[],
+  runs: readonly RunOrTask[],
 ): Promise<RunStatus[]> {
   const failures: { status: RunStatus; logPath: string }[] = [];
-  const describe = (view: RunView, status: RunStatus): RunStatus => {
-    const detailed = { ...status, ...detailsOf(view, reader.clusterInfo) };
+  const describe = (view: RunView, status: RunStatus, task?: number): RunStatus => {
+    const unit = task === undefined ? undefined : view.units.find((each) => each.task === task);
+    const whole = { ...status, ...detailsOf(view, reader.clusterInfo, unit ? [unit] : view.units) };
+    const detailed = unit ? statusOfTask(whole, view, unit, reader.clusterInfo) : whole;
     const { jobs } = status;
     if (jobs) {
       detailed.jobs = Object.fromEntries(
@@ -62,29 +66,31 @@ export async function detailedStatuses(
       );
     }
     detailed.hints = hintsFor(detailed);
-    const failed = view.units.find(hasFailedAfterStart);
+    const failed = (unit ? [unit] : view.units).find(hasFailedAfterStart);
     if (failed) failures.push({ status: detailed, logPath: logOfFailure(view, failed) });
     return detailed;
   };
-  const statuses = ids.map((id) => (isSlurmId(id) ? reader.status(id) : describe(reader.view(id), reader.status(id))));
+  const statuses = runs.map(({ id, task }) =>
+    isSlurmId(id) ? reader.status(id) : describe(reader.view(id), reader.status(id), task),
+  );
   const paths = failures.map(({ logPath }) => logPath);
   const logEnds = paths.length > 0 ? await agent.call(operations.ends, { paths }) : [];
   for (const [at, { status }] of failures.entries()) addLogEnd(status, logEnds[at] ?? '');
   return statuses;
 }
 
-function detailsOf(view: RunView, clusterInfo: ClusterInfo): Partial<RunStatus> {
+function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[]): Partial<RunStatus> {
   const job = frozenJobOf(view.evidence, view.submissionNumber)?.job;
-  const [unit] = view.units;
+  const [unit] = units;
   if (!unit) return withoutUndefined({ job });
   if (unit.task === WHOLE_RUN) return withoutUndefined({ job, usage: usageOf(view, unit), attempts: attemptsOf(view) });
-  const tasks = tasksOf(view, clusterInfo);
+  const tasks = tasksOf(view, clusterInfo, units);
   return withoutUndefined({ job, tasks, usage: sumUsage(tasks.flatMap((task) => task.usage ?? [])) });
 }
 
-export function tasksOf(view: RunView, clusterInfo: ClusterInfo): TaskStatus[] {
+export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[] = view.units): TaskStatus[] {
   const params = parseParams(view.evidence.files.get(runFileNames.params) ?? []);
-  return view.units.map((unit) => ({
+  return units.map((unit) => ({
     index: unit.task,
     params: params.get(unit.task) ?? {},
     state: unit.state,

@@ -11,6 +11,9 @@ import { didYouMean } from './suggest.js';
 import type { ClusterConfig, SshConfig } from './types.js';
 import { objectOrigin } from './validation/source-location.js';
 
+/** Unlike `process.cwd()`, this fails in a deleted folder only if the config has a relative path. */
+const CURRENT_FOLDER = '.';
+
 export interface Config {
   path: string;
   default?: string;
@@ -34,7 +37,7 @@ export function unknownCluster(name: string, known: string[]): SortieError {
 
 /** Validates one cluster's config, and takes what it leaves out from its preset. */
 export async function resolveCluster(name: string, config: ClusterConfig): Promise<ClusterSpec> {
-  const own = readCluster(config, objectOrigin('invalid_config', `Cluster ${name}`), process.cwd());
+  const own = readCluster(config, objectOrigin('invalid_config', `Cluster ${name}`), CURRENT_FOLDER);
   const preset = own.preset ? await readPreset(own.preset) : {};
   const proxy = own.proxy ?? preset.proxy;
   return {
@@ -60,7 +63,7 @@ const withoutNone = (mounts: Record<string, string>) =>
 
 async function readPreset(preset: string): Promise<ClusterConfig> {
   const config = Object.hasOwn(PRESETS, preset)
-    ? readCluster(PRESETS[preset], objectOrigin('invalid_config', `The preset ${preset}`), process.cwd())
+    ? readCluster(PRESETS[preset], objectOrigin('invalid_config', `The preset ${preset}`), CURRENT_FOLDER)
     : await readCached(preset, readCluster);
   if (!config.preset) return config;
   throw new SortieError('invalid_config', `${preset}: A preset cannot have a preset of its own.`, {

@@ -14,6 +14,8 @@ export interface JobFlag {
   description: string;
   /** `jobFromFlags` takes a list of its values. */
   repeatable?: boolean;
+  /** When it is not repeatable and is given twice, the last value wins. Otherwise that is an error. */
+  lastWins?: boolean;
   /** Another spelling, left out of help. */
   hidden?: boolean;
   /** Values for shell completion to offer. */
@@ -32,6 +34,7 @@ export const JOB_FLAGS: readonly JobFlag[] = DECLARED.map(({ key, flag }) => ({
   flags: flag.usage,
   description: flag.help ?? asFlagHelp(key.help),
   repeatable: flag.parseAll !== undefined,
+  lastWins: true,
   hidden: flag.hidden,
   suggestions: flag.field ? undefined : key.shape.words,
 }));

@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
+import { readCacheFile, writeCacheFile } from '../../src/core/cache-file.js';
 import { loadConfig, resolveCluster } from '../../src/spec/config.js';
 import { removeCluster, saveCluster } from '../../src/spec/config-edit.js';
 import { folderWith, refusal, savedForms } from './folder.js';
@@ -30,7 +31,9 @@ test('the cache serves only the same text, and may be broken', async () => {
   const { folder, path } = useConfig('default: aa');
   await loadConfig();
   const cache = join(folder, 'cache/sortie/config', readdirSync(join(folder, 'cache/sortie/config'))[0]);
-  writeFileSync(cache, readFileSync(cache, 'utf8').replace('"default":"aa"', '"default":"cached"'));
+  writeFileSync(cache, readFileSync(cache, 'utf8').replace('"default":"aa"', '"default":"damaged"'));
+  expect((await loadConfig()).default).toBe('aa');
+  writeCacheFile(cache, { ...readCacheFile<object>(cache), value: { default: 'cached' } });
   expect((await loadConfig()).default).toBe('cached');
   writeFileSync(path, 'default: bb');
   expect((await loadConfig()).default).toBe('bb');

@@ -1,58 +1,97 @@
 import type { Found } from '../../api/find-run.js';
 import type { Run } from '../../api/types.js';
+import { SortieError } from '../../core/errors.js';
 import { parseSignal } from '../../spec/units.js';
-import { type Command, type Context, flag } from '../command.js';
+import type { RunStatus } from '../../state/types.js';
+import { type Command, type Context, flag, repeatableFlag } from '../command.js';
 import {
   distinctRuns,
   find,
   handlesOf,
-  listExperiment,
+  listExperiments,
   liveRunsWithSameName,
   requireRefsOrExperiment,
 } from '../find-runs.js';
-import { parseFlag, wholeNumber } from '../flag-values.js';
+import { parseFlag } from '../flag-values.js';
 import { stateWord } from '../show/states.js';
+import { describeTasks, parseTasks, type Selected, selectTasks, taskFlag } from '../tasks.js';
 import { note, printJson } from '../terminal.js';
 
-type Flags = { task?: string; signal?: string; experiment?: string; all?: boolean };
+type Flags = { task?: string[]; signal?: string; experiment?: string[]; all?: boolean };
+
+interface Request {
+  /** Sent instead of cancelling. */
+  signalName: string | undefined;
+  signal: AbortSignal;
+}
 
 export default {
   arguments: ['[ref...]'],
   details: 'A ref is a run id, a name, a Slurm id or CLUSTER:REF. Logs and files stay until `sortie rm`.',
   flags: [
-    flag('--task <index>', 'cancel only this task of a sweep'),
+    taskFlag('cancel'),
     flag('-s, --signal <signal>', 'send this signal, such as USR1, instead of cancelling'),
-    flag('--experiment <label>', 'cancel every live run of this experiment'),
+    repeatableFlag('--experiment <label>', 'cancel every live run of this experiment'),
     flag('--all', 'cancel every live run with the given name'),
   ],
   async action(context) {
     const { args, flags } = context;
     requireRefsOrExperiment('cancel', args, flags.experiment);
-    const options = { task: wholeNumber('--task', flags.task), signal: context.signal };
-    const signalName = parseFlag('--signal', flags.signal, parseSignal);
-    const cancel = async (run: Run) => {
-      const wasDone = run.snapshot.done;
-      const status = await (signalName ? run.kill(signalName, options) : run.cancel(options));
-      const target = options.task === undefined ? run.id : `task ${options.task} of ${run.id}`;
-      if (wasDone) note(`${run.id} had ended already: ${stateWord(status.state)}.`);
-      else if (signalName) note(`Sent ${signalName} to ${target}.`);
-      else note(`Cancelled ${target}.`);
-      return status;
-    };
+    const tasks = parseTasks(flags.task);
+    const request = { signalName: parseFlag('--signal', flags.signal, parseSignal), signal: context.signal };
     const runs = await findTargets(context);
-    if (!runs.length) note(`Every run of ${flags.experiment} has ended already.`);
+    if (!runs.length) note(`Every run of ${flags.experiment?.join(' and ')} has ended already.`);
+    // A task that does not exist is found before anything is cancelled.
+    const selections = await Promise.all(runs.map(async (run) => ({ run, parts: await selectTasks([run], tasks) })));
     // Every request gets to finish before the first error ends the command.
-    const requests = runs.map(cancel);
+    const requests = selections.map(({ run, parts }) =>
+      tasks ? stopTasks(run, parts, request) : stopRun(run, request),
+    );
     await Promise.allSettled(requests);
     const statuses = await Promise.all(requests);
     if (flags.json) await printJson(statuses);
   },
 } satisfies Command<Flags>;
 
+const send = (run: Run, { signalName, signal }: Request): Promise<RunStatus> =>
+  signalName ? run.kill(signalName, { signal }) : run.cancel({ signal });
+
+const describeSent = (target: string, { signalName }: Request): string =>
+  signalName ? `Sent ${signalName} to ${target}.` : `Cancelled ${target}.`;
+
+async function stopRun(run: Run, request: Request): Promise<RunStatus> {
+  const wasDone = run.snapshot.done;
+  const status = await send(run, request);
+  note(wasDone ? `${run.id} had ended already: ${stateWord(status.state)}.` : describeSent(run.id, request));
+  return status;
+}
+
+/** Resolves to the status of the whole sweep. */
+async function stopTasks(sweep: Run, selected: readonly Selected[], request: Request): Promise<RunStatus> {
+  const { signalName } = request;
+  const isReachable = ({ run: { snapshot } }: Selected) => (signalName ? snapshot.state === 'running' : !snapshot.done);
+  const reachable = selected.filter(isReachable);
+  const others = selected.filter((each) => !isReachable(each));
+  const nameOf = (some: readonly Selected[]) =>
+    `${describeTasks(some.flatMap(({ task }) => task ?? []))} of ${sweep.id}`;
+  if (signalName && reachable.length === 0) {
+    throw new SortieError('conflict', `Nothing is running in ${nameOf(others)}, so ${signalName} was not sent.`, {
+      hint: 'A signal reaches only a running job.',
+    });
+  }
+  const requests = reachable.map(({ run }) => send(run, request));
+  const outcomes = await Promise.allSettled(requests);
+  const reached = reachable.filter((_, at) => outcomes[at]?.status === 'fulfilled');
+  if (reached.length > 0) note(describeSent(nameOf(reached), request));
+  if (others.length > 0) note(`${signalName ? 'Not running' : 'Ended already'}: ${nameOf(others)}.`);
+  await Promise.all(requests);
+  return sweep.snapshot;
+}
+
 async function findTargets(context: Context<Flags>): Promise<Run[]> {
   const { experiment } = context.flags;
   if (experiment !== undefined) {
-    const runs = await listExperiment(context, experiment);
+    const runs = await listExperiments(context, experiment);
     const live = runs.filter(({ done }) => !done);
     return handlesOf(context, live);
   }

@@ -14,6 +14,7 @@ export default {
     flag('--port <number>', 'listen on this port instead of any free one'),
     flag('--no-open', 'do not open a browser'),
   ],
+  showsEveryCluster: true,
   async action({ flags, clusters, signal }) {
     const port = wholeNumber('--port', flags.port);
     if (port && port > HIGHEST_PORT)

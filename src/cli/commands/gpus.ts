@@ -5,6 +5,7 @@ import { note, print, printJson } from '../terminal.js';
 export default {
   details:
     'Without --on, every cluster is shown. GPUs on nodes that are drained, down or reserved do not count as free.',
+  showsEveryCluster: true,
   async action({ flags, clusters }) {
     const gpus = (await clusters.ask((cluster, signal) => cluster.gpus({ signal }))).flat();
     if (flags.json) return printJson(gpus);

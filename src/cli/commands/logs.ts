@@ -4,29 +4,31 @@ import { wholeNumber } from '../flag-values.js';
 import { explainDetached } from '../follow.js';
 import { showStatusUntilDone } from '../show/live-status.js';
 import { describeWait } from '../show/states.js';
+import { printLogsOfTasks } from '../task-logs.js';
+import { parseTasks, selectTasks, taskFlag } from '../tasks.js';
 import { note, write } from '../terminal.js';
 
-type Flags = { follow?: boolean; tail?: string; task?: string; rank?: string; group?: string; attempt?: string };
+type Flags = { follow?: boolean; tail?: string; task?: string[]; rank?: string; group?: string; attempt?: string };
 
 export default {
   arguments: ['[ref]'],
   details:
     'Without a ref, sortie shows the newest run. The output is exactly what the job wrote. If the run has several ' +
-    'ranks or tasks and you select none, each line gets a prefix that says whose it is.',
+    'ranks or tasks and you do not select just one, each line gets a prefix that says whose it is.',
   flags: [
     flag('-f, --follow', 'keep printing until the run ends'),
     flag('-n, --tail <lines>', 'show only this many lines from the end'),
-    flag('--task <index>', 'show only this task of a sweep'),
+    taskFlag('show'),
     flag('--rank <rank>', 'show only this rank'),
     flag('--group <group>', 'show only this group'),
     flag('--attempt <number>', 'show an earlier attempt, counted from 1'),
   ],
   async action(context) {
     const { args, flags, signal } = context;
+    const tasks = parseTasks(flags.task);
     const options = {
       follow: flags.follow,
       tail: wholeNumber('--tail', flags.tail),
-      task: wholeNumber('--task', flags.task),
       rank: wholeNumber('--rank', flags.rank),
       group: flags.group,
       attempt: wholeNumber('--attempt', flags.attempt, 1),
@@ -40,7 +42,8 @@ export default {
     if (isFollowing) showStatusUntilDone(run, AbortSignal.any([signal, copied.signal])).catch(() => {});
     else if (state === 'pending') note(`${run.id} is queued. ${describeWait(run.snapshot)}`);
     try {
-      for await (const chunk of run.logs(options)) await write(chunk);
+      if (tasks && tasks.length > 1) return await printLogsOfTasks(await selectTasks([run], tasks), options);
+      for await (const chunk of run.logs({ ...options, task: tasks?.[0] })) await write(chunk);
     } catch (error) {
       if (isFollowing) explainDetached(run)(error);
       throw error;

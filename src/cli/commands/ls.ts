@@ -1,6 +1,8 @@
+import { type ClusterSet, newestFirst } from '../../api/cluster-set.js';
+import type { ListOptions } from '../../api/types.js';
 import { closest } from '../../spec/suggest.js';
-import type { RunState } from '../../state/types.js';
-import { type Command, flag } from '../command.js';
+import type { RunState, RunStatus } from '../../state/types.js';
+import { type Command, flag, repeatableFlag } from '../command.js';
 import { usageError } from '../errors.js';
 import { checkedDuration } from '../flag-values.js';
 import { rememberRuns } from '../recent-runs.js';
@@ -20,7 +22,14 @@ const STATES: RunState[] = [
   'unknown',
 ];
 
-type Flags = { all?: boolean; since?: string; state?: string; experiment?: string; name?: string; watch?: boolean };
+type Flags = {
+  all?: boolean;
+  since?: string;
+  state?: string[];
+  experiment?: string[];
+  name?: string[];
+  watch?: boolean;
+};
 
 export default {
   details:
@@ -29,21 +38,20 @@ export default {
   flags: [
     flag('-a, --all', "list every run, and the past jobs in Slurm's accounting"),
     flag('--since <duration>', 'reach back this far, such as 30d'),
-    flag('--state <states>', 'list only these states, separated by commas'),
-    flag('--experiment <label>', 'list only this experiment'),
-    flag('--name <name>', 'list only runs with this name'),
+    repeatableFlag('--state <states>', 'list only these states, separated by commas'),
+    repeatableFlag('--experiment <label>', 'list only this experiment'),
+    repeatableFlag('--name <name>', 'list only runs with this name'),
     flag('-w, --watch', 'keep the list up to date until Ctrl-C'),
   ],
+  showsEveryCluster: true,
   async action({ flags, clusters, signal }) {
     const { all, experiment, name } = flags;
     const filter = {
       all,
-      experiment,
-      name,
       since: checkedDuration('--since', flags.since),
       state: parseStates(flags.state),
     };
-    const list = () => clusters.list({ ...filter, signal });
+    const list = () => listAnyOf(clusters, flags, { ...filter, signal });
     const withCluster = (await clusters.names()).length > 1;
     if (flags.watch) {
       const { watchRuns } = await import('../watch-runs.js');
@@ -60,15 +68,27 @@ export default {
   },
 } satisfies Command<Flags>;
 
-function parseStates(text: string | undefined): RunState[] | undefined {
-  return text?.split(',').map((word) => {
-    const normalized = word.trim().toLowerCase().replace(/[ -]/g, '_');
-    const state = STATES.find((each) => each === normalized);
-    if (state) return state;
-    const near = closest(word, STATES);
-    throw usageError(
-      `--state: ${JSON.stringify(word)} is not a state.`,
-      near ? `Did you mean ${near}?` : `The states are ${STATES.join(', ')}.`,
-    );
-  });
+/** The runs that have one of the names and one of the experiments, newest first. */
+async function listAnyOf(clusters: ClusterSet, flags: Flags, options: ListOptions): Promise<RunStatus[]> {
+  const filters = [...new Set(flags.name ?? [undefined])].flatMap((name) =>
+    [...new Set(flags.experiment ?? [undefined])].map((experiment) => ({ ...options, name, experiment })),
+  );
+  const lists = await Promise.all(filters.map((filter) => clusters.list(filter)));
+  if (lists.length === 1) return lists.flat();
+  return newestFirst([...new Map(lists.flat().map((run) => [`${run.cluster}:${run.id}`, run])).values()]);
+}
+
+function parseStates(texts: string[] | undefined): RunState[] | undefined {
+  return texts
+    ?.flatMap((text) => text.split(','))
+    .map((word) => {
+      const normalized = word.trim().toLowerCase().replace(/[ -]/g, '_');
+      const state = STATES.find((each) => each === normalized);
+      if (state) return state;
+      const near = closest(word, STATES);
+      throw usageError(
+        `--state: ${JSON.stringify(word)} is not a state.`,
+        near ? `Did you mean ${near}?` : `The states are ${STATES.join(', ')}.`,
+      );
+    });
 }

@@ -6,6 +6,7 @@ import { print, printJson } from '../terminal.js';
 export default {
   arguments: ['[node]'],
   details: 'Without --on, every cluster is shown.',
+  showsEveryCluster: true,
   async action({ args: [name], flags, clusters }) {
     let missing: SortieError | undefined;
     const answers = await clusters.ask((cluster, signal) =>

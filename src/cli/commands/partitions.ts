@@ -4,6 +4,7 @@ import { print, printJson } from '../terminal.js';
 
 export default {
   details: 'Without --on, every cluster is shown.',
+  showsEveryCluster: true,
   async action({ flags, clusters }) {
     const partitions = (await clusters.ask((cluster, signal) => cluster.partitions({ signal }))).flat();
     if (flags.json) return printJson(partitions);

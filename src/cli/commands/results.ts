@@ -1,8 +1,8 @@
 import type { Run } from '../../api/types.js';
 import type { ResultRow } from '../../state/types.js';
-import { type Command, type Context, flag } from '../command.js';
+import { type Command, type Context, flag, repeatableFlag } from '../command.js';
 import { withoutEscapes } from '../escapes.js';
-import { findRuns, handlesOf, listExperiment, requireRefsOrExperiment } from '../find-runs.js';
+import { findRuns, handlesOf, listExperiments, requireRefsOrExperiment } from '../find-runs.js';
 import { allowAtMostOne } from '../flag-values.js';
 import { resultCsv, resultTable, sortResults } from '../show/results.js';
 import { note, print, printJson } from '../terminal.js';
@@ -15,7 +15,7 @@ export default {
   flags: [
     flag('--sort <key>', 'sort by this column; write -KEY for descending order'),
     flag('--csv', 'print CSV'),
-    flag('--experiment <label>', 'show every run of this experiment'),
+    repeatableFlag('--experiment <label>', 'show every run of this experiment'),
   ],
   async action(context) {
     const { args, flags, signal } = context;
@@ -31,11 +31,11 @@ export default {
     else await print(await resultTable(rows));
     return noteMissingResults(rows);
   },
-} satisfies Command<{ sort?: string; csv?: boolean; experiment?: string }>;
+} satisfies Command<{ sort?: string; csv?: boolean; experiment?: string[] }>;
 
 /** A pipeline's results include those of its jobs, so the jobs are left out, or they would count twice. */
-async function experimentRuns(context: Context, experiment: string): Promise<Run[]> {
-  const runs = await listExperiment(context, experiment);
+async function experimentRuns(context: Context, experiments: string[]): Promise<Run[]> {
+  const runs = await listExperiments(context, experiments);
   const ids = new Set(runs.map(({ id }) => id));
   const outermost = runs.filter(({ pipeline }) => !pipeline || !ids.has(pipeline));
   return handlesOf(context, outermost);

@@ -3,6 +3,7 @@ import type { Command } from '../command.js';
 import { find, findRuns } from '../find-runs.js';
 import { rememberRuns } from '../recent-runs.js';
 import { describeRun } from '../show/run-report.js';
+import { parseTasks, selectTasks, taskFlag } from '../tasks.js';
 import { print, printJson } from '../terminal.js';
 
 export default {
@@ -10,12 +11,16 @@ export default {
   details:
     'A ref is a run id, a name (meaning the newest run with that name), a Slurm id or CLUSTER:REF. Without a ref, ' +
     'sortie shows the newest run.',
+  flags: [taskFlag('show')],
   async action(context) {
     const { args, flags, signal } = context;
+    const tasks = parseTasks(flags.task);
     const runs = args.length ? await findRuns(context, args) : [(await find(context, undefined)).run];
-    const statuses = await Promise.all(runs.map((run) => run.status({ signal })));
+    const selected = await selectTasks(runs, tasks);
+    const statuses = await Promise.all(selected.map(({ run }) => run.status({ signal })));
     rememberRuns(statuses);
     if (flags.json) return printJson(statuses);
-    return print(statuses.map((status) => describeRun(status, colors).join('\n')).join('\n\n'));
+    const reports = statuses.map((status, at) => describeRun(status, colors, selected[at]?.task).join('\n'));
+    return print(reports.join('\n\n'));
   },
-} satisfies Command;
+} satisfies Command<{ task?: string[] }>;

@@ -1,7 +1,7 @@
 import { placeJob } from '../../api/place-job.js';
 import { JOB_FLAGS, jobFromFlags } from '../../spec/flags.js';
 import type { RunStatus } from '../../state/types.js';
-import { type Command, type Context, flag } from '../command.js';
+import { type Command, type Context, flag, overridableFlag } from '../command.js';
 import { explainInterruption } from '../errors.js';
 import { oneLine } from '../escapes.js';
 import { LIVE_STATES } from '../find-runs.js';
@@ -20,7 +20,7 @@ export default {
     'returns the same allocation. If the job file has groups, their commands are started; its other commands are ' +
     'not.',
   flags: [
-    flag(
+    overridableFlag(
       '--idle <duration>',
       'release the nodes when they have been unused for this long, or "never"; the default is 1h',
     ),

@@ -1,31 +1,34 @@
-import type { Run } from '../../api/types.js';
 import { errorColors } from '../colors.js';
-import { type Command, flag } from '../command.js';
+import { type Command, overridableFlag, repeatableFlag } from '../command.js';
 import { explainInterruption } from '../errors.js';
 import { exitCodeOfRuns } from '../exit-codes.js';
-import { findRuns, handlesOf, listExperiment, requireRefsOrExperiment } from '../find-runs.js';
+import { findRuns, handlesOf, listExperiments, requireRefsOrExperiment } from '../find-runs.js';
 import { checkedDuration } from '../flag-values.js';
 import { showStatusUntilDone } from '../show/live-status.js';
 import { progressBar } from '../show/progress.js';
 import { describeEnd } from '../show/run-report.js';
+import { parseTasks, type Selected, selectTasks, taskFlag } from '../tasks.js';
 import { printJson, printToStderr, setStatusLine } from '../terminal.js';
 
 export default {
   arguments: ['[ref...]'],
   details: 'With several runs, the exit code is that of the first one that failed.',
   flags: [
-    flag('--timeout <duration>', 'give up after this long, with exit code 124; the runs carry on'),
-    flag('--experiment <label>', 'wait for every run of this experiment'),
+    taskFlag('wait for'),
+    overridableFlag('--timeout <duration>', 'give up after this long, with exit code 124; the runs carry on'),
+    repeatableFlag('--experiment <label>', 'wait for every run of this experiment'),
   ],
   exitsWithJobCode: true,
   async action(context) {
     const { args, flags, signal } = context;
     requireRefsOrExperiment('wait', args, flags.experiment);
     const timeout = checkedDuration('--timeout', flags.timeout);
-    const runs =
+    const tasks = parseTasks(flags.task);
+    const found =
       flags.experiment === undefined
         ? await findRuns(context, args)
-        : await handlesOf(context, await listExperiment(context, flags.experiment));
+        : await handlesOf(context, await listExperiments(context, flags.experiment));
+    const runs = await selectTasks(found, tasks);
 
     const isSingle = runs.length === 1;
     const finished = new AbortController();
@@ -34,14 +37,14 @@ export default {
     const showCount = () => {
       if (!isSingle) setStatusLine(`${progressBar(ended, runs.length)} ${ended}/${runs.length} ended`);
     };
-    const waitFor = async (run: Run) => {
+    const waitFor = async ({ run, task }: Selected) => {
       // Errors of the status display are dropped, because waiting reports the same ones.
       if (isSingle && !run.snapshot.done) showStatusUntilDone(run, stop).catch(() => {});
       const end = await run.wait({ timeout, signal: stop });
       // Only a detailed status has the hints and the last lines.
       const status = isSingle && end.state !== 'completed' ? await run.status({ signal }) : end;
       if (!flags.json) {
-        for (const line of describeEnd(status, errorColors, { lastLines: isSingle })) printToStderr(line);
+        for (const line of describeEnd(status, errorColors, { lastLines: isSingle, task })) printToStderr(line);
       }
       ended++;
       showCount();
@@ -54,4 +57,4 @@ export default {
     if (flags.json) await printJson(statuses);
     return exitCodeOfRuns(...statuses);
   },
-} satisfies Command<{ timeout?: string; experiment?: string }>;
+} satisfies Command<{ task?: string[]; timeout?: string; experiment?: string[] }>;

@@ -11,14 +11,14 @@ import { describeParameters, shortList } from './words.js';
 
 const MAX_FAILED_TASKS = 20;
 
-/** What `status` shows. */
-export function describeRun(run: RunStatus, colors: Colors): string[] {
+/** What `status` shows. `task` is given when the status is that of one task. */
+export function describeRun(run: RunStatus, colors: Colors, task?: number): string[] {
   const when = (time: string | null) => time && `${clockTime(time)} (${ago(time)})`;
   const slurm = run.slurmIds.length ? `, Slurm job ${shortList(run.slurmIds, 5)}` : '';
   const fields: Field[] = [
     ['Why', run.state === 'pending' ? describeWait(run) : run.reason],
     ['Failed', failedRank(run)],
-    ['Tasks', run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
+    ['Tasks', task === undefined && run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
     ['Name', !run.id.startsWith(`${run.name}-`) && run.name],
     ['Cluster', run.cluster + slurm],
     ['Inside', run.allocation],
@@ -39,24 +39,29 @@ export function describeRun(run: RunStatus, colors: Colors): string[] {
     ['Commit', describeCommit(run)],
     ['Folder', run.directory],
   ];
-  return [headline(run, colors), ...alignFields(fields, colors), ...sections(run, colors, true)];
+  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, true)];
 }
 
 /** What is shown at the end of a run that was followed or waited for. */
-export function describeEnd(run: RunStatus, colors: Colors, { lastLines = true } = {}): string[] {
-  const tasks: Field = ['Tasks', run.counts && tally(run.counts).text];
-  if (run.state === 'completed') return [headline(run, colors), ...alignFields([tasks], colors)];
+export function describeEnd(
+  run: RunStatus,
+  colors: Colors,
+  { lastLines = true, task }: { lastLines?: boolean; task?: number } = {},
+): string[] {
+  const tasks: Field = ['Tasks', task === undefined && run.counts && tally(run.counts).text];
+  if (run.state === 'completed') return [headline(run, colors, task), ...alignFields([tasks], colors)];
   const fields: Field[] = [['Why', run.reason], ['Failed', failedRank(run)], tasks, ...usageFields(run.usage)];
-  return [headline(run, colors), ...alignFields(fields, colors), ...sections(run, colors, lastLines)];
+  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, lastLines)];
 }
 
 export const describeWorkers = (workers: Worker[]): string =>
   workers.map(({ host, port }) => (port === null ? host : `${host}:${port}`)).join(', ');
 
-function headline(run: RunStatus, colors: Colors): string {
+function headline(run: RunStatus, colors: Colors, task: number | undefined): string {
   const time = elapsed(run);
   const words = [
     colors.bold(oneLine(run.id)),
+    task !== undefined && `task ${task}`,
     stateColor(run.state, colors)(stateWord(run.state)),
     time && `${wordBeforeTime(run)} ${time}`,
     run.state === 'failed' && run.done && run.exitCode && `(exit code ${run.exitCode})`,

@@ -1,4 +1,5 @@
 // The first steps of every submission: read the job, resolve it for the cluster, and draft its runs.
+import { currentFolder } from '../../core/this-machine.js';
 import { readJob, resolveJob } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { Job } from '../../spec/types.js';
@@ -15,7 +16,7 @@ export async function loadJob(
   options: SubmitOptions,
   purpose: Purpose,
 ): Promise<{ context: DraftContext; job: JobSpec }> {
-  const { file, format, args, dotenv, cwd = process.cwd() } = options;
+  const { file, format, args, dotenv, cwd = currentFolder() } = options;
   const source = await readJob({ file, format, args, dotenv, cwd, flags: given, onNote: services.note });
   const job = await resolveJob(source, services.cluster, purpose);
   warnOfTooFewCpus(job, purpose, services.note);
