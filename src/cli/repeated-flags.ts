@@ -10,7 +10,7 @@ interface GivenFlag {
   values: string[];
 }
 
-export const longNameOf = ({ flags }: Flag): string => /--[\w-]+/.exec(flags)?.[0] ?? flags;
+const longNameOf = ({ flags }: Flag): string => /--[\w-]+/.exec(flags)?.[0] ?? flags;
 
 /** The lists fill as the parser parses. The parser itself keeps only the last value. */
 export function collectValues(parser: Parser, flags: readonly Flag[]): GivenFlag[] {
