@@ -29,18 +29,33 @@ launch() {
   return "$status"
 }
 
-# cluster DIRECTORY: process 1 of the cluster. Its network namespace is the switch that joins the hosts.
+# cluster DIRECTORY: process 1 of the cluster.
 # instance.ts recognises a running cluster by this function's name and argument.
 cluster() {
-  local directory=$1 switch host
+  local directory=$1 switch
   # /proc is still the machine's, so this process id is valid outside the namespace.
   read -r switch _ </proc/self/stat
   echo "$switch" >hosts/switch
   mount_system "$directory"
   make_keys
+  run_machine
+}
+
+# An extension may replace this, to run the hosts under another kernel.
+run_machine() {
+  make_switch
+  run_hosts
+}
+
+# This process's network namespace becomes the switch that joins the hosts.
+make_switch() {
   ip link add bridge0 type bridge
   ip link set bridge0 up
-  start_host login
+}
+
+run_hosts() {
+  local host
+  while read -r host; do start_host "$host"; done <"$CONFIG/login-nodes"
   # A temporary cluster boots each node that is named on its standard input, and ends when that closes.
   if [[ -e $CONFIG/temporary ]]; then
     exec 8<&0
@@ -67,7 +82,12 @@ host() {
   mount_host
   echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start
   echo "$pid" >"$STATE/hosts/$name"
-  exec setpriv --inh-caps=-all --ambient-caps=-all bash "$CONFIG/boot.sh" services "$name"
+  exec_services "$name"
+}
+
+# exec_services HOST: an extension may replace this.
+exec_services() {
+  exec setpriv --inh-caps=-all --ambient-caps=-all bash "$CONFIG/boot.sh" services "$1"
 }
 
 # connect_to_switch HOST PORT: gives the host its eth0. PORT names the other end of the link, on the switch.
@@ -106,5 +126,8 @@ wait_for() {
 source ./mounts.sh
 # shellcheck source-path=SCRIPTDIR
 source ./services.sh
+# It is looked for beside this file, because CONFIG is not mounted yet when the cluster's first process starts.
+# shellcheck source=/dev/null
+if [[ -e ${0%/*}/extension.sh ]]; then source "${0%/*}/extension.sh"; fi
 
 "$@"

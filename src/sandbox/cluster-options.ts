@@ -23,6 +23,10 @@ export interface ClusterOptions {
   sshdConf?: string[];
   /** Replaces the whole file. */
   gresConf?: string[];
+  /** Default 1. The second is named login2, and its socket ssh2.sock. */
+  loginNodes?: 1 | 2;
+  /** More files for boot.sh's config folder, as lines by path. It sources `extension.sh` after its own functions. */
+  files?: Record<string, string[]>;
 }
 
 export const userName = 'guest';

@@ -11,11 +11,14 @@ export function configFiles(options: ClusterOptions): Record<string, string> {
   const underTmp = [options.directory, options.home, ...folders, ...(options.visible ?? [])].flatMap(
     (folder) => /^\/tmp\/([^/]+)/.exec(folder)?.[1] ?? [],
   );
+  const otherLogins = options.loginNodes === 2 ? ['login2'] : [];
+  const hosts = ['login', ...nodes.map((node) => node.name), ...otherLogins];
   const files: Record<string, string[]> = {
     'boot.sh': [bootScript],
     layers: options.layers,
     system: options.system ? [options.system] : [],
     path: [path],
+    'login-nodes': ['login', ...otherLogins],
     'shared-tmp': [...new Set(underTmp)],
     'idle-seconds': [String(Math.ceil(options.idleSeconds ?? 0))],
     ...(options.idleSeconds === undefined && { temporary: [] }),
@@ -26,17 +29,15 @@ export function configFiles(options: ClusterOptions): Record<string, string> {
     ],
     'etc/group': ['root:x:0:', `${userName}:x:1000:`, 'nogroup:x:65534:'],
     'etc/nsswitch.conf': ['passwd', 'group', 'hosts', 'services', 'protocols'].map((kind) => `${kind}: files`),
-    'etc/hosts': [
-      '127.0.0.1 localhost',
-      ...['login', ...nodes.map((node) => node.name)].map((host, index) => `10.77.0.${index + 1} ${host}`),
-    ],
+    'etc/hosts': ['127.0.0.1 localhost', ...hosts.map((host, index) => `10.77.0.${index + 1} ${host}`)],
     // /etc/profile resets the PATH.
     'etc/profile.d/zz-cluster.sh': ['IFS= read -r PATH </run/cluster/config/path'],
-    'etc/ssh/ssh_config': ['Host login', '  IdentityFile /run/cluster/id'],
+    'etc/ssh/ssh_config': ['Host login login2', '  IdentityFile /run/cluster/id'],
     'etc/ssh/sshd_config': override(sshdConf(path), options.sshdConf, /^\S+/),
     'etc/slurm/slurm.conf': override(slurmConf(options), options.slurmConf, /^(?:NodeName|PartitionName)=\S+|^[^=]+/i),
     'etc/slurm/gres.conf': options.gresConf ?? gresConf,
     ...(options.accounting && { 'etc/slurm/slurmdbd.conf': slurmdbdConf }),
+    ...options.files,
   };
   const asText = (lines: string[]) => lines.map((line) => `${line}\n`).join('');
   return Object.fromEntries(Object.entries(files).map(([name, lines]) => [name, asText(lines)]));

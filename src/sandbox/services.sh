@@ -7,44 +7,70 @@ services() {
   local name=$1
   munged --force --key-file /run/munge.key --pid-file /run/local/munged.pid \
     --seed-file /run/local/munged.seed --log-file /run/local/munged.log
-  if [[ $name == login ]]; then run_login_node; else run_compute_node; fi
-}
-
-run_compute_node() {
-  slurmd
+  case $name in
+    login) run_first_login_node ;;
+    login*) start_sshd "$name" ;;
+    *) slurmd ;;
+  esac
   # This shell is the host's process 1, so it must wait in order to reap orphaned processes.
   sleep infinity &
   wait
 }
 
-run_login_node() {
-  choose_cgroup_plugin
+# It also runs the controller, and ends the cluster when that is idle.
+run_first_login_node() {
+  local host
+  if [[ ! -e /etc/slurm/cgroup.conf ]]; then choose_cgroup_plugin; fi
   if [[ -e /etc/slurm/slurmdbd.conf ]]; then start_accounting; fi
   slurmctld
-  /usr/sbin/sshd -f /etc/ssh/sshd_config -E "$STATE/log/sshd.log"
-  socat -t 5 "UNIX-LISTEN:$STATE/ssh.sock,fork,unlink-early,mode=600,backlog=128" TCP:127.0.0.1:22,nodelay &
+  start_sshd login
   wait_for sinfo
   fail_old_jobs
   touch "$STATE/hosts/controller"
   wait_for all_nodes_registered
+  while read -r host; do wait_for test -e "$STATE/hosts/$host.sshd"; done <"$CONFIG/login-nodes"
   trap shut_down TERM
   touch "$STATE/ready"
   wait_until_idle
   shut_down
 }
 
-# No cgroups are used, but left to guess, slurmd picks v2 and dies without systemd. "disabled" came with 24.05.
+# start_sshd HOST
+start_sshd() {
+  /usr/sbin/sshd -f /etc/ssh/sshd_config -E "$STATE/log/sshd.log"
+  expose_sshd "$1"
+  touch "$STATE/hosts/$1.sshd"
+}
+
+# expose_sshd HOST: an extension may replace this.
+expose_sshd() {
+  relay_socket "$(ssh_socket "$1")" 127.0.0.1:22
+}
+
+# ssh_socket HOST: prints the name of a login node's socket, which is ssh.sock for login and ssh2.sock for login2.
+ssh_socket() {
+  echo "ssh${1#login}.sock"
+}
+
+# relay_socket NAME ADDRESS:PORT: a way into the cluster's network, through a Unix socket in the cluster's folder.
+relay_socket() {
+  socat -t 5 "UNIX-LISTEN:$STATE/$1,fork,unlink-early,mode=600,backlog=128" "TCP:$2,nodelay" &
+}
+
+# No cgroups are used, but left to guess, slurmd picks v2 and dies without systemd.
+# The setting came with 21.08, and its value "disabled" with 24.05.
 choose_cgroup_plugin() {
-  local version plugin=disabled
+  local version setting=CgroupPlugin=disabled
   version=$(slurmd -V)
   version=${version##* }
-  if ((${version%%.*} < 24)); then plugin=cgroup/v1; fi
-  echo "CgroupPlugin=$plugin" >/etc/slurm/cgroup.conf
+  if ((${version%%.*} < 24)); then setting=CgroupPlugin=cgroup/v1; fi
+  if ((${version%%.*} < 21)); then setting=; fi
+  echo "$setting" >/etc/slurm/cgroup.conf
 }
 
 start_accounting() {
   local database=(--no-defaults --datadir=/run/local/database --innodb-log-file-size=16M
-    --innodb-flush-log-at-trx-commit=0 --innodb-use-native-aio=0)
+    --innodb-flush-log-at-trx-commit=0 --innodb-use-native-aio=0 --socket=/run/mysqld/mysqld.sock)
   mariadb-install-db "${database[@]}" --skip-test-db --force >"$STATE/log/mariadb.log" 2>&1
   # If slurmdbd has to create its database, it connects twice on one handle, which breaks Debian 13's client library.
   mkdir /run/local/database/slurm_acct_db

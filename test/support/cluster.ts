@@ -9,10 +9,12 @@ import { checkMachine } from '../../src/sandbox/unavailable.js';
 import { cleanUpLater } from './cleanup.js';
 import { keepClusterLogs } from './cluster-logs.js';
 import { openLink } from './link.js';
+import { startLoadBalancer } from './load-balancer.js';
 import { runProcess } from './process.js';
 import { repository } from './repository.js';
 import { clusterSoftware, type SoftwareOptions } from './software.js';
 import { until } from './until.js';
+import { enterVirtualMachine, inVirtualMachine, type VirtualMachineOptions } from './virtual-machine.js';
 
 export { until };
 
@@ -28,13 +30,21 @@ interface ClusterOptions extends SoftwareOptions {
   path?: string[];
   /** Folders that every host sees even under /tmp, as it does the checkout. */
   visible?: string[];
+  /** With 2, new SSH connections go to `login` and `login2` in turn. */
+  loginNodes?: 1 | 2;
+  /**
+   * Runs the hosts under a kernel of their own, with the home folder on NFS, and cgroup v2 limits on memory and GPUs.
+   * The test cannot see that home folder, except through `sh`. See docs/test-sites.md.
+   */
+  virtualMachine?: VirtualMachineOptions;
 }
 
 export type TestCluster = Awaited<ReturnType<typeof startCluster>>;
 
 /** Starts a private Slurm cluster. It stops on `stop()`, after the test file, or when this process ends. */
-export async function startCluster(options: ClusterOptions = {}) {
+export async function startCluster(asked: ClusterOptions = {}) {
   await checkMachine();
+  const options = asked.virtualMachine ? await inVirtualMachine(asked) : asked;
   const software = await clusterSoftware(options);
   const directory = mkdtempSync('/var/tmp/sortie-lab-');
   const home = join(directory, 'home');
@@ -43,13 +53,17 @@ export async function startCluster(options: ClusterOptions = {}) {
   const path = [...(options.path ?? []), ...software.path, dirname(process.execPath)];
   const visible = [repository, ...(options.visible ?? [])];
   const launcher = await bootCluster({ ...options, ...software, name, directory, home, path, visible });
-  const lab = await attachToCluster(directory, name);
+  const lab = await attachToCluster(directory, name, options);
   const must = async (script: string) => {
     const { code, stdout, stderr } = await lab.sh(script);
     if (code !== 0) throw new Error(`${script} failed: ${stderr}`);
     return stdout.trim();
   };
   const succeeds = async (script: string, node?: string) => (await lab.sh(script, { node })).code === 0;
+  const nodePid = (node: string) => {
+    if (options.virtualMachine) throw new Error('The nodes of a virtual machine cannot be killed or started.');
+    return hostPid(directory, node);
+  };
 
   return {
     ...lab,
@@ -83,14 +97,14 @@ export async function startCluster(options: ClusterOptions = {}) {
 
     /** Kills a node as a power cut would. Slurm notices after SlurmdTimeout, on `scontrol update state=down`, or at `startNode`. */
     async killNode(node: string) {
-      const pid = hostPid(directory, node);
+      const pid = nodePid(node);
       if (!pid) throw new Error(`No node is named ${node}.`);
       process.kill(pid, 'SIGKILL');
       await until(() => !existsSync(`/proc/${pid}`), `${node} to die`);
     },
 
     async startNode(node: string) {
-      const before = hostPid(directory, node);
+      const before = nodePid(node);
       // Slurm does not notice by itself that a node which was soon back has lost its jobs.
       await lab.sh(`scontrol update nodename=${node} state=down reason=killed`);
       launcher.stdin.write(`${node}\n`);
@@ -127,24 +141,22 @@ async function joinShared(): Promise<TestCluster> {
   return { ...lab, ...faults, stop: async () => {} };
 }
 
-async function attachToCluster(directory: string, host: string) {
+async function attachToCluster(directory: string, host: string, { loginNodes, virtualMachine }: ClusterOptions = {}) {
   keepClusterLogs(directory);
-  const link = await openLink(join(directory, 'ssh.sock'));
+  const link = await openLink(loginNodes === 2 ? await startLoadBalancer(directory) : join(directory, 'ssh.sock'));
+  const enter = virtualMachine ? await enterVirtualMachine(directory) : enterNamespaces(directory);
   const home = join(directory, 'home');
   const sshConfigFile = join(directory, `ssh_config-${link.port}`);
   writeFileSync(sshConfigFile, hostBlock(host, directory, ['HostName 127.0.0.1', `Port ${link.port}`]));
   const pathWithWrappers = readFileSync(join(directory, 'config', 'path'), 'utf8').trim();
 
-  /** The command line that runs `words` as the user on a host, in the home folder, without SSH. */
-  const commandOn = (node: string, words: string[], { wrappers = false } = {}): [string, string[]] => [
-    '/usr/bin/nsenter',
-    [
-      ...[`--target=${hostPid(directory, node)}`, '--user', '--preserve-credentials', '-m', '-n', '-u', '-i', '-p'],
+  /** The command line that runs `words` as the user on a host, in the home folder, without the cluster's sshd. */
+  const commandOn = (node: string, words: string[], { wrappers = false } = {}) =>
+    enter(node, [
       ...['/usr/bin/env', '-i', '-C', home, `HOME=${home}`, `USER=${userName}`, `LOGNAME=${userName}`],
       `PATH=${wrappers ? pathWithWrappers : pathWithWrappers.replace(/^[^:]*:/, '')}`,
       ...words,
-    ],
-  ];
+    ]);
 
   return {
     config: { ssh: { host, configFile: sshConfigFile } },
@@ -162,4 +174,13 @@ async function attachToCluster(directory: string, host: string) {
     sh: (script: string, { node = 'login', input }: { node?: string; input?: string | Uint8Array } = {}) =>
       runProcess(...commandOn(node, ['bash', '--norc', '-c', script]), { input }),
   };
+}
+
+/** Returns a function that gives the command line to run `words` as the user on a host. */
+function enterNamespaces(directory: string) {
+  const namespaces = ['--user', '--preserve-credentials', '-m', '-n', '-u', '-i', '-p'];
+  return (node: string, words: string[]): [string, string[]] => [
+    '/usr/bin/nsenter',
+    [`--target=${hostPid(directory, node)}`, ...namespaces, ...words],
+  ];
 }

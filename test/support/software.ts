@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { clusterPackages, unpackPackages } from '../../src/sandbox/packages.js';
-import { debian13 } from './debian13.js';
+import { debianSystem } from './debian.js';
+import { oldToolsLayer } from './old-tools.js';
 import { sharedPackages } from './repository.js';
 
 export interface SoftwareOptions {
@@ -9,20 +10,35 @@ export interface SoftwareOptions {
   shell?: 'tcsh' | 'fish' | 'zsh';
   /** More Debian packages for every host. */
   packages?: string[];
+  /** Takes every program from the Debian release with this Slurm. Default: SORTIE_TEST_SLURM, or else the machine's. */
+  slurm?: keyof typeof releaseBySlurm;
+  /** bash 4.4 and old GNU tools take the place of those in /usr/bin. */
+  oldTools?: boolean;
 }
 
-const accountingPackages = ['slurmdbd', 'mariadb-server', 'mariadb-server-core'];
+const releaseBySlurm = { '20': 'bullseye', '24': 'trixie', newest: 'sid' };
+const accountingPackages = ['slurmdbd', 'mariadb-server'];
 
-/** The programs of a test cluster: the machine's release, or Debian 13 if SORTIE_TEST_SLURM is 24. */
-export async function clusterSoftware({ accounting, shell, packages = [] }: SoftwareOptions) {
-  const version = process.env.SORTIE_TEST_SLURM;
-  if (version && version !== '24') throw new Error(`SORTIE_TEST_SLURM can be 24 or unset, not ${version}.`);
+/** The programs of a test cluster. */
+export async function clusterSoftware(options: SoftwareOptions) {
+  const software = await debianSoftware(options);
+  return options.oldTools ? { ...software, layers: [await oldToolsLayer(), ...software.layers] } : software;
+}
+
+async function debianSoftware({ accounting, shell, packages = [], slurm }: SoftwareOptions) {
+  const version = slurm ?? process.env.SORTIE_TEST_SLURM;
+  if (version && !Object.hasOwn(releaseBySlurm, version)) {
+    throw new Error(`SORTIE_TEST_SLURM can be ${Object.keys(releaseBySlurm).join(', ')} or unset, not ${version}.`);
+  }
   const extras = [shell ? [shell] : [], packages];
-  if (version) return debian13([...clusterPackages, ...accountingPackages], extras.flat());
+  if (version) return debianSystem(releaseBySlurm[version], [...clusterPackages, ...accountingPackages], extras.flat());
   const python = existsSync('/usr/bin/python3') ? [] : ['python3'];
-  const sets = [clusterPackages, python, accounting ? accountingPackages : [], ...extras].filter(
-    (set) => set.length > 0,
-  );
+  const sets = [
+    clusterPackages,
+    python,
+    accounting ? [...accountingPackages, 'mariadb-server-core'] : [],
+    ...extras,
+  ].filter((set) => set.length > 0);
   const layers = await Promise.all(sets.map((set) => unpackPackages(set, { onNote, cache: sharedPackages })));
   return { layers: [...new Set(layers)], path: [] };
 }

@@ -5,16 +5,21 @@ import { unpackPackages } from '../../src/sandbox/packages.js';
 import { sharedPackages } from './repository.js';
 
 const options = { onNote: (text: string) => console.error(text), cache: sharedPackages };
-const basics = ['base-files', '?essential', 'mawk', 'netbase', 'procps', 'python3', 'rsync'];
+const basics = ['base-files', '?essential', 'mawk', 'mount', 'netbase', 'procps', 'python3', 'rsync'];
 
-/** A whole Debian 13 to stand in for the machine's /usr and /etc. It is only unpacked, so it needs no root. */
-export async function debian13(clusterPackages: string[], extras: string[]) {
+/** Unpacks packages of a Debian release, such as `trixie`, with all that they depend on. Returns their folder. */
+export async function unpackFromRelease(release: string, packages: string[]) {
   const keys = await unpackPackages(['debian-archive-keyring'], options);
-  const sources = join(sharedPackages, 'trixie.list');
+  const sources = join(sharedPackages, `${release}.list`);
   const keyring = join(keys, 'usr/share/keyrings/debian-archive-keyring.gpg');
-  put(sources, (draft) => writeFileSync(draft, `deb [signed-by=${keyring}] ${debianMirror()} trixie main\n`));
-  const system = await unpackPackages([...basics, ...clusterPackages], { ...options, sources });
-  const layers = extras.length > 0 ? [await unpackPackages(extras, { ...options, sources })] : [];
+  put(sources, (draft) => writeFileSync(draft, `deb [signed-by=${keyring}] ${debianMirror()} ${release} main\n`));
+  return unpackPackages(packages, { ...options, sources });
+}
+
+/** A whole Debian release to stand in for the machine's /usr and /etc. It is only unpacked, so it needs no root. */
+export async function debianSystem(release: string, clusterPackages: string[], extras: string[]) {
+  const system = await unpackFromRelease(release, [...basics, ...clusterPackages]);
+  const layers = extras.length > 0 ? [await unpackFromRelease(release, extras)] : [];
 
   // What installing would have added.
   put(join(system, 'etc/profile'), (draft) => copyFileSync(join(system, 'usr/share/base-files/profile'), draft));
