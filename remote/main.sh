@@ -75,8 +75,13 @@ source ./lib/variables.sh
 source ./store/build-contents.sh
 source ./store/shared-builds.sh
 source ./store/working-copy.sh
+source ./store/file-lists.sh
+source ./store/file-times.sh
+source ./store/refill.sh
+source ./store/old-copies.sh
 source ./store/node-edits.sh
 source ./store/merge.sh
+source ./store/quick-merge.sh
 source ./store/copy-lock.sh
 source ./store/setups.sh
 

@@ -140,7 +140,7 @@ sync_code() {
     (
       store_lock_copy "$CTX_UNIT_DIR" "$waited_file" &&
         store_adopt_prepared_copy "$CTX_UNIT_DIR" &&
-        store_install_code "$CTX_UNIT_DIR"
+        store_sync_code "$CTX_UNIT_DIR"
     ) || return
   fi
   # If another node has unpacked the code, NFS shows it once the folders have been listed.

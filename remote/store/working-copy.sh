@@ -1,10 +1,34 @@
 # A unit's own copy of the project, in work/. Beside it:
-#   installed  the snapshot in it, and that snapshot's packs
-#   shipped    the files that came from the project, as SIZE:MTIME/PATH, each ended by NUL
+#   installed       the snapshot in it, and that snapshot's packs
+#   shipped         the files that came from the project, as they were put there: SIZE:MTIME/PATH, each ended by NUL
+#   shipped.packed  the same files with the times that they have in the packs, which tell their versions apart
+#   shipped.dated   the snapshot, if all its files were dated as of this file's time
 # Whatever differs from `shipped` was made by the job.
 
-# store_install_code UNIT_DIR: brings work/ to the plan's snapshot, touching nothing that commands made there.
+# store_install_code UNIT_DIR: gives an attempt its working copy.
 store_install_code() {
+  [[ -z ${CTX_PLAN[remote]} ]] || return 0
+  install_for_attempt "$1" store_sync_code "$1"
+}
+
+# install_for_attempt UNIT_DIR COMMAND...: the command installs the files. This sees to it that a purge spares them.
+install_for_attempt() {
+  local unit_dir=$1
+  if [[ -s $unit_dir/installed && (! -e $unit_dir/shipped || ! -d $unit_dir/work) ]]; then
+    : >"$unit_dir/installed" || return
+  fi
+  if is_old_copy "$unit_dir"; then
+    want_missing_files "$unit_dir" || echo "sortie: could not check the working folder for purged files." >&2
+    "${@:2}" || return
+    renew_copy "$unit_dir" || echo "sortie: the working folder has old files, which a purge may take." >&2
+    return 0
+  fi
+  "${@:2}" || return
+  [[ -e $unit_dir/stamp ]] || : >"$unit_dir/stamp"
+}
+
+# store_sync_code UNIT_DIR: brings work/ to the plan's snapshot, losing nothing that commands made or changed there.
+store_sync_code() {
   local unit_dir=$1 incoming=$1/incoming installed installed_packs packs
   [[ -z ${CTX_PLAN[remote]} ]] || return 0
   store_read_installed installed installed_packs "$unit_dir"
@@ -14,11 +38,12 @@ store_install_code() {
 
   if [[ ! -d $unit_dir/work ]]; then
     unpack_code "$incoming" "${packs[@]}" || return
-    list_files "$incoming" >"$unit_dir/shipped" || return
+    record_first_copy "$unit_dir" || return
     mv -T "$incoming" "$unit_dir/work" || return
   elif [[ ! -e $unit_dir/shipped ]]; then
     unpack_code "$incoming" "${packs[@]}" || return
-    fill_copy_from "$incoming" "$unit_dir" || return
+    list_files "$incoming" >"$unit_dir/shipped.packed" || return
+    fill_copy_from "$incoming" "$unit_dir" "${CTX_PLAN[code]}" || return
     remove_tree "$incoming" || return
   elif [[ $installed == "${CTX_PLAN[previous]}" ]] && can_replace_edited "$unit_dir"; then
     replace_edited "$unit_dir" || return
@@ -26,9 +51,23 @@ store_install_code() {
     install_edits "$unit_dir" "$installed_packs" "${packs[@]}" || return
   else
     unpack_code "$incoming" "${packs[@]}" || return
-    merge_incoming "$unit_dir" whole || return
+    merge_unpacked "$unit_dir" whole || return
   fi
   echo "${CTX_PLAN[code]} ${packs[*]}" >"$unit_dir/installed"
+}
+
+# record_first_copy UNIT_DIR: dates and lists the files in incoming/.
+record_first_copy() {
+  local unit_dir=$1 incoming=$1/incoming out_of_range
+  echo "${CTX_PLAN[code]}" >"$unit_dir/shipped.dated" || return
+  out_of_range=$(
+    exec find "$incoming/" ! -type d -fprintf "$unit_dir/shipped" '%s:%T@/%P\0' \
+      -fprintf "$unit_dir/shipped.packed" '%s:%T@/%P\0' \
+      \( -mmin "+$RECENT_MINUTES" -o -newer "$unit_dir/shipped.dated" \) -printf .
+  ) || return
+  [[ -n $out_of_range ]] || return 0
+  move_times_to_present "$unit_dir" "$incoming" "$unit_dir/shipped.dated" <"$unit_dir/shipped.packed" || return
+  list_files "$incoming" >"$unit_dir/shipped"
 }
 
 # install_edits UNIT_DIR INSTALLED_PACKS PACK...: needs only the packs that are new, and always the last one.
@@ -39,7 +78,7 @@ install_edits() {
       wanted+=("$pack")
     fi
   done
-  unpack_code "$unit_dir/incoming" "${wanted[@]}" && merge_incoming "$unit_dir" edits
+  unpack_code "$unit_dir/incoming" "${wanted[@]}" && merge_unpacked "$unit_dir" edits
 }
 
 # store_read_installed &SNAPSHOT &PACKS UNIT_DIR: the snapshot is a path if the copy came from a shared setup.
@@ -79,21 +118,6 @@ unpack_code() {
   fi
 }
 
-# list_files FOLDER: in the form of `shipped`.
-list_files() {
-  find "$1/" ! -type d -printf '%s:%T@/%P\0'
-}
-
-# only_in LIST OTHER_LIST: the NUL-ended entries of the first file that the second lacks.
-only_in() {
-  sort -z "$1" "$2" "$2" | uniq -zu
-}
-
-# Takes the stamps off the entries on stdin.
-paths_of() {
-  sed -z 's|^[^/]*/||'
-}
-
 # delete_listed_files FOLDER: the files named on stdin, and the folders that this leaves empty.
 delete_listed_files() (
   local path files=() parents=()
@@ -111,40 +135,6 @@ delete_listed_files() (
   on_files 3 rmdir -p --ignore-fail-on-non-empty "${parents[@]}" 2>/dev/null
   exit 0
 )
-
-# fill_copy_from FOLDER UNIT_DIR: adds the files that work/ lacks, since a finished task keeps only what it made.
-fill_copy_from() {
-  local source_dir=$1 unit_dir=$2 own_files=$2/shipped.own
-  if [[ -e $own_files ]]; then
-    # An earlier try was cut off, perhaps in the middle of a file.
-    list_files "$unit_dir/work" | paths_of | only_in - "$own_files" | delete_listed_files "$unit_dir/work" || return
-  else
-    list_files "$unit_dir/work" | paths_of >"$own_files.new" || return
-    mv "$own_files.new" "$own_files" || return
-  fi
-  list_files "$source_dir" >"$unit_dir/shipped.new" &&
-    cp -an --reflink=auto "$source_dir/." "$unit_dir/work/" 2>"$unit_dir/copy-errors"
-  # A newer cp counts a file that it leaves alone as a failure, so its messages decide.
-  if grep -v 'not replacing' "$unit_dir/copy-errors"; then
-    return 1
-  fi
-  mv "$unit_dir/shipped.new" "$unit_dir/shipped" && rm -f "$unit_dir/copy-errors" "$own_files"
-}
-
-# store_trim_copy UNIT_DIR: a finished task keeps only what it made or changed, so that a sweep does not multiply the
-# project's files.
-store_trim_copy() {
-  local unit_dir=$1
-  [[ -z ${CTX_PLAN[remote]} && -e $unit_dir/shipped ]] || return 0
-  # What cannot be deleted only takes space.
-  (
-    cd "$unit_dir/work" || exit
-    list_files . | sort -z - "$unit_dir/shipped" | uniq -zd | paths_of | xargs -0r rm -f --
-    find . -name __pycache__ -type d -prune -exec rm -rf {} +
-    find . -mindepth 1 -type d -empty -delete
-  ) 2>/dev/null
-  rm -f "$unit_dir/shipped" "$unit_dir/installed"
-}
 
 # store_make_link PATH TARGET: one of the job's `links`. The list of them tells `pull` that it is no result.
 store_make_link() {

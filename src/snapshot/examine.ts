@@ -48,7 +48,7 @@ export async function examine(
     }
     const { content, size, start } = read;
     const same = old?.content === content && old.mode === mode;
-    // Python's .pyc check and the sync into an allocation compare only a file's size and its time in whole seconds.
+    // A sync tells the versions of a file apart by their size and their time in whole seconds.
     // So a changed file must get a later second than it had.
     const lastTime = old?.time ?? earlier.retired.get(path) ?? -1;
     const time = same ? lastTime : Math.max(Math.floor(mtimeMs / 1000), lastTime + 1);

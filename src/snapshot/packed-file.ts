@@ -22,7 +22,7 @@ export interface LocalFile extends FileStat {
 export interface PackedFile extends LocalFile {
   /** A file's hash, or a symlink's target. */
   content: string;
-  /** The mtime it is shipped with, in seconds. */
+  /** Its mtime in the pack, in seconds. The cluster keeps the order of these times, and may move them to the present. */
   time: number;
 }
 
