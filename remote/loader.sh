@@ -3,9 +3,12 @@
 # The program comes on stdin, unless the client expects an earlier session to have left it in that folder.
 read -r session program_id size
 text=
-if ((size > 0)); then
-  LC_ALL=C IFS= read -r -N "$size" text || exit
-fi
+# On a slow link this takes long. The empty lines show the client, and its ssh, that the connection is alive.
+for ((left = size; left > 0; left -= 16384)); do
+  LC_ALL=C IFS= read -r -N $((left < 16384 ? left : 16384)) piece || exit
+  text+=$piece
+  echo
+done
 
 # A folder that fails only means that the next one is tried, so its errors are dropped.
 for private_dir in "/tmp/sortie-$UID" "/dev/shm/sortie-$UID" "$HOME/.cache/sortie-login"; do
@@ -23,7 +26,7 @@ for private_dir in "/tmp/sortie-$UID" "/dev/shm/sortie-$UID" "$HOME/.cache/sorti
   fi
   rm -rf "$session_dir"
 done 2>/dev/null
-unset text
+unset text piece left
 
 if [[ -d $session_dir ]]; then
   # shellcheck source=/dev/null

@@ -84,8 +84,12 @@ tell_call() {
 # feed_call CALL SIZE: the bytes go through a file, so that a command that does not read cannot block the main loop.
 feed_call() {
   ((++STATE_PIECES_FED))
-  receive_bytes "$2" "$CTX_SESSION_DIR/fed.$STATE_PIECES_FED" anew
-  tell_call "$1" "$STATE_PIECES_FED"
+  if receive_bytes "$2" "$CTX_SESSION_DIR/fed.$STATE_PIECES_FED" anew; then
+    tell_call "$1" "$STATE_PIECES_FED"
+  else
+    rm -f "$CTX_SESSION_DIR/fed.$STATE_PIECES_FED"
+    tell_call "$1" lost
+  fi
 }
 
 # credit_call CALL

@@ -1,48 +1,96 @@
 # Listing the user's files, for `pull` and `cp`. A listing is gzipped, and starts with the folder that it is of.
+# Besides entries, it has a record `!LINE` for each of find's complaints, and `#live TIME` if the run may still write.
 
 # For find's -printf: type, mode, size, time, path and the target of a link.
 FILE_ENTRY='=%y%m:%s:%T@/%p\0%l\0'
 
 op_run_files() {
-  local run=$1 was_live=''
+  local run=$1 was_live='' remote_folder=''
   if store_is_live "$run"; then
-    was_live=1
+    current_time was_live
   fi
-  cd "$CTX_STORE/runs/$run" 2>/dev/null || fail not_found "The folder of $run is gone."
+  cd "$CTX_STORE/runs/$run" 2>/dev/null || fail_to_enter "$CTX_STORE/runs/$run" "The folder of $run is gone."
   if [[ -s directory ]]; then
-    list_remote_workdir "$run"
-    return
+    remote_folder=$(<directory) || exit
+    cd "$remote_folder" 2>/dev/null || fail_to_enter "$remote_folder" "$run worked in $remote_folder, which is gone."
   fi
+  set -o pipefail
   {
-    printf '%s\0' "$PWD"
-    print_unit_lists
-    printf '%s\0' @(work) tasks/*/work | find_in ! -type d -printf "$FILE_ENTRY"
-    # Code may have been unpacked meanwhile.
-    [[ -z $was_live ]] || print_unit_lists
+    printf '%s\0' "${remote_folder:-$PWD}" ${was_live:+"#live $was_live"}
+    if [[ -n $remote_folder ]]; then
+      list_remote_workdir "$run" "$was_live"
+    else
+      list_working_copies "$was_live"
+    fi
   } | gzip -1
 }
 
-# list_remote_workdir RUN: the run worked in a folder of the user's. This is what has changed there since.
+# fail_to_enter FOLDER MESSAGE_IF_GONE
+fail_to_enter() {
+  local complaint
+  complaint=$(cd "$1" 2>&1)
+  [[ $complaint != *'No such file'* ]] || fail not_found "$2"
+  fail cluster_error "Cannot enter $1 on the cluster: ${complaint##*: }." 'Check its permissions.'
+}
+
+# list_working_copies WAS_LIVE
+list_working_copies() {
+  local was_live=$1
+  if may_see_stale_files "$was_live"; then
+    revalidate_files {,tasks/*/}@(shipped|products|links|work)
+  fi
+  print_unit_lists
+  with_complaints find_in_working_copies ! -type d -printf "$FILE_ENTRY"
+  # Code may have been unpacked meanwhile.
+  [[ -z $was_live ]] || print_unit_lists
+}
+
+# find_in_working_copies EXPRESSION...
+find_in_working_copies() {
+  local folder closed=()
+  # A pattern passes over a folder that it cannot read. find complains of it.
+  for folder in @(tasks) tasks/*; do
+    [[ ! -d $folder || (-r $folder && -x $folder) ]] || closed+=("$folder")
+  done
+  on_files 2 printf '%s\0' @(work) tasks/*/work "${closed[@]}" | find_in "$@"
+}
+
+# list_remote_workdir RUN WAS_LIVE: the run worked in a folder of the user's. This is what has changed there since.
 list_remote_workdir() {
-  local marker=$CTX_STORE/runs/$1/directory folder
-  folder=$(<"$marker")
-  cd "$folder" 2>/dev/null || fail not_found "$1 worked in $folder, which is gone."
-  {
-    printf '%s\0' "$folder"
-    find . -samefile "$CTX_STORE" -prune -o ! -type d -newer "$marker" -printf "$FILE_ENTRY"
-  } | gzip -1
+  if may_see_stale_files "$2"; then
+    revalidate_files .
+  fi
+  with_complaints find . -samefile "$CTX_STORE" -prune -o \
+    ! -type d -newer "$CTX_STORE/runs/$1/directory" -printf "$FILE_ENTRY"
 }
 
-# The lists of the files that are not results.
+# may_see_stale_files WAS_LIVE: the end of any run changes live/, and caches last for a minute or two.
+may_see_stale_files() {
+  [[ -n $1 || -z $(find "$CTX_STORE/live" -maxdepth 0 -mmin +10 2>/dev/null) ]]
+}
+
+# The lists of the files that are not results. Without them, more files count as results.
 print_unit_lists() {
-  printf '%s\0' {,tasks/*/}@(shipped|products|links) | xargs -0r grep -szaH '' --
+  printf '%s\0' {,tasks/*/}@(shipped|products|links) | xargs -0r grep -szaH -D skip '' --
+  return 0
 }
 
-# find_in EXPRESSION...: find, starting at the NUL-ended paths on stdin. A running job may delete files meanwhile.
+# find_in EXPRESSION...: find, starting at the NUL-ended paths on stdin.
 find_in() {
   # xargs appends the paths, and find wants them first. $0 says where the expression ends.
   # shellcheck disable=SC2016
-  xargs -0r bash -c 'exec find "${@:$0+1}" "${@:1:$0}"' $# "$@" 2>/dev/null
+  xargs -0r bash -c 'exec find "${@:$0+1}" "${@:1:$0}"' $# "$@"
+}
+
+# with_complaints COMMAND...: adds the command's errors to its output, so that a listing shows where it has gaps.
+with_complaints() {
+  local complaints status lines
+  { complaints=$("$@" 2>&1 >&3 3>&-); } 3>&1
+  status=$?
+  if ((status != 0)); then
+    lines=${complaints:-The listing was cut short (status $status).}
+    printf '%s\n' "$lines" | sed 's/^/!/' | tr '\n' '\0'
+  fi
 }
 
 # A symbolic link is followed only if it is the path itself.
@@ -54,10 +102,11 @@ op_tree() {
   if [[ -n $name && (-d $top || $path == */) ]]; then
     top=${top%/}/$name
   fi
+  revalidate_files "$top"
   set -o pipefail
   {
     printf '%s\0' "$top"
-    [[ ! -e $top ]] || find -H "$top" -ignore_readdir_race -printf "${FILE_ENTRY/\%p/%P}"
+    [[ -L $top && ! -e $top ]] || with_complaints find -H "$top" -printf "${FILE_ENTRY/\%p/%P}"
   } | gzip -1
 }
 

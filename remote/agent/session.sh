@@ -73,13 +73,14 @@ serve_stdin() {
   done
 }
 
-# read_bytes &TEXT COUNT
+# read_bytes &TEXT COUNT: the time limit is for each piece, so that a slow link does not pass for a silent client.
 read_bytes() {
-  if (($2 == 0)); then
-    set_result "$1" ''
-  else
-    LC_ALL=C IFS= read -r -t "$CLIENT_SILENCE_SECONDS" -N "$2" "$1"
-  fi
+  local left piece received=''
+  for ((left = $2; left > 0; left -= 16384)); do
+    LC_ALL=C IFS= read -r -t "$CLIENT_SILENCE_SECONDS" -N $((left < 16384 ? left : 16384)) piece || return
+    received+=$piece
+  done
+  set_result "$1" "$received"
 }
 
 # serve_request CALL NAME ARGUMENT...: src/protocol/wire.ts describes the requests that are not operations.
@@ -89,6 +90,7 @@ serve_request() {
     open) open_site "$3" "${4-}" </dev/null ;;
     write) receive_bytes "$3" "$4" "$5" ;;
     feed) feed_call "$1" "$3" ;;
+    confirm) confirm_arrival ;;
     tell) tell_call "$1" "$3" ;;
     credit) credit_call "$1" ;;
     stop) stop_call "$1" ;;

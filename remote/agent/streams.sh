@@ -24,13 +24,21 @@ pipe_with_input() {
     } 2>&1 >&"$output_fd" | pump stderr
   } {output_fd}>&1 | pump stdout
   send_signal TERM "$feeder"
+  if [[ -e $CTX_CALL_FILE.gap ]]; then
+    fail cluster_error "The input was cut short, because $HOSTNAME has no room for it in $CTX_SESSION_DIR." \
+      "Free some space there, and try again."
+  fi
   send_text exit "$(<"$CTX_CALL_FILE.exit")"
 }
 
-# Prints the pieces that the client feeds to this call, until it tells `end`.
+# Prints the pieces that the client feeds to this call, until it tells `end`, or one could not be stored.
 feed_input() {
   local piece
   while read -r -u "$CTX_TOLD_FD" piece && [[ $piece != end ]]; do
+    if [[ $piece == lost ]]; then
+      : >"$CTX_CALL_FILE.gap"
+      return
+    fi
     cat "$CTX_SESSION_DIR/fed.$piece"
     rm -f "$CTX_SESSION_DIR/fed.$piece"
     send_text fed

@@ -13,14 +13,14 @@ print_contents() {
   printf %b "$1" | xargs -0 cat 2>/dev/null | head -c "$2"
 }
 
-# print_entries PATHS
+# print_entries PATHS: the client asks again, by itself, for a file that has none.
 print_entries() {
-  printf %b "$1" | find_in -maxdepth 0 -printf "$FILE_ENTRY"
+  printf %b "$1" | find_in -maxdepth 0 -printf "$FILE_ENTRY" 2>/dev/null
   return 0
 }
 
 stream_pieces() {
-  local path=$1 from=$2 to=$3 piece_bytes=$4 ahead=$5 at length
+  local path=$1 from=$2 to=$3 piece_bytes=$4 ahead=$5 at length complaint
   printf -v path %b "$path"
   for ((at = from; at < to; at += piece_bytes)); do
     ((at < from + piece_bytes * ahead)) || await_credit
@@ -30,22 +30,50 @@ stream_pieces() {
       return 1
     fi
   done
-  # No entry tells the client that the file is gone.
-  find -H "$path" -maxdepth 0 -printf "$FILE_ENTRY" 2>/dev/null
-  return 0
+  { complaint=$(find -H "$path" -maxdepth 0 -printf "$FILE_ENTRY" 2>&1 >&3); } 3>&1
+  # No entry tells the client that the file is gone, which one that cannot be reached is not.
+  if [[ -n $complaint && $complaint != *': '@(No such file or directory|Not a directory|Stale file handle) ]]; then
+    printf '%s\n' "$complaint" >&2
+    return 1
+  fi
 }
 
 op_make() {
   local folders=$1 links=$2
-  printf %b "$folders" | xargs -0r mkdir -p -- || return
-  printf %b "$links" | xargs -0r -n 2 ln -sfT --
+  {
+    printf %b "$folders" | xargs -0r mkdir -p --
+    printf %b "$links" | xargs -0r -n 2 ln -sfT --
+  } 2>&1
+  return 0
 }
 
 stream_unpack() {
-  local folder=$1
+  local folder=$1 partial=$2 offset=$3 size=$4
   printf -v folder %b "$folder"
-  cd "$folder" || return
-  pipe_through tar -x --warning=no-timestamp --no-same-owner --no-same-permissions
+  printf -v partial %b "$partial"
+  pipe_through collect_and_unpack "$folder" "$partial" "$offset" "$size"
+}
+
+# collect_and_unpack FOLDER PARTIAL OFFSET SIZE: the status is 2 if tar could not write some of the files.
+collect_and_unpack() {
+  local folder=$1 partial=$2 offset=$3 size=$4 status=1
+  # Where the archive cannot be kept, tar says which files that concerns.
+  if ((offset == 0)) && ! (umask 077 && : >>"$partial") 2>/dev/null; then
+    unpack_archive_into "$folder"
+    return
+  fi
+  if write_input_at "$partial" "$offset"; then
+    has_size "$partial" "$size" || return
+    unpack_archive_into "$folder" <"$partial"
+    status=$?
+  fi
+  rm -f "$partial"
+  return "$status"
+}
+
+# unpack_archive_into FOLDER
+unpack_archive_into() {
+  cd "$1" && tar -x --warning=no-timestamp --no-same-owner --no-same-permissions
 }
 
 op_partial() {
@@ -59,11 +87,16 @@ op_partial() {
   (umask 077 && : >>"$path") && stat -c %s "$path"
 }
 
-# A session that was given up for lost may still be writing. It can only write the same bytes to the same place.
 stream_write_at() {
   local path=$1 offset=$2
   printf -v path %b "$path"
-  pipe_through dd of="$path" bs=256k conv=notrunc,nocreat oflag=seek_bytes,nofollow seek="$offset" status=none
+  pipe_through write_input_at "$path" "$offset"
+}
+
+# write_input_at PATH OFFSET
+# A session that was given up for lost may still be writing. It can only write the same bytes to the same place.
+write_input_at() {
+  dd of="$1" bs=256k conv=notrunc,nocreat oflag=seek_bytes,nofollow seek="$2" status=none
 }
 
 op_place() {

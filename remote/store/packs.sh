@@ -1,16 +1,6 @@
 # Packs: the archives of uploaded code, and the versions of this program. A run hard-links the packs that it needs, so a
 # pack's link count says whether it is in use.
 
-# store_publish_pack UPLOAD: an upload is named PACK.RANDOM until all of it is there.
-store_publish_pack() {
-  mv -f "$CTX_STORE/packs/$1" "$CTX_STORE/packs/${1%%.*}.tgz"
-}
-
-# store_discard_upload UPLOAD
-store_discard_upload() {
-  rm -f "$CTX_STORE/packs/$1"
-}
-
 # store_link_packs &MISSING_PACKS FOLDER PACK_IDS: links the packs and this program into a run's packs/ folder.
 # The result lists the packs that the store does not have. Any other error ends the process.
 store_link_packs() {
@@ -30,6 +20,9 @@ store_link_packs() {
   fi
   [[ -e $folder/$program_file ]] || files+=("$packs_dir/$program_file")
 
+  # A link shares the times of the upload, which may be weeks old, and sites purge by those times.
+  # A file that has vanished is dealt with below.
+  on_files 2 touch -c "${files[@]}" 2>/dev/null
   # Some file systems have no hard links between folders. Copying reports the errors that matter.
   if ((${#files[@]} > 0)) && ! ln -f "${files[@]}" "$folder" 2>/dev/null; then
     for file in "${files[@]}"; do

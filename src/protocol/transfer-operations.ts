@@ -1,5 +1,6 @@
-// The operations that transfer files (remote/agent/listing.sh, transfer.sh). A listing is gzipped, and starts with its folder.
-import { id, number, optional, text } from './arguments.js';
+// The operations that transfer files (remote/agent/listing.sh, transfer.sh, uploads.sh).
+// A listing is gzipped, and starts with its folder.
+import { id, idList, number, optional, text } from './arguments.js';
 import { declareOperations } from './operation.js';
 import * as reply from './replies.js';
 
@@ -11,6 +12,8 @@ const escapedPaths = text;
 export const transferOperations = declareOperations({
   /** A listing of the run's working copies, with the lists that tell which files the run did not make. */
   runFiles: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.bytes },
+  /** Like `logs`, but first makes the login node drop what it has cached of them. */
+  freshLogs: { kind: 'op', idempotent: true, args: { run: id, task: optional(number) }, reply: reply.lines },
   /** A listing of a path as the user wrote it. If that is a folder and `name` is given, of `name` inside it. */
   tree: { kind: 'op', idempotent: true, args: { path: text, name: optional(text) }, reply: reply.bytes },
   /** The files' bytes, one after another, up to the limit. A `stamps` frame then lists the files as they are now. */
@@ -26,10 +29,18 @@ export const transferOperations = declareOperations({
   hashes: { kind: 'op', idempotent: true, args: { paths: escapedPaths }, reply: reply.bytes },
   /** What sha256sum prints for the start of a file. */
   hashStart: { kind: 'op', idempotent: true, args: { path: escapedPath, length: number }, reply: reply.text },
-  /** Makes folders and symbolic links. `links` are pairs: the link's target, then its path. */
-  make: { kind: 'op', idempotent: true, args: { folders: escapedPaths, links: escapedPaths }, reply: reply.nothing },
-  /** Unpacks a tar archive from its standard input. */
-  unpack: { kind: 'stream', idempotent: true, args: { folder: escapedPath }, reply: reply.nothing },
+  /** Makes folders and symbolic links. `links` are pairs: the link's target, then its path. It replies with its errors. */
+  make: { kind: 'op', idempotent: true, args: { folders: escapedPaths, links: escapedPaths }, reply: reply.lines },
+  /**
+   * Unpacks a tar archive of `size` bytes. Its standard input is the archive from `offset` on, and is collected in the
+   * unfinished upload `partial` first, so that a lost connection leaves no half of a file.
+   */
+  unpack: {
+    kind: 'stream',
+    idempotent: true,
+    args: { folder: escapedPath, partial: escapedPath, offset: number, size: number },
+    reply: reply.nothing,
+  },
   /** The size of an unfinished upload. Uploads of other versions, named alike up to the last dot, are deleted. */
   partial: { kind: 'op', idempotent: true, args: { path: escapedPath }, reply: reply.text },
   /** Writes its standard input into an unfinished upload. */
@@ -41,4 +52,12 @@ export const transferOperations = declareOperations({
     args: { partial: escapedPath, path: escapedPath, size: number, mode: number, modified: id },
     reply: reply.nothing,
   },
+  /**
+   * Starts an upload in packs/ with what earlier ones of the same content have brought, and deletes this client's own
+   * `earlier` ones. The reply is the size of that on a line, then what sha256sum prints for it; or nothing.
+   */
+  resumeUpload: { kind: 'op', idempotent: true, args: { file: id, earlier: idList }, reply: reply.text },
+  discardUpload: { kind: 'commit', idempotent: true, args: { file: id }, reply: reply.nothing },
+  /** Moves a whole upload from packs/ to another path in the store. */
+  finishUpload: { kind: 'op', idempotent: false, args: { file: id, size: number, path: id }, reply: reply.nothing },
 });

@@ -6,6 +6,7 @@ export const controlRequests = [
   'ping',
   'write', // SIZE PATH anew|append, followed by that many bytes for the file.
   'feed', // SIZE, followed by that many bytes for a command's standard input.
+  'confirm', // Asks for a `confirmed` frame, which shows that all before it has arrived.
   'tell', // LINE: for a stream operation to read.
   'credit', // Lets a stream operation send one more frame.
   'stop',
@@ -20,6 +21,7 @@ export const frameKinds = [
   'hello', // Lines: home, user, host, store, why the store cannot be used, then the runs that need attention.
   'trace', // Under SORTIE_DEBUG: the path of the agent's trace.
   'beat',
+  'confirmed',
   'out', // An operation's standard output.
   'end', // An operation's exit status on a line, then its standard error.
   'note', // Progress, for the user.

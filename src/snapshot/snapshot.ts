@@ -4,7 +4,7 @@ import { arrange } from './arrange.js';
 import { compress } from './compress.js';
 import type { ExaminedFiles } from './examine.js';
 import type { GitState } from './git.js';
-import { BLOCK, packedSize } from './packed-file.js';
+import { packedSize } from './packed-file.js';
 import { shortId } from './read.js';
 import { tarPieces } from './tar.js';
 
@@ -22,8 +22,8 @@ export interface Snapshot {
   totalBytes: number;
   git: GitState | null;
   list(): { path: string; size: number }[];
-  /** A new pack as .tar.gz. It throws FileChangedError before the end if a file has changed since it was hashed. */
-  openPack(id: string, onRead?: (bytes: number) => void): AsyncIterable<Buffer>;
+  /** A new pack, as gzip members. It throws FileChangedError before the end if a file has changed since it was hashed. */
+  openPack(id: string): AsyncIterable<Buffer>;
   /** An id that is the same for the same files, however they are spread over packs. */
   contentId(): string;
   /** The same project for a cluster that lacks these packs. */
@@ -64,18 +64,10 @@ export function snapshotOf(project: Project, arrangement: Arrangement): Snapshot
       shortId(
         JSON.stringify([...current.values()].sort(byPath).map(({ path, mode, content }) => [path, mode, content])),
       ),
-    async *openPack(packId, onRead) {
+    async *openPack(packId) {
       const pack = packs.find((candidate) => candidate.id === packId && newIds.has(packId));
       if (!pack) throw new SortieError('internal', `Pack ${packId} is not one of this snapshot's new packs.`);
-      const counted = function* () {
-        let read = 0;
-        for (const piece of tarPieces(pack.entries, ({ path }) => kept.get(path) ?? sourceOf(path))) {
-          yield piece;
-          read += piece.length;
-          if (piece.length > BLOCK) onRead?.(read);
-        }
-      };
-      yield* compress(counted());
+      yield* compress(tarPieces(pack.entries, ({ path }) => kept.get(path) ?? sourceOf(path)));
     },
     async withoutPacks(missingIds) {
       // New packs are made again too: they may never have arrived, and they must stay last.

@@ -14,8 +14,14 @@ export const escaped = (bytes: string): string =>
 
 export const escapedList = (paths: readonly string[]): string => escaped(paths.map((path) => `${path}\0`).join(''));
 
-/** A few names for a message, with control characters made visible. */
+/** For a message: with control characters made visible, and the middle of a very long one left out. */
+export function shownName(path: string): string {
+  const name = JSON.stringify(toText(path)).slice(1, -1);
+  return name.length > 600 ? `${name.slice(0, 300)} ... ${name.slice(-280)}` : name;
+}
+
+/** A few names for a message. */
 export function someNames(paths: readonly string[]): string {
-  const shown = paths.slice(0, 5).map((path) => JSON.stringify(toText(path)).slice(1, -1));
+  const shown = paths.slice(0, 5).map(shownName);
   return shown.join(', ') + (paths.length > shown.length ? ` and ${paths.length - shown.length} more` : '');
 }

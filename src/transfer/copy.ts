@@ -6,10 +6,11 @@ import { basename, posix, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { unlessAborted } from '../core/abort.js';
-import { SortieError } from '../core/errors.js';
+import { hasCode, SortieError } from '../core/errors.js';
 import { someNames, toBytes, toText } from './byte-paths.js';
+import { type Failure, failureOf, failuresError } from './failures.js';
 import { Fetcher } from './fetch.js';
-import { checkInside, listTree, type WantedFile } from './listing.js';
+import { checkInside, isMissing, listTree, type WantedFile } from './listing.js';
 import { explainLocalError, isSameTime, PARTIAL_PREFIX } from './local.js';
 import { type OverwritePolicy, receive } from './receive.js';
 import { Sender } from './send.js';
@@ -90,9 +91,12 @@ async function downloadPath(
   target: string | Writable,
   options: TransferOptions,
 ): Promise<Transfer> {
-  const { base, entries } = await listTree(services.agent, { path: source }, options.signal);
+  const listing = await listTree(services.agent, { path: source }, options.signal);
+  const { base, entries } = listing;
+  const gaps = listing.gaps.filter((gap) => !isMissing(gap));
   const [top, ...inner] = entries.map((entry) => ({ ...entry, source: entry.path ? `${base}/${entry.path}` : base }));
   const name = toText(posix.basename(posix.resolve(base)));
+  if (!top && gaps.length > 0) throw failuresError(gaps, '');
   if (!top) {
     throw new SortieError('not_found', `There is no ${toText(base)} on ${services.agent.clusterName}.`, {
       hint: 'A relative path starts in your home there. To look around: sortie exec --login -- ls',
@@ -115,6 +119,7 @@ async function downloadPath(
       [{ ...top, path: '.' }, ...plain],
       resolve(target, innerName(source, name, target)),
       options,
+      gaps.map((gap) => ({ ...gap, path: gap.path.replace(`${base.replace(/\/$/, '')}/`, '') || gap.path })),
     );
   }
   if (stats && !stats.isFile() && !stats.isDirectory()) {
@@ -142,14 +147,26 @@ async function downloadInto(
   files: WantedFile[],
   directory: string,
   options: TransferOptions,
+  gaps: readonly Failure[] = [],
 ): Promise<Transfer> {
   const policy: OverwritePolicy = {
     isCurrent: (file, here) => isSameTime(here, file.modified),
     mayReplace: () => true,
   };
-  const { obstacles, kept: _, ...transfer } = await receive(services, files, toBytes(directory), policy, options);
-  if (obstacles.length === 0) return transfer;
-  throw new SortieError('conflict', `In ${directory}, a link, file or folder is in the way: ${someNames(obstacles)}.`, {
+  const {
+    obstacles,
+    failures,
+    kept: _,
+    ...transfer
+  } = await receive(services, files, toBytes(directory), policy, options);
+  const conflict =
+    obstacles.length > 0 ? `In ${directory}, a link, file or folder is in the way: ${someNames(obstacles)}.` : '';
+  if (gaps.length + failures.length > 0) {
+    const rest = transfer.files.length + transfer.unchanged > 0 ? 'Everything else was copied.' : '';
+    throw failuresError([...gaps, ...failures], `${conflict} ${rest}`.trim());
+  }
+  if (!conflict) return transfer;
+  throw new SortieError('conflict', conflict, {
     hint: 'Everything else was copied. Move it, and run the same command again.',
   });
 }
@@ -161,11 +178,14 @@ async function downloadStream(
   options: TransferOptions,
 ): Promise<Transfer> {
   let size = 0;
-  await new Fetcher(services, options).read(file, 0, (parts) => {
+  const reading = new Fetcher(services, options).read(file, 0, (parts) => {
     const bytes = Buffer.concat(parts);
     size += bytes.length;
     const written = new Promise<void>((done, fail) => target.write(bytes, (error) => (error ? fail(error) : done())));
     return unlessAborted(written, options.signal);
+  });
+  await reading.catch((error) => {
+    throw hasCode(error, 'cluster_error') ? failuresError([failureOf(file.source, error)], '') : error;
   });
   if (size === file.size) return { directory: '', files: [{ path: toText(file.path), size }], unchanged: 0 };
   throw new SortieError('conflict', `${toText(file.source)} was cut short or removed while it was being read.`, {

@@ -18,6 +18,7 @@ import { operations } from '../protocol/operations.js';
 import { lengthOf } from '../transport/frames.js';
 import { BATCH_BYTES, inBatches } from './batches.js';
 import { escaped, escapedList, onDisk, someNames } from './byte-paths.js';
+import { attempt, type Failure, failureOf } from './failures.js';
 import { parseEntries, type RemoteFile, type WantedFile } from './listing.js';
 import { localHash, partialName } from './local.js';
 import { readPieces } from './pieces.js';
@@ -33,6 +34,8 @@ export interface Destination {
   prepare(file: WantedFile): string;
   /** Takes the complete copy from its temporary path. */
   accept(file: WantedFile, partial: string): void;
+  /** The files that cannot be read there or written here are added to these. */
+  failures: Failure[];
 }
 
 export class Fetcher {
@@ -40,6 +43,8 @@ export class Fetcher {
   readonly #options: TransferOptions;
   readonly #failure = new AbortController();
   readonly #signal: AbortSignal;
+  /** The files that were deleted between the listing and their turn. */
+  readonly #vanished: string[] = [];
   #bytes = 0;
   #totalBytes = 0;
 
@@ -62,6 +67,8 @@ export class Fetcher {
       await Promise.all(workers);
       for (const file of files) if (file.size > BATCH_BYTES) await this.#fetchOne(file, destination);
       this.#advance(this.#totalBytes - this.#bytes);
+      if (this.#vanished.length > 0)
+        this.#services.note(`Left out what was deleted meanwhile: ${someNames(this.#vanished)}.`);
     } finally {
       this.#failure.abort();
       await Promise.allSettled(workers);
@@ -90,31 +97,36 @@ export class Fetcher {
     const { parts, now } = await this.#askForBatch(batch, total);
     const stamps = new Map(now.map(({ path, stamp }) => [path, stamp]));
     const steady = batch.filter(({ source, stamp }) => stamps.get(source) === stamp);
-    if (steady.length < batch.length || lengthOf(parts) !== total) {
+    if (steady.length < batch.length) {
       // A file changed meanwhile, so it is not known where each file's bytes begin.
-      const again = new Set(steady.length < batch.length ? steady : []);
-      if (again.size > 0) await this.#fetchBatch(steady, destination);
-      for (const file of batch) if (!again.has(file)) await this.#fetchOne(file, destination);
-      return;
+      if (steady.length > 0) await this.#fetchBatch(steady, destination);
+      for (const file of batch) if (!steady.includes(file)) await this.#fetchOne(file, destination);
+    } else if (lengthOf(parts) !== total) {
+      await this.#fetchInHalves(batch, destination);
+    } else {
+      storeBatch(batch, Buffer.concat(parts), destination);
+      this.#advance(total);
     }
-    const bytes = Buffer.concat(parts);
-    let at = 0;
-    for (const file of batch) {
-      const partial = partialOf(file, destination);
-      const descriptor = openPartial(partial, constants.O_TRUNC);
-      try {
-        writeAll(descriptor, [bytes.subarray(at, at + file.size)]);
-      } finally {
-        closeSync(descriptor);
-      }
-      at += file.size;
-      destination.accept(file, partial);
+  }
+
+  /** For a batch with a file that cannot be read. Halving finds it in a few requests. */
+  async #fetchInHalves(batch: readonly WantedFile[], destination: Destination): Promise<void> {
+    if (batch.length === 1) return this.#fetchOne(batch[0] as WantedFile, destination);
+    const middle = Math.floor(batch.length / 2);
+    await this.#fetchBatch(batch.slice(0, middle), destination);
+    await this.#fetchBatch(batch.slice(middle), destination);
+  }
+
+  async #fetchOne(file: WantedFile, destination: Destination): Promise<void> {
+    try {
+      await this.#fetchUntilWhole(file, destination);
+    } catch (error) {
+      destination.failures.push(failureOf(file.path, error));
     }
-    this.#advance(total);
   }
 
   /** A file that only grows arrives as it was when listed. One that is rewritten meanwhile is fetched again. */
-  async #fetchOne(listed: WantedFile, destination: Destination): Promise<void> {
+  async #fetchUntilWhole(listed: WantedFile, destination: Destination): Promise<void> {
     let file = listed;
     for (let tries = 1; ; tries++) {
       const partial = partialOf(file, destination);
@@ -125,10 +137,10 @@ export class Fetcher {
       const isGoodEnough = now && tries === TRIES && file.size <= BATCH_BYTES;
       if (isWhole || isGoodEnough) return destination.accept({ ...file, size }, partial);
       rmSync(onDisk(partial));
-      if (now?.type !== 'f') return;
+      if (now?.type !== 'f') return void this.#vanished.push(file.path);
       if (tries === TRIES) return this.#services.note(`Left out ${someNames([file.path])}: it is being rewritten.`);
       this.#totalBytes += now.size;
-      file = { ...now, path: file.path, source: file.source };
+      file = { ...now, path: file.path, source: file.source, isFresh: true };
     }
   }
 
@@ -138,6 +150,10 @@ export class Fetcher {
       if (fstatSync(descriptor).size > file.size) ftruncateSync(descriptor);
       const now = await this.read(file, fstatSync(descriptor).size, (parts) => writeInBackground(descriptor, parts));
       return { now, size: fstatSync(descriptor).size };
+    } catch (error) {
+      // Bytes are kept for the next try to build on.
+      if (fstatSync(descriptor).size === 0) rmSync(onDisk(partial), { force: true });
+      throw error;
     } finally {
       closeSync(descriptor);
     }
@@ -168,6 +184,25 @@ export class Fetcher {
   #advance(bytes: number): void {
     this.#bytes += bytes;
     this.#options.onProgress?.({ action: 'download', bytes: this.#bytes, totalBytes: this.#totalBytes });
+  }
+}
+
+/** `bytes` are those of the files, one after another. */
+function storeBatch(batch: readonly WantedFile[], bytes: Buffer, destination: Destination): void {
+  let at = 0;
+  for (const file of batch) {
+    const content = bytes.subarray(at, at + file.size);
+    at += file.size;
+    attempt(destination.failures, file.path, () => {
+      const partial = partialOf(file, destination);
+      const descriptor = openPartial(partial, constants.O_TRUNC);
+      try {
+        writeAll(descriptor, [content]);
+      } finally {
+        closeSync(descriptor);
+      }
+      destination.accept(file, partial);
+    });
   }
 }
 

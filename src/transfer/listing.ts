@@ -4,6 +4,7 @@ import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
 import type { Agent } from '../transport/agent.js';
 import { escapedList, someNames } from './byte-paths.js';
+import { type Failure, parseComplaint } from './failures.js';
 
 /** A file on the cluster. */
 export interface RemoteFile {
@@ -23,14 +24,21 @@ export interface RemoteFile {
 /** A file to bring here: `source` is its whole path on the cluster, and `path` is where it goes within the target. */
 export interface WantedFile extends RemoteFile {
   source: string;
+  /** It was written a moment ago by a job that goes on, so it may change again under the same stamp. */
+  isFresh?: boolean;
 }
 
 export interface Listing {
   base: string;
   entries: RemoteFile[];
-  /** The records that are not entries. */
+  /** What could not be listed, by the path that `find` was given or had come to. */
+  gaps: Failure[];
+  /** The records that are neither of those. */
   others: string[];
 }
+
+/** A gap where something was deleted while it was being listed, or was never there. */
+export const isMissing = ({ reason }: Failure): boolean => /^(No such file|Not a directory)/.test(reason);
 
 export async function listTree(
   agent: Agent,
@@ -49,6 +57,7 @@ export function parseListing(gzipped: Buffer[]): Listing {
 /** An entry is two NUL-ended records: `=TYPEMODE:SIZE:MTIME/PATH`, and a link's target. */
 export function parseEntries(text: string): Omit<Listing, 'base'> {
   const entries: RemoteFile[] = [];
+  const gaps: Failure[] = [];
   const others: string[] = [];
   const records = text.split('\0');
   for (let at = 0; at < records.length; at++) {
@@ -57,11 +66,13 @@ export function parseEntries(text: string): Omit<Listing, 'base'> {
     if (type) {
       const figures = { mode: Number.parseInt(mode, 8) & 0o777, size: Number(size), modified: Number(time) };
       entries.push({ type, ...figures, stamp: `${size}:${time}`, path, link: records[++at] ?? '' });
+    } else if (record.startsWith('!')) {
+      gaps.push(parseComplaint(record.slice(1)));
     } else if (record) {
       others.push(record);
     }
   }
-  return { entries, others };
+  return { entries, gaps, others };
 }
 
 /** No file system has such names, so a listing with one is not to be trusted. */

@@ -34,12 +34,15 @@ export const PARTIAL_PREFIX = '.sortie-partial.';
 export const partialName = (path: string, stamp: string): string =>
   `${PARTIAL_PREFIX}${shortHash(path)}.${shortHash(stamp)}`;
 
+export const isDiskFull = (error: unknown): boolean =>
+  ['ENOSPC', 'EDQUOT'].includes((error as NodeJS.ErrnoException).code ?? '');
+
 /** Turns what this machine's file system refuses into an error for the user. */
 export function explainLocalError(error: unknown): never {
-  const { code, syscall, message, name } = error as NodeJS.ErrnoException;
+  const { syscall, message, name } = error as NodeJS.ErrnoException;
   if (name === 'AbortError') throw new SortieError('aborted', 'The call was aborted.', { cause: error });
   if (!syscall) throw error;
-  const isFull = code === 'ENOSPC' || code === 'EDQUOT';
+  const isFull = isDiskFull(error);
   throw new SortieError(isFull ? 'disk_full' : 'usage', `Cannot copy on this machine: ${message}`, {
     hint: `${isFull ? 'Free some space' : 'Check the path and its permissions'}, and run the same command to carry on.`,
     cause: error,

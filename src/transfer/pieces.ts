@@ -12,6 +12,8 @@ import { escaped } from './byte-paths.js';
 /** Each costs a process on the login node, and is held whole here. */
 export const PIECE_BYTES = 8 * 1024 * 1024;
 const PIECES_AHEAD = 3;
+/** A lost connection costs the piece that was on its way, so each makes the pieces smaller, down to this. */
+const SMALLEST_PIECE_BYTES = 128 * 1024;
 
 export type ReadOptions = Pick<RequestOptions, 'signal' | 'reconnectForever'>;
 
@@ -29,22 +31,25 @@ export async function* readPieces(
   const leaving = new AbortController();
   const options = { reconnectForever, signal: signal ? AbortSignal.any([signal, leaving.signal]) : leaving.signal };
   let next = from;
+  let nextPieceBytes = PIECE_BYTES;
   let isShort = false;
   let isOver = false;
   let wake = () => {};
 
   const read = (session: Session) => {
+    const pieceBytes = nextPieceBytes;
+    nextPieceBytes = Math.max(pieceBytes / 8, SMALLEST_PIECE_BYTES);
     const args = {
       path: escaped(path),
       from: next,
       to: isShort ? next : to,
-      pieceBytes: PIECE_BYTES,
+      pieceBytes,
       ahead: PIECES_AHEAD,
     };
     const onFrame: FrameListener = (_, parts) => {
       // What follows a short piece would not join up with it.
       if (isShort) return call.credit();
-      isShort = lengthOf(parts) < PIECE_BYTES;
+      isShort = lengthOf(parts) < pieceBytes;
       next += lengthOf(parts);
       arrived.push({ parts, credit: call.credit });
       wake();

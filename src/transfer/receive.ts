@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { posix } from 'node:path';
 import { onDisk, toText } from './byte-paths.js';
+import { attempt, type Failure, failureOf } from './failures.js';
 import { Fetcher } from './fetch.js';
 import { remoteHashes, type WantedFile } from './listing.js';
 import { localHash, localStamp, lstatIfAny, partialName } from './local.js';
@@ -24,7 +25,7 @@ export interface OverwritePolicy {
   isCurrent(file: WantedFile, here: BigIntStats): boolean;
   mayReplace(file: WantedFile, here: BigIntStats): boolean;
   /** Hears of each file that is now known to be alike on both sides. */
-  onAlike?(file: WantedFile, here: BigIntStats): void;
+  onAlike?(file: WantedFile, here: BigIntStats, wasWritten: boolean): void;
 }
 
 export interface Received extends Transfer {
@@ -32,6 +33,8 @@ export interface Received extends Transfer {
   kept: string[];
   /** Local paths of another kind, such as a link where a folder is needed. */
   obstacles: string[];
+  /** What could not be read there, or written here. */
+  failures: Failure[];
 }
 
 export async function receive(
@@ -41,7 +44,8 @@ export async function receive(
   policy: OverwritePolicy,
   options: TransferOptions,
 ): Promise<Received> {
-  const result: Received = { directory: toText(root), files: [], unchanged: 0, kept: [], obstacles: [] };
+  const result: Received = { directory: toText(root), files: [], unchanged: 0, kept: [], obstacles: [], failures: [] };
+  const { failures } = result;
   const folders = new Folders(root);
   // The files to bring, each with the stamp that its local version had when that was decided.
   const before = new Map<string, string>();
@@ -50,20 +54,30 @@ export async function receive(
     else result.kept.push(file.path);
   }
   const sizes = new Map<string, number>();
+  const writtenInodes = new Set<bigint>();
   const place = (file: WantedFile, partial: string) => {
     const target = `${root}/${file.path}`;
-    // It may have been edited during the transfer, or be another file's name in other letter case.
-    const here = lstatIfAny(target);
-    if (here && localStamp(here) !== before.get(file.path) && !policy.mayReplace(file, here)) {
-      result.kept.push(file.path);
-      return rmSync(onDisk(partial));
+    try {
+      const here = lstatIfAny(target);
+      // It may be another file's name in other letter case, or have been edited during the transfer.
+      const isUnexpected = here !== undefined && localStamp(here) !== before.get(file.path);
+      if (isUnexpected && writtenInodes.has(here.ino)) {
+        failures.push({ path: file.path, reason: 'has the same name as another file', side: 'here' });
+      } else if (isUnexpected && !policy.mayReplace(file, here)) {
+        result.kept.push(file.path);
+      } else {
+        renameSync(onDisk(partial), onDisk(target));
+        const written = lstatIfAny(target) as BigIntStats;
+        writtenInodes.add(written.ino);
+        sizes.set(file.path, file.size);
+        policy.onAlike?.(file, written, true);
+      }
+    } finally {
+      if (!sizes.has(file.path)) rmSync(onDisk(partial), { force: true });
     }
-    renameSync(onDisk(partial), onDisk(target));
-    sizes.set(file.path, file.size);
-    policy.onAlike?.(file, lstatIfAny(target) as BigIntStats);
   };
   const needed = (type: string) => wanted.filter((file) => file.type === type && before.has(file.path));
-  for (const { path } of needed('d')) folders.make(path);
+  for (const { path } of needed('d')) attempt(failures, path, () => folders.make(path));
   await new Fetcher(services, options).fetchAll(needed('f'), {
     prepare: ({ path }) => `${folders.make(posix.dirname(path))}/${posix.basename(path)}`,
     accept(file, partial) {
@@ -71,14 +85,17 @@ export async function receive(
       utimesSync(onDisk(partial), new Date(), `${file.modified}`);
       place(file, partial);
     },
+    failures,
   });
   // Links come last, after all their folders, so that no later write can pass through one.
-  const links = needed('l').map((file) => ({ file, folder: folders.make(posix.dirname(file.path)) }));
-  for (const { file, folder } of links) {
-    const partial = `${folder}/${partialName(file.path, file.stamp)}`;
-    rmSync(onDisk(partial), { force: true });
-    symlinkSync(onDisk(file.link), onDisk(partial));
-    place(file, partial);
+  const links = needed('l').filter(({ path }) => attempt(failures, path, () => folders.make(posix.dirname(path))));
+  for (const file of links) {
+    const partial = `${folders.make(posix.dirname(file.path))}/${partialName(file.path, file.stamp)}`;
+    attempt(failures, file.path, () => {
+      rmSync(onDisk(partial), { force: true });
+      symlinkSync(onDisk(file.link), onDisk(partial));
+      place(file, partial);
+    });
   }
   result.files = wanted.flatMap(({ path }) =>
     sizes.has(path) ? { path: toText(path), size: sizes.get(path) ?? 0 } : [],
@@ -99,9 +116,9 @@ async function findDiffering(
   const doubtful: [WantedFile, BigIntStats][] = [];
   const alike = (file: WantedFile, here: BigIntStats) => {
     result.unchanged++;
-    policy.onAlike?.(file, here);
+    policy.onAlike?.(file, here, false);
   };
-  for (const file of wanted) {
+  const compare = (file: WantedFile) => {
     const target = `${folders.root}/${file.path}`;
     const obstacle = folders.obstacleTo(file.type === 'd' ? file.path : posix.dirname(file.path));
     const here = obstacle || file.type === 'd' ? undefined : lstatIfAny(target);
@@ -116,12 +133,17 @@ async function findDiffering(
     } else {
       doubtful.push([file, here]);
     }
-  }
+  };
+  for (const file of wanted) attempt(result.failures, file.path, () => compare(file));
   const sources = doubtful.map(([{ source }]) => source);
   const hashes = await remoteHashes(services.agent, sources, signal);
   for (const [file, here] of doubtful) {
-    if (hashes.get(file.source) === (await localHash(`${folders.root}/${file.path}`, signal))) alike(file, here);
-    else differing.push([file, here]);
+    try {
+      if (hashes.get(file.source) === (await localHash(`${folders.root}/${file.path}`, signal))) alike(file, here);
+      else differing.push([file, here]);
+    } catch (error) {
+      result.failures.push(failureOf(file.path, error));
+    }
   }
   return differing;
 }

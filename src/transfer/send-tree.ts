@@ -2,28 +2,39 @@
 
 import { type BigIntStats, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { posix } from 'node:path';
+import { throwIfAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
-import { operations } from '../protocol/operations.js';
-import { escapedList, onDisk, someNames, toText } from './byte-paths.js';
+import { onDisk, someNames, toText } from './byte-paths.js';
+import { attempt, type Failure, failuresError } from './failures.js';
 import { type RemoteFile, remoteHashes } from './listing.js';
 import { isSameTime, localHash, PARTIAL_PREFIX } from './local.js';
 import { type LocalFile, Sender } from './send.js';
 import type { TransferServices } from './services.js';
 import type { Transfer, TransferOptions } from './types.js';
 
-/** What is at `source`, each folder before its contents. Links are not followed. */
-export function walk(source: string, path: string, found: LocalFile[] = []): LocalFile[] {
-  const stats = lstatSync(onDisk(source), { bigint: true });
-  found.push({ source, path, stats, size: stats.isFile() ? Number(stats.size) : 0 });
-  for (const name of stats.isDirectory() ? readdirSync(onDisk(source), 'latin1').sort() : []) {
-    if (!name.startsWith(PARTIAL_PREFIX)) walk(`${source}/${name}`, `${path}/${name}`, found);
+interface LocalTree {
+  /** Each folder before its contents. */
+  files: LocalFile[];
+  /** What could not be looked at. */
+  failures: Failure[];
+}
+
+/** What is at `source`. Links are not followed. */
+export function walk(source: string, path: string, tree: LocalTree = { files: [], failures: [] }): LocalTree {
+  const names = attempt(tree.failures, path, () => {
+    const stats = lstatSync(onDisk(source), { bigint: true });
+    tree.files.push({ source, path, stats, size: stats.isFile() ? Number(stats.size) : 0 });
+    return stats.isDirectory() ? readdirSync(onDisk(source), 'latin1').sort() : [];
+  });
+  for (const name of names ?? []) {
+    if (!name.startsWith(PARTIAL_PREFIX)) walk(`${source}/${name}`, `${path}/${name}`, tree);
   }
-  return found;
+  return tree;
 }
 
 export async function sendTree(
   services: TransferServices,
-  local: readonly LocalFile[],
+  { files: local, failures }: LocalTree,
   existing: readonly RemoteFile[],
   root: string,
   options: TransferOptions,
@@ -44,21 +55,20 @@ export async function sendTree(
   const hashes = await remoteHashes(services.agent, doubtfulPaths, signal);
   const alike = new Set([...sameSize, ...ofType('l').filter((link) => there.get(link.path)?.link === textOf(link))]);
   for (const file of doubtful) {
-    if (hashes.get(whole(file.path)) !== (await localHash(file.source, signal))) alike.delete(file);
+    // One that cannot be read is named when it is sent.
+    const hash = await localHash(file.source, signal).catch(() => throwIfAborted(signal));
+    if (!hash || hashes.get(whole(file.path)) !== hash) alike.delete(file);
   }
 
   const needed = local.filter((file) => !alike.has(file) && 'fl'.includes(typeOf(file.stats)));
   const folders = ofType('d').flatMap(({ path }) => (there.has(path) ? [] : whole(path)));
   const links = ofType('l', needed).flatMap((link) => [textOf(link), whole(link.path)]);
-  if (needed.length + folders.length > 0) {
-    await services.agent.call(
-      operations.make,
-      { folders: escapedList([root, ...folders]), links: escapedList(links) },
-      { signal },
-    );
-  }
   const totalBytes = needed.reduce((sum, { size }) => sum + size, 0);
-  await new Sender(services.agent, totalBytes, options).sendFiles(ofType('f', needed), root);
+  const sender = new Sender(services.agent, totalBytes, options);
+  if (needed.length + folders.length > 0) failures.push(...(await sender.make([root, ...folders], links)));
+  failures.push(...(await sender.sendFiles(ofType('f', needed), root)));
+  const named = failures.map((failure) => ({ ...failure, path: failure.path.replace(posix.join(root, '/'), '') }));
+  if (named.length > 0) throw failuresError(named, local.length > 1 ? 'Everything else was copied.' : '');
   const files = needed.map(({ path, size }) => ({ path: toText(path), size }));
   return { directory: toText(root), files, unchanged: alike.size };
 }

@@ -1,64 +1,74 @@
-import { randomBytes } from 'node:crypto';
-import { throwIfAborted } from '../core/abort.js';
+import { unlessAborted } from '../core/abort.js';
 import { operations } from '../protocol/operations.js';
-import { storePath } from '../protocol/store.js';
 import type { Snapshot } from '../snapshot/index.js';
+import { untilAborted } from '../transport/call.js';
+import { FIRST_WINDOW_BYTES } from '../transport/pacer.js';
 import type { Session } from '../transport/session.js';
+import {
+  isWorthAsking,
+  type Upload,
+  type UploadChunk,
+  type UploadContent,
+  uploadResumably,
+} from './resumable-upload.js';
 import type { TransferOptions } from './types.js';
 
-/** Above this, a round trip to ask whether the cluster has a pack is cheaper than sending it in vain. */
-const ASK_FIRST_BYTES = 32 * 1024 * 1024;
-
-/** A pack under its temporary name. The next operation of the same session adopts it. */
-export interface UploadedPack {
-  file: string;
-  size: number;
-}
-
-/** Sends the snapshots' new packs without waiting for answers. */
+/** Sends the snapshots' new packs. The next operation of the same session adopts them. */
 export async function uploadPacks(
   session: Session,
   snapshots: readonly Snapshot[],
-  options: TransferOptions,
-): Promise<UploadedPack[]> {
-  const all = snapshots.flatMap((snapshot) =>
-    snapshot.packs.filter(({ isNew }) => isNew).map((pack) => ({ ...pack, snapshot })),
-  );
-  let packs = [...new Map(all.map((pack) => [pack.id, pack])).values()];
-  if (packs.some(({ bytes }) => bytes > ASK_FIRST_BYTES)) {
-    const lacking = await session.call(operations.lacking, { packs: packs.map(({ id }) => id) }).result;
+  { signal, onProgress }: TransferOptions,
+): Promise<Upload[]> {
+  let packs = newPacksOf(snapshots);
+  if (packs.some(isWorthAsking)) {
+    const asking = session.call(operations.lacking, { packs: packs.map(({ id }) => id) });
+    const lacking = await untilAborted(asking, { signal });
     packs = packs.filter(({ id }) => lacking.includes(id));
   }
-  const totalBytes = packs.reduce((sum, { bytes }) => sum + bytes, 0);
-  const report = (bytes: number) => options.onProgress?.({ action: 'upload', bytes, totalBytes });
-  const uploads: UploadedPack[] = [];
-  let done = 0;
-  for (const { id, bytes, snapshot } of packs) {
-    const name = `${id}.${randomBytes(6).toString('hex')}`;
-    let size = 0;
-    for await (const piece of joinSmallPieces(snapshot.openPack(id, (read) => report(done + Math.min(read, bytes))))) {
-      throwIfAborted(options.signal);
-      await session.write(storePath('packs', name), piece, size === 0 ? 'replace' : 'append');
-      size += piece.length;
-    }
-    done += bytes;
-    report(done);
-    uploads.push({ file: name, size });
+  const totalBytes = packs.reduce((sum, { sourceBytes }) => sum + sourceBytes, 0);
+  const report = (bytes: number) => onProgress?.({ action: 'upload', bytes, totalBytes });
+  const uploads: Upload[] = [];
+  let doneBytes = 0;
+  for (const pack of packs) {
+    // An upload is complete only once it has arrived.
+    const onSent = (bytes: number) => report(doneBytes + Math.min(bytes, pack.sourceBytes - 1));
+    uploads.push(await uploadResumably(session, pack, { signal, onSent }));
+    doneBytes += pack.sourceBytes;
   }
+  // The request that follows may be one that cannot be repeated, so it must not be lost behind a long upload.
+  const sentBytes = uploads.reduce((sum, { size }) => sum + size, 0);
+  if (sentBytes > FIRST_WINDOW_BYTES) await unlessAborted(session.drain(), signal);
+  if (packs.length > 0) report(totalBytes);
   return uploads;
 }
 
-/** Each write costs the cluster a few processes, so small pieces are joined. */
-async function* joinSmallPieces(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+function newPacksOf(snapshots: readonly Snapshot[]): UploadContent[] {
+  const packs = new Map<string, UploadContent>();
+  for (const snapshot of snapshots) {
+    for (const { id, bytes, isNew } of snapshot.packs) {
+      if (isNew) packs.set(id, { id, sourceBytes: bytes, open: () => joinMembers(snapshot.openPack(id)) });
+    }
+  }
+  return [...packs.values()];
+}
+
+/** Each write costs the cluster a few processes, so small gzip members are joined. */
+async function* joinMembers(members: AsyncIterable<Buffer>): AsyncGenerator<UploadChunk> {
   let held: Buffer[] = [];
   let length = 0;
-  for await (const piece of pieces) {
-    held.push(piece);
-    length += piece.length;
+  for await (const member of members) {
+    held.push(member);
+    length += member.length;
     if (length < 384 * 1024) continue;
-    yield Buffer.concat(held);
+    yield chunkOf(held);
     held = [];
     length = 0;
   }
-  if (length > 0) yield Buffer.concat(held);
+  if (length > 0) yield chunkOf(held);
 }
+
+/** A gzip member ends with its size before compression. */
+const chunkOf = (members: Buffer[]): UploadChunk => ({
+  bytes: Buffer.concat(members),
+  sourceBytes: members.reduce((sum, member) => sum + member.readUInt32LE(member.length - 4), 0),
+});

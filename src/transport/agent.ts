@@ -106,6 +106,7 @@ export class Agent {
     const refusal = this.#unhandledRefusal();
     if (refusal) await unlessAborted(this.#recoverOnce(refusal), signal);
 
+    // By a clock that is not set forward when a laptop wakes up.
     let outageStart: number | undefined;
     for (;;) {
       throwIfAborted(signal);
@@ -113,8 +114,8 @@ export class Agent {
         return await work(await unlessAborted(this.session(), signal));
       } catch (error) {
         if (!(error instanceof ConnectionLost)) throw error;
-        if (error.wasOpen || outageStart === undefined) outageStart = Date.now();
-        if (!reconnectForever && Date.now() - outageStart > RECONNECT_MS) throw this.#policy.giveUp(error);
+        if (error.wasOpen || outageStart === undefined) outageStart = performance.now();
+        if (!reconnectForever && performance.now() - outageStart > RECONNECT_MS) throw this.#policy.giveUp(error);
         await unlessAborted(this.#recoverOnce(error), signal);
       }
     }

@@ -18,8 +18,9 @@ export interface Call<Reply = void> {
   result: Promise<Reply>;
   /** Sends a line for a `stream_` operation to read. */
   tell(line: string): void;
-  /** Sends bytes to the standard input of the operation's command. null ends that input. */
-  feed(bytes: Uint8Array | null): void;
+  /** Sends the first of these bytes to the standard input of the operation's command. Resolves to how many it sent. */
+  feed(bytes: Uint8Array): Promise<number>;
+  endInput(): void;
   /** Flow control: lets the operation send one more frame. */
   credit(): void;
   /** Lets this process exit while the operation runs. */

@@ -4,8 +4,8 @@ import type { FrameListener } from './call.js';
 import { textOf } from './frames.js';
 import type { Session } from './session.js';
 
-/** Stdin is sent in pieces, and waits while this many are not acknowledged. */
-const PIECE_BYTES = 512 * 1024;
+const BUFFERED_BYTES = 512 * 1024;
+/** Stdin is sent in pieces, and waits while the command has not taken this many. */
 const PIECES_IN_FLIGHT = 8;
 const KILLED_BY_SIGTERM = 143;
 
@@ -42,28 +42,27 @@ export function startCommand<O extends Operation>(
       code = Number(textOf(parts));
     } else if (kind === 'fed') {
       unacknowledged--;
-      if (unacknowledged >= PIECES_IN_FLIGHT) return;
-      const resume = resumeStdin;
-      resumeStdin = undefined;
-      resume?.();
+      resumeStdin?.();
     }
   };
   const call = session.call(operation, args, { onFrame, early });
   if (background) call.unref();
 
+  async function feed(bytes: Buffer): Promise<void> {
+    for (let at = 0; at < bytes.length && !stdin.destroyed; ) {
+      while (unacknowledged >= PIECES_IN_FLIGHT) await new Promise<void>((resolve) => (resumeStdin = resolve));
+      unacknowledged++;
+      at += await call.feed(bytes.subarray(at));
+    }
+  }
+
   const stdin = new Writable({
-    highWaterMark: PIECE_BYTES,
+    highWaterMark: BUFFERED_BYTES,
     writev(chunks, done) {
-      const bytes = Buffer.concat(chunks.map(({ chunk }) => chunk));
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-        unacknowledged++;
-        call.feed(bytes.subarray(at, at + PIECE_BYTES));
-      }
-      if (unacknowledged < PIECES_IN_FLIGHT) done();
-      else resumeStdin = done;
+      feed(Buffer.concat(chunks.map(({ chunk }) => chunk))).then(() => done(), done);
     },
     final(done) {
-      call.feed(null);
+      call.endInput();
       done();
     },
   });

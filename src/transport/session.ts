@@ -8,6 +8,7 @@ import { ConnectionLost } from './connection-lost.js';
 import { encodeRequest, type Frame, FrameReader, lengthOf, type RawRequest, textOf } from './frames.js';
 import { type Greeting, parseGreeting } from './greeting.js';
 import { type Heartbeat, startHeartbeat } from './heartbeat.js';
+import { Pacer } from './pacer.js';
 import type { EarlyRequests } from './preconnect/early-requests.js';
 import { sessionPreamble } from './program.js';
 import { remoteError } from './remote-error.js';
@@ -15,8 +16,8 @@ import { openRequest } from './ssh-command.js';
 import { sshFailuresIn } from './ssh-failure.js';
 import { type CallTrace, traceCall } from './tracing.js';
 
-/** The agent gives each piece of a write 25 s to arrive, and then assumes that the client is gone. */
-const WRITE_PIECE_BYTES = 512 * 1024;
+/** A confirmation costs the login node a process, so a smaller piece, such as a line of input, goes without one. */
+const CONFIRMED_PIECE_BYTES = 8 * 1024;
 /** How long ssh may take to deliver the last requests of a session that was closed. */
 const CLOSE_MS = 5000;
 
@@ -50,6 +51,7 @@ export class Session {
   /** The calls that keep this process alive. An idle session must not do that. */
   readonly #awaited = new Set<number>();
   readonly #heartbeat: Heartbeat;
+  readonly #pacer = new Pacer();
   #nextId = 1;
   #hasAnswered = false;
   #resolveEnded = () => {};
@@ -108,6 +110,7 @@ export class Session {
       tell: (line) => this.#sendIfPending(id, 'tell', line),
       credit: () => this.#sendIfPending(id, 'credit'),
       feed: (bytes) => this.#feed(id, bytes),
+      endInput: () => this.#sendIfPending(id, 'tell', 'end'),
       unref: () => this.#setAwaited(id, false),
       stop: (error) => this.#stop(id, error),
     };
@@ -123,15 +126,31 @@ export class Session {
 
   /**
    * Appends bytes to a file, or replaces its content. There is no reply: a later operation of this session
-   * sees the bytes, and reports a failed write. Resolves when there is room to send more.
+   * sees the bytes, and reports a failed write. Resolves when the last of them is on its way.
+   * `onPiece` hears how many have gone, and ends the write if it throws.
    */
-  async write(path: string, bytes: Uint8Array, mode: 'append' | 'replace'): Promise<void> {
+  async write(
+    path: string,
+    bytes: Uint8Array,
+    mode: 'append' | 'replace',
+    onPiece?: (sentBytes: number) => void,
+  ): Promise<void> {
     trace('write', { session: this.name, bytes: bytes.length });
+    let offset = 0;
     // Even no bytes make one piece, which creates the file.
-    for (let offset = 0; offset === 0 || offset < bytes.length; offset += WRITE_PIECE_BYTES) {
-      const piece = bytes.subarray(offset, offset + WRITE_PIECE_BYTES);
-      await this.#writePiece(path, piece, mode === 'replace' && offset === 0 ? 'anew' : 'append');
-    }
+    do {
+      while (!this.#pacer.hasRoom) await this.#nextConfirmation();
+      if (this.lost) throw this.lost;
+      const piece = bytes.subarray(offset, offset + this.#pacer.pieceBytes);
+      this.#sendPiece(0, piece, 'write', path, mode === 'replace' && offset === 0 ? 'anew' : 'append');
+      offset += piece.length;
+      onPiece?.(offset);
+    } while (offset < bytes.length);
+  }
+
+  /** Resolves when the bulk data that was sent has arrived. */
+  async drain(): Promise<void> {
+    while (!this.#pacer.isIdle) await this.#nextConfirmation();
   }
 
   async close(): Promise<void> {
@@ -155,29 +174,30 @@ export class Session {
     if (this.#pending.has(id)) this.#sendControl(id, request, ...args);
   }
 
-  #feed(id: number, bytes: Uint8Array | null): void {
+  async #feed(id: number, bytes: Uint8Array): Promise<number> {
+    while (this.#pending.has(id) && !this.#pacer.hasRoom) await this.#pacer.nextChange();
     const call = this.#pending.get(id);
-    if (!call) return;
-    if (bytes === null) {
-      this.#sendControl(id, 'tell', 'end');
-      return;
-    }
-    this.#sendControl(id, 'feed', String(bytes.length));
-    this.#channel.input.write(bytes);
-    if (call.trace) call.trace.sentBytes += bytes.length;
+    if (!call) return bytes.length;
+    const piece = bytes.subarray(0, this.#pacer.pieceBytes);
+    this.#sendPiece(id, piece, 'feed');
+    if (call.trace) call.trace.sentBytes += piece.length;
+    return piece.length;
   }
 
-  async #writePiece(path: string, piece: Uint8Array, mode: 'anew' | 'append'): Promise<void> {
+  #sendPiece(id: number, piece: Uint8Array, request: 'write' | 'feed', ...args: string[]): void {
+    this.#sendControl(id, request, String(piece.length), ...args);
+    this.#channel.input.write(piece);
+    if (piece.length < CONFIRMED_PIECE_BYTES) return;
+    this.#sendControl(0, 'confirm');
+    this.#pacer.recordSent(piece.length);
+  }
+
+  /** Like a call, it keeps the process alive and fails when the session is lost. */
+  async #nextConfirmation(): Promise<void> {
     if (this.lost) throw this.lost;
-    this.#sendControl(0, 'write', String(piece.length), path, mode);
-    // The write is listed like a call, so that it keeps the process alive and fails when the session is lost.
     const id = this.#nextId++;
-    await new Promise<unknown>((resolve, reject) => {
-      this.#pending.set(id, { output: [], resolve, reject });
-      this.#setAwaited(id, true);
-      this.#channel.input.write(piece, resolve);
-    });
-    this.#pending.delete(id);
+    this.#setAwaited(id, true);
+    await this.#pacer.nextChange();
     this.#setAwaited(id, false);
   }
 
@@ -188,6 +208,8 @@ export class Session {
     } else if (kind === 'trace') {
       // This does not count as an answer, so that debugging changes no decision about reconnecting.
       this.#onTraceFile(textOf(parts).trim());
+    } else if (kind === 'confirmed') {
+      this.#pacer.recordConfirmation();
     } else if (kind === 'hello') {
       this.#hasAnswered = true;
       this.greeting = parseGreeting(textOf(parts));
@@ -252,6 +274,7 @@ export class Session {
     this.#pending.clear();
     this.#awaited.clear();
     this.#channel.keepProcessAlive(false);
+    this.#pacer.wake();
     this.#resolveEnded();
   }
 

@@ -64,13 +64,6 @@ test('edits of files that were shipped are named, unless anything else has chang
   expect(await editedBy({ f4: { link: 'f0' } }, 'f4')).toBeUndefined();
 });
 
-test('progress moves within one large file', async () => {
-  const snapshot = await makeProject({ weights: randomBytes(6_000_000) }).take();
-  const seen = [];
-  await buffer(snapshot.openPack(snapshot.packs[0].id, (read) => seen.push(read)));
-  expect(seen.filter((read) => read > 0 && read < 6_000_000).length).toBeGreaterThan(3);
-});
-
 test('another laptop names the same first pack, and nothing is saved before commit', async () => {
   const [one, two] = [makeProject(numbered(3, 10)), makeProject(numbered(3, 10))];
   fs.utimesSync(join(two.root, 'f0'), 5, 5);

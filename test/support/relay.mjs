@@ -3,16 +3,20 @@
 import { connect, createServer } from 'node:net';
 import { parentPort, workerData } from 'node:worker_threads';
 
-const { socketPath, acknowledged } = workerData;
+const { socketPath, acknowledged, uploaded } = workerData;
 const sockets = new Set();
 const flushes = new Set();
 const mostInFlight = 16 << 20;
 let delayMs = 0;
+let bytesPerSecond = 0;
 let frozen = false;
 
 const commands = {
   setRtt(ms) {
     delayMs = ms / 2;
+  },
+  setRate(rate) {
+    bytesPerSecond = rate;
   },
   cut() {
     for (const socket of sockets) socket.destroy();
@@ -26,14 +30,24 @@ const commands = {
   },
 };
 
-function carry(from, to) {
+function carry(from, to, onCarried) {
   const queue = [];
   let inFlight = 0;
   let timer;
+  /** Under a limit, that is a tenth of a second's worth, and what follows must wait for as long as it takes. */
+  const takeNext = () => {
+    const { chunk } = queue.shift();
+    if (!chunk || !bytesPerSecond) return chunk;
+    const taken = chunk.subarray(0, bytesPerSecond / 10);
+    if (taken.length < chunk.length) queue.unshift({ chunk: chunk.subarray(taken.length), due: 0 });
+    if (queue[0]) queue[0].due = Math.max(queue[0].due, performance.now() + (1000 * taken.length) / bytesPerSecond);
+    return taken;
+  };
   const flush = () => {
     clearTimeout(timer);
     while (!frozen && queue.length > 0 && queue[0].due <= performance.now()) {
-      const { chunk } = queue.shift();
+      const chunk = takeNext();
+      onCarried?.(chunk?.length ?? 0);
       inFlight -= chunk?.length ?? 0;
       if (chunk) to.write(chunk);
       else to.end();
@@ -62,7 +76,7 @@ function carry(from, to) {
 
 const server = createServer({ noDelay: true }, (laptop) => {
   const login = connect(socketPath);
-  carry(laptop, login);
+  carry(laptop, login, (bytes) => Atomics.add(uploaded, 0, BigInt(bytes)));
   carry(login, laptop);
 });
 server.listen(0, '127.0.0.1', () => parentPort.postMessage(server.address().port));

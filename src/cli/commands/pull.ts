@@ -1,3 +1,4 @@
+import { IncompleteListing } from '../../transfer/incomplete-listing.js';
 import { type Command, flag } from '../command.js';
 import { find } from '../find-runs.js';
 import { fileLine } from '../show/plan.js';
@@ -22,7 +23,10 @@ export default {
     const { run } = await find(context, ref);
     const nothing = `${run.id} has made or changed no files.`;
     if (flags.list) {
-      const files = await run.files({ paths, signal });
+      const files = await run.files({ paths, signal }).catch(async (error) => {
+        if (error instanceof IncompleteListing && !flags.json) await print(error.files.map(fileLine));
+        throw error;
+      });
       if (flags.json) return printJson(files);
       return files.length ? print(files.map(fileLine)) : note(nothing);
     }

@@ -83,11 +83,12 @@ export class LogReader {
     await this.measure(this.runIds);
   }
 
-  /** Asks how large these runs' logs are now. */
-  async measure(runIds: readonly string[]): Promise<void> {
+  /** Asks how large these runs' logs are now. `isRefreshed` says that the login node's cache has just been dropped. */
+  async measure(runIds: readonly string[], { isRefreshed = false } = {}): Promise<void> {
+    const operation = isRefreshed ? operations.logs : operations.freshLogs;
     const { task, signal } = this.#options;
     const measureRun = async (run: string) => {
-      for (const line of await this.#services.agent.call(operations.logs, { run, task }, { signal })) {
+      for (const line of await this.#services.agent.call(operation, { run, task }, { signal })) {
         const [, size, path] = /^ *(\d+) (.*\/.*)$/.exec(line) ?? [];
         if (path) this.#learnSize(`${run}/${path}`, Number(size));
       }
@@ -137,7 +138,7 @@ export class LogReader {
       }
       await sleep(pause, signal);
       await agent.call(operations.refresh, { runs: this.runIds }, { signal, reconnectForever: true });
-      await Promise.all([reader.inspect([this.#id], 'full', signal), this.measure(this.runIds)]);
+      await Promise.all([reader.inspect([this.#id], 'full', signal), this.measure(this.runIds, { isRefreshed: true })]);
     }
     if (this.#unread().length > 0) note(`The log of ${this.#id} is shorter than the job left it.`);
     const rest = this.#prefixer?.flush(true);
