@@ -68,14 +68,9 @@ adopt_saved_exports() {
 
 # open_container &RUNTIME &IMAGE_FILE IMAGE: finds both, or says what is missing. It changes this process's environment.
 open_container() {
-  local settings file
+  local settings file runtime_names=${CTX_PLAN[runtime]}
   plan_list settings container_env
   set_container_env "${SLURM_JOB_ID:+job}" "${settings[@]}" || return
-  if ! find_runtime "$1" "${CTX_PLAN[runtime]:-$SIF_RUNTIME_NAMES}"; then
-    echo "sortie: ${CTX_PLAN[runtime]:-${SIF_RUNTIME_NAMES// / or }} was not found on $HOSTNAME." \
-      "Load it in the cluster's prolog, or set container.runtime." >&2
-    return 1
-  fi
   file=$3
   [[ $file == /* ]] || file=$CTX_STORE/$file
   # The login node may have only just made it.
@@ -85,6 +80,17 @@ open_container() {
     return 1
   fi
   set_result "$2" "$file"
+
+  # A plan names no runtime for a file that runs as it is.
+  if [[ -z $runtime_names ]] && is_squashfs "$file"; then
+    runtime_names=$SQUASHFS_RUNTIME_NAMES
+  fi
+  runtime_names=${runtime_names:-$SIF_RUNTIME_NAMES}
+  if ! find_runtime "$1" "$runtime_names"; then
+    echo "sortie: ${runtime_names// / or } was not found on $HOSTNAME." \
+      "Load it in the cluster's prolog, or set container.runtime." >&2
+    return 1
+  fi
 }
 
 # set_container_env job|login NAME=VALUE...: the config's variables are for the runtime, and for the program too unless
@@ -95,12 +101,12 @@ set_container_env() {
     name=${setting%%=*}
     if expand_path value "${setting#*=}"; then
       case $name in
-        APPTAINER_* | SINGULARITY_* | APPTAINERENV_* | SINGULARITYENV_* | CONTAINERS_* | REGISTRY_AUTH_FILE)
+        APPTAINER_* | SINGULARITY_* | APPTAINERENV_* | SINGULARITYENV_* | ENROOT_* | CONTAINERS_* | REGISTRY_AUTH_FILE)
           export "$name=$value"
           ;;
       esac
       filled+=("$name=$value")
-    elif [[ $place == job && $name != @(APPTAINER|SINGULARITY)_* ]]; then
+    elif [[ $place == job && $name != @(APPTAINER|SINGULARITY|ENROOT)_* ]]; then
       echo "sortie: container.env sets $name from \$$value, which is not set on $HOSTNAME." >&2
       return 1
     fi

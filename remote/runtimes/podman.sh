@@ -1,9 +1,7 @@
 # Podman. Its storage cannot be shared between hosts. So an image is an archive on the shared file system, which each
 # node loads once into storage of its own. What a launch must know of the image lies in files beside the archive.
 
-# Variables that the host's own programs go by, and that would mislead the image's.
-HOST_ONLY_VARIABLES='@(PATH|LD_*|PYTHONPATH|PYTHONHOME|BASH_ENV|ENV|SHELL|SHLVL|PWD|OLDPWD|_|XDG_*|SORTIE_OWNER)'
-# Further variables that would steer Podman itself.
+# Variables that would steer Podman itself, besides HOST_ONLY_VARIABLES.
 PODMAN_VARIABLES='@(HOME|TMPDIR|USER|CONTAINERS_*|CONTAINER_HOST|CONTAINER_CONNECTION|STORAGE_DRIVER|STORAGE_OPTS)'
 
 # The command with the options for this node's storage, and the folder that holds that storage.
@@ -141,6 +139,8 @@ find_podman_options() {
   else
     chosen+=(--log-driver=passthrough)
   fi
+  # Project folders often belong to one of the user's other groups. Only crun can keep those, and runc ignores this.
+  chosen+=(--group-add keep-groups)
   if [[ -d /dev/mqueue ]]; then
     chosen+=(--ipc=host)
   else
@@ -213,6 +213,11 @@ open_podman() {
   if [[ ! -O $STATE_PODMAN_DIR || -L $STATE_PODMAN_DIR || ! -O $run_root || -L $run_root ]]; then
     echo "sortie: cannot make Podman's folders $STATE_PODMAN_DIR and $run_root on $HOSTNAME." >&2
     return 1
+  fi
+
+  # A job inherits the login node's runtime folder, which a compute node lacks, or deletes when an SSH session ends.
+  if [[ -n ${SLURM_JOB_ID-} || ! -O ${XDG_RUNTIME_DIR-} ]]; then
+    export XDG_RUNTIME_DIR=$run_root
   fi
 
   STATE_PODMAN=("$(type -P podman)" --log-level=error --cgroup-manager=cgroupfs --events-backend=none)

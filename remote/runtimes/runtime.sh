@@ -9,20 +9,30 @@
 #   DRIVER_run RUNTIME IMAGE START_DIR [WORD...]
 #       Runs the words, or else the entry point, with STATE_VARIABLES and STATE_BINDS. It does not return.
 
+# Variables that the host's own programs go by, and that would mislead the image's.
+HOST_ONLY_VARIABLES='@(PATH|LD_*|PYTHONPATH|PYTHONHOME|BASH_ENV|ENV|SHELL|SHLVL|PWD|OLDPWD|_|XDG_*|SORTIE_OWNER)'
+
 # Pairs of a path on the node and a path in the container.
 declare -ga STATE_BINDS
 
-# find_runtime &RUNTIME NAMES: the first of them that is on the PATH.
+# find_runtime &RUNTIME NAMES: the first of them that is on the PATH, or that Slurm offers on its nodes.
 find_runtime() {
   local candidate
   for candidate in $2; do
-    if type -P "$candidate" >/dev/null; then
+    if type -P "$candidate" >/dev/null || { [[ $candidate == enroot ]] && has_pyxis; }; then
       set_result "$1" "$candidate"
       return 0
     fi
   done
   set_result "$1" ''
   return 1
+}
+
+# is_squashfs FILE
+is_squashfs() {
+  local magic
+  # The caller reports a file that cannot be read.
+  LC_ALL=C read -r -n 4 magic 2>/dev/null <"$1" && [[ $magic == hsqs ]]
 }
 
 # add_bind SOURCE DESTINATION
@@ -41,15 +51,25 @@ is_bound() {
   return 1
 }
 
-# find_bind_options &OPTIONS FLAG: of two binds with one destination, the later counts.
-find_bind_options() {
-  local at later source destination words=()
+# find_final_binds &PAIRS: of two binds with one destination, the later counts.
+find_final_binds() {
+  local at later pairs=()
   for ((at = 0; at < ${#STATE_BINDS[@]}; at += 2)); do
-    source=${STATE_BINDS[at]}
-    destination=${STATE_BINDS[at + 1]}
     for ((later = at + 3; later < ${#STATE_BINDS[@]}; later += 2)); do
-      [[ ${STATE_BINDS[later]} != "$destination" ]] || continue 2
+      [[ ${STATE_BINDS[later]} != "${STATE_BINDS[at + 1]}" ]] || continue 2
     done
+    pairs+=("${STATE_BINDS[@]:at:2}")
+  done
+  set_array "$1" "${pairs[@]}"
+}
+
+# find_bind_options &OPTIONS FLAG
+find_bind_options() {
+  local binds at source destination words=()
+  find_final_binds binds
+  for ((at = 0; at < ${#binds[@]}; at += 2)); do
+    source=${binds[at]}
+    destination=${binds[at + 1]}
     # The short form cannot hold these characters.
     if [[ $source$destination == *[,:\\\"]* ]]; then
       words+=(--mount "type=bind,\"source=${source//\"/\"\"}\",\"destination=${destination//\"/\"\"}\"")

@@ -12,6 +12,7 @@ const DESTRUCTIVE = ['rm', 'rmdir', 'mv', 'ln', '-delete', 'remove_tree', 'creat
 const OUTSIDE_THE_STORE = {
   'lib/files.sh': 'has the operations that the others use',
   'runtimes/apptainer.sh': "the node's scratch folder",
+  'runtimes/enroot.sh': "the node's own image storage",
   'runtimes/podman.sh': "the node's own image storage",
   'job/exec.sh': "the node's scratch folder",
   'job/ports.sh': "the node's claims on ports",

@@ -3,7 +3,7 @@ import { dependencyRules } from '../../src/protocol/dependencies.js';
 import { events, journalEntries } from '../../src/protocol/events.js';
 import { type Operation, snakeCase } from '../../src/protocol/operation.js';
 import { operations } from '../../src/protocol/operations.js';
-import { runtimeNames, runtimes, sifRuntimeNames } from '../../src/protocol/runtimes.js';
+import { runtimeNames, runtimes, sifRuntimeNames, squashfsRuntimeNames } from '../../src/protocol/runtimes.js';
 import * as slurmText from '../../src/protocol/slurm-text.js';
 import { RUN_ID_SUFFIX_LENGTH } from '../../src/protocol/store.js';
 import { CLIENT_SILENCE_SECONDS, HEARTBEAT_SECONDS } from '../../src/protocol/wire.js';
@@ -33,6 +33,7 @@ export function generateProtocol(): string {
 
     constant('RUNTIME_NAMES', runtimeNames.join(' ')),
     constant('SIF_RUNTIME_NAMES', sifRuntimeNames.join(' ')),
+    constant('SQUASHFS_RUNTIME_NAMES', squashfsRuntimeNames.join(' ')),
     table('RUNTIME_DRIVERS', runtimes, (runtime) => runtime.driver),
 
     'dispatch_operation() {',

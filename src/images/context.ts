@@ -11,7 +11,7 @@ export interface ImageServices {
 
 /** What one image is prepared for. */
 export interface ImageContext extends ImageServices {
-  /** Absent where the job is to look for one on its node, which will do for a .sif file. */
+  /** Absent where the job is to look for one on its node, which will do for a .sif or .sqsh file. */
   runtime?: RuntimeName;
   /** The cluster's architecture, as `uname -m` says it. */
   machine: string;

@@ -64,7 +64,7 @@ export interface Group {
   bind?: string;
   /** Environment variables for this group only. */
   env?: Record<string, Scalar>;
-  /** A container to run in: a registry reference, a .sif file, an image archive, or a Dockerfile to build. */
+  /** A container to run in: a registry reference, a .sif or .sqsh file, an image archive, or a Dockerfile to build. */
   image?: string | Dockerfile;
 }
 
@@ -124,7 +124,7 @@ export interface Job {
   env?: Record<string, Scalar>;
   /** The names of variables whose values are secret. They are read from the caller's environment or --dotenv. */
   secrets?: readonly string[];
-  /** A container to run in: a registry reference, a .sif file, an image archive, or a Dockerfile to build. */
+  /** A container to run in: a registry reference, a .sif or .sqsh file, an image archive, or a Dockerfile to build. */
   image?: string | Dockerfile;
   /** Folders to mount in the container. Each entry maps a path in the container to a path on the cluster. */
   mounts?: Record<string, string>;

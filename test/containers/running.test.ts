@@ -151,6 +151,12 @@ test("a signal that ends Podman's own process first still reaches the program, w
   expect((await waiting.ended).code).toBe(5);
 });
 
+test('Podman does without the runtime folder of a login session, which a node lacks', async () => {
+  const user = await site.user('podman', { prolog: 'export XDG_RUNTIME_DIR=/proc/no/such' });
+  const { stdout, stderr } = await user.run({ image: small, run: 'cat /flavour' });
+  expect(stdout, stderr).toBe('small\n');
+});
+
 test('singularity runs a .sif, with exact values also where it lacks --no-eval', async () => {
   const user = await site.user('singularity');
   const older = join(user.home, 'bin/singularity');

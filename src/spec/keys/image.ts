@@ -12,6 +12,7 @@ import { jobKey } from './declaration.js';
 
 export type ImageSpec =
   | { kind: 'registry'; reference: string }
+  /** The kind `sif` is any file that runs as it is, so also enroot's .sqsh. */
   | { kind: 'sif' | 'archive'; path: string; side: 'local' | 'cluster' }
   | {
       kind: 'dockerfile';
@@ -45,12 +46,12 @@ const dockerfileShape = named(
 );
 
 export const imageKey = jobKey({
-  help: 'A container to run in: a registry reference, a .sif file, an image archive, or a Dockerfile to build.',
+  help: 'A container to run in: a registry reference, a .sif or .sqsh file, an image archive, or a Dockerfile to build.',
   shape: either({ scalar: line, map: dockerfileShape }),
   flags: [
     {
       usage: '--image <image>',
-      help: 'run in a container: a reference, a .sif, an archive or a Dockerfile',
+      help: 'run in a container: a reference, a .sif, a .sqsh, an archive or a Dockerfile',
       parse: (text) => (/(^|[/.])(Docker|Container)file(\.\w+)?$/.test(text) ? { dockerfile: text } : text),
     },
   ],
@@ -88,7 +89,7 @@ export function imageFile(image: unknown): ImageFile | undefined {
   if (typeof image !== 'string') return undefined;
   const [, cluster, prefix = '', path = ''] =
     /^(cluster:(?=[/~$a-z]))?((?:oci|docker)-archive:)?(.*)$/.exec(image) ?? [];
-  const looksLikePath = /^[./~$]|\.(sif|simg|tar|tar\.gz|tgz)$/i.test(path) && !path.includes('://');
+  const looksLikePath = /^[./~$]|\.(sif|simg|sqsh|sqfs|squashfs|tar|tar\.gz|tgz)$/i.test(path) && !path.includes('://');
   return prefix || looksLikePath ? { onCluster: Boolean(cluster), prefix, path } : undefined;
 }
 
@@ -104,14 +105,16 @@ function resolveImageName(image: string, where: SourceLocation): ImageSpec {
     const isArchive = file.prefix || /\.(tar|tar\.gz|tgz)$/i.test(file.path);
     return { kind: isArchive ? 'archive' : 'sif', path: file.path, side: file.onCluster ? 'cluster' : 'local' };
   }
-  const isWellFormed = /^([a-z]+:\/\/)?[A-Za-z0-9[][\w.:/@+[\]-]*$/.test(image);
+  // enroot and Pyxis write REGISTRY#IMAGE.
+  const reference = image.replace(/^((?:docker:\/\/)?[\w-]+[.:][\w.:-]+)#/, '$1/');
+  const isWellFormed = /^([a-z]+:\/\/)?[A-Za-z0-9[][\w.:/@+[\]-]*$/.test(reference);
   const hasPassword = /:\/\/[^/]*:[^/]*@(?!sha\d)/.test(image);
   if (!isWellFormed || hasPassword) {
     const shown = quoted(image.replace(/\/\/[^/]*@/, '//...@'));
     throw where.error(
       `${shown} is not an image reference.`,
-      'Write it like docker://python:3.12, or name a .sif file.',
+      'Write it like docker://python:3.12, or name a .sif or .sqsh file.',
     );
   }
-  return { kind: 'registry', reference: image.includes('://') ? image : `docker://${image}` };
+  return { kind: 'registry', reference: reference.includes('://') ? reference : `docker://${reference}` };
 }
