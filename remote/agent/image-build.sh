@@ -11,20 +11,22 @@ load_prolog() {
   rm -f "$saved_shell"
 }
 
-# build_image KEY RUNTIME SOURCE_KIND SOURCE PLAIN_HTTP USER PASSWORD
+# build_image KEY REBUILD_ID RUNTIME SOURCE_KIND SOURCE PLAIN_HTTP USER PASSWORD
 build_image() {
+  local shared_dir=$CTX_STORE/images/$1 rebuild=$2 built_dir
   exec 2>&1
-  store_forget_lost_image "$CTX_STORE/images/$1"
-  store_build_once _ "$CTX_STORE/images/$1" make_image "${@:2}"
+  [[ -z $rebuild ]] || store_request_rebuild "$shared_dir" "$rebuild" || return
+  if store_find_ready_build built_dir "$shared_dir" && ! is_whole_image "$built_dir"; then
+    store_outdate_build "$built_dir"
+  fi
+  store_build_once _ "$shared_dir" make_image "${@:3}"
 }
 
 # make_image FOLDER RUNTIME SOURCE_KIND SOURCE PLAIN_HTTP USER PASSWORD
 make_image() {
   local image_dir=$1 runtime=$2 source_kind=$3 source=$4 temporary_dir
   local temporary_base=${APPTAINER_TMPDIR:-${SINGULARITY_TMPDIR:-${TMPDIR:-/tmp}}}
-  store_delete_tries "${image_dir%/*}"
-  # When the build is stopped, its log goes first. A write to that must not keep this shell from cleaning up.
-  trap : PIPE
+  store_delete_unfinished_tries "${image_dir%/*}"
   on_exit store_delete_from_build "$image_dir"
   mkdir -p "$image_dir" "$temporary_base" || return
   temporary_dir=$(mktemp -d "$temporary_base/sortie-image.XXXXXX") || return

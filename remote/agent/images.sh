@@ -21,13 +21,25 @@ op_image_file() {
 }
 
 op_hold_image() {
-  local lease=$1 key=$2 image
+  local lease=$1 key=$2 try
   store_create
   store_hold_image "$lease" "$key" || exit
   relist "images/$key"
   [[ -s images/$key/ready ]] || return 0
-  image=images/$key/$(<"images/$key/ready")/image
-  [[ ! -s $image ]] || echo "$image"
+  try=$(<"images/$key/ready")
+  if is_whole_image "images/$key/$try"; then
+    echo "images/$key/$try/image"
+  fi
+}
+
+# is_whole_image BUILT_DIR: a purge may have deleted the image, or one of the few files beside it.
+is_whole_image() {
+  local path
+  [[ -s $1/image ]] || return
+  [[ -f $1.build/contents ]] || return 0
+  while IFS= read -r path; do
+    [[ -e ${1%/*}/$path ]] || return
+  done <"$1.build/contents"
 }
 
 op_end_lease() {
@@ -54,8 +66,8 @@ end_lease() {
 }
 
 stream_image() {
-  local key=$1 runtime=$2 prolog=$3 source_kind=$4 source=$5 size=$6 plain_http=$7 registry_user=$8
-  local registry_password=$9
+  local key=$1 runtime=$2 prolog=$3 source_kind=$4 source=$5 size=$6 plain_http=$7 registry_login=$8
+  local rebuild=$9
   load_job_half
   if [[ -n $size ]]; then
     source=$CTX_STORE/$source
@@ -69,6 +81,6 @@ stream_image() {
         "Load it in the cluster's prolog, or change container.runtime."
     fi
   fi
-  pipe_through build_image "$key" "$runtime" "$source_kind" "$source" "$plain_http" \
-    "$registry_user" "$registry_password"
+  pipe_through build_image "$key" "$rebuild" "$runtime" "$source_kind" "$source" "$plain_http" \
+    "${registry_login%%:*}" "${registry_login#*:}"
 }

@@ -70,6 +70,20 @@ is_preparer_known() {
   [[ -n $STATE_PREPARER_PID ]] || is_preparer_gone
 }
 
+# Tells those who wait for a shared build how it has ended, if the preparer was killed before it could.
+close_shared_build() {
+  local claim_dir
+  [[ -n ${CTX_PLAN[setup_folder]} ]] || return 0
+  store_find_own_open_try claim_dir "$CTX_STORE/${CTX_PLAN[setup_folder]}" || return 0
+  # Slurm's TERM may have reached the preparer first.
+  [[ $STATE_CAUSE != setup ]] || drain_until is_terminated 1
+  if [[ $STATE_CAUSE == setup ]] && ! is_terminated; then
+    store_fail_try "$claim_dir" "$STATE_EXIT_CODE"
+  else
+    store_hand_over_try "$claim_dir"
+  fi
+}
+
 # Does for a setup that failed or was cut short what a rank does for its program.
 stop_preparer() {
   local reaper owned deadline pause=0.02
@@ -79,6 +93,7 @@ stop_preparer() {
   find_owned owned
   terminate_owned "$STATE_PREPARER_PID" '' 1 "${STATE_TERMINATED:-0}" "$STATE_PREPARER_MISSED_TERM" "${owned[@]}"
   drain_until is_preparer_gone 15
+  close_shared_build
 
   find_kill_deadline deadline "${STATE_TERMINATED:-0}"
   while ((${#owned[@]} > 0)); do

@@ -7,14 +7,25 @@ run_setup() {
     run_own_setup
     return
   fi
-  local environment_dir
-  store_build_once environment_dir "$CTX_STORE/${CTX_PLAN[setup_folder]}" build_shared_setup || return
+  local shared_dir=$CTX_STORE/${CTX_PLAN[setup_folder]} rebuild=${CTX_PLAN[rebuild]} environment_dir
+  [[ -z $rebuild ]] || store_request_rebuild "$shared_dir" "$rebuild" || return
+  if has_shared_copy && store_find_ready_build environment_dir "$shared_dir"; then
+    # A purge may have deleted the copy of the project that the units start from.
+    [[ -d $environment_dir.build/work ]] || store_outdate_build "$environment_dir"
+  fi
+  store_build_once environment_dir "$shared_dir" build_shared_setup || return
+  [[ -z $rebuild ]] || store_finish_rebuild "$environment_dir" "$rebuild" || return
+  store_keep_contents "$environment_dir"
   set_result "$1" "$environment_dir"
   echo "$environment_dir" >"$CTX_ATTEMPT_DIR/env"
 }
 
 run_own_setup() {
-  local done_marker=$CTX_UNIT_DIR/setup-done.${CTX_PLAN[setup_id]} status
+  local done_marker=$CTX_UNIT_DIR/setup-done.${CTX_PLAN[setup_id]} rebuild=${CTX_PLAN[rebuild]} status
+  # The marker names the rebuild that it is from, so that a requeue does not repeat it.
+  if [[ -n $rebuild ]] && ! grep -qsxF "$rebuild" "$done_marker"; then
+    store_discard_own_setup "$done_marker" || return
+  fi
   [[ ! -e $done_marker ]] || return 0
   mkdir -p "$CTX_RUN_DIR/env" || return
   [[ -n ${CTX_PLAN[remote]} ]] || store_note_files_before_setup "$CTX_UNIT_DIR"
@@ -22,7 +33,7 @@ run_own_setup() {
   status=$?
   [[ -n ${CTX_PLAN[remote]} ]] || store_note_setup_products "$CTX_UNIT_DIR"
   ((status == 0)) || return "$status"
-  : >"$done_marker"
+  echo "$rebuild" >"$done_marker"
 }
 
 # build_shared_setup FOLDER: works in a copy of the project of its own, so that the first run is like the others.
@@ -76,8 +87,26 @@ print_import_paths() {
   grep -h ^MAPPING /dev/null "$1"/__editable__*.py | grep -o "'/[^']*" | sed "s|^'||; s|/[^/]*$||" | uniq
 }
 
-# For an attempt that has failed.
+# For an attempt that has failed: records it if a shared build that the attempt used has lost files.
 note_damaged_build() {
-  local damage=''
-  [[ -z $damage ]] || record_event damaged text="$damage"
+  local damage images=("${CTX_PLAN[image]}") image role role_count
+  # It was told to stop, and has little time left.
+  [[ -z $STATE_CAUGHT_WARNING ]] || return 0
+  plan_count role_count role
+  for ((role = 0; role < role_count; role++)); do
+    images+=("${CTX_PLAN[$role.image]}")
+  done
+  for image in "${images[@]}"; do
+    [[ $image == images/* ]] || continue
+    if store_find_damage damage "$CTX_STORE/${image%/*}"; then
+      record_event damaged text="Its image is damaged: $damage."
+      return
+    elif [[ ! -s $CTX_STORE/$image ]]; then
+      record_event damaged text="Its image is damaged: $CTX_STORE/$image is missing or empty."
+      return
+    fi
+  done
+  if [[ -s $CTX_ATTEMPT_DIR/env ]] && store_find_damage damage "$(<"$CTX_ATTEMPT_DIR/env")"; then
+    record_event damaged text="Its shared environment is damaged: $damage."
+  fi
 }

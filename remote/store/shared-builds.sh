@@ -1,16 +1,28 @@
-# Building something once for many jobs: an environment, a setup or an image.
-# FOLDER/N is the Nth try, which a process claims by making FOLDER/N.build. FOLDER/ready names the try that succeeded.
-# A try is never moved, since an environment holds its own path.
-# FOLDER/N.build/beat is a counter while the builder lives, and then `done`, `stopped` or `failed CODE`.
+# Building something once for many jobs: an environment, a setup or an image. In its FOLDER:
+#   N                    the Nth try. It is never moved, since an environment holds its own path
+#   N.build              a process claims the try by making this
+#   N.build/beat         a counter while the builder lives, and then `done`, `stopped` or `failed CODE`
+#   N.build/builder      who builds it
+#   N.build/failed.WHOM  the try has failed for all the tasks of that sweep
+#   ready                the latest try that succeeded
+#   rebuild.ID/outdated  the last try from before that request for a rebuild
+#   rebuild.ID/ready     the path of the try that has met that request
+# A site's purge may have deleted any of these.
 
 BUILDER_SILENCE_SECONDS=15
+# A job's log is the user's, so a short wait leaves no line in it.
+QUIET_WAIT_SECONDS=45
+
+# This process neither uses nor waits for the tries up to this one.
+declare -g STATE_OUTDATED_TRY=0
 
 # store_build_once &BUILT_DIR FOLDER FUNCTION [ARGUMENT...]: the function gets the folder to fill as its first argument.
 store_build_once() {
-  local shared_dir=$2 try beat last_seen='' heard_at=$SECONDS awaited_try=0 next_dir
+  local shared_dir=$2 try beat last_seen='' heard_at=$SECONDS awaited_try=0 failed_try next_dir announce_at=$SECONDS
+  [[ -z $CTX_SLURM_ID ]] || ((announce_at += QUIET_WAIT_SECONDS))
   while true; do
     mkdir -p "$shared_dir" || return
-    if find_ready_build "$1" "$shared_dir"; then
+    if store_find_ready_build "$1" "$shared_dir"; then
       return 0
     fi
 
@@ -20,18 +32,22 @@ store_build_once() {
       heard_at=$SECONDS
     fi
 
-    if [[ $beat == failed* ]] && ((awaited_try == try)); then
-      echo "sortie: the build that this run waited for failed. Its log:"
-      cat "$shared_dir/$try.build/log"
-      return "${beat#failed }"
+    if find_shared_failure failed_try "$shared_dir" "$awaited_try"; then
+      share_failure "$shared_dir/$failed_try.build"
+      return
     fi
     if is_still_building "$try" "$beat" $((SECONDS - heard_at)); then
+      if ((SECONDS >= announce_at)); then
+        announce_wait "$shared_dir/$try.build"
+        announce_at=$((SECONDS + 600))
+      fi
       awaited_try=$try
       sleep 0.25
       continue
     fi
 
-    next_dir=$shared_dir/$((try + 1))
+    awaited_try=$((try + 1))
+    next_dir=$shared_dir/$awaited_try
     # Losing this race is no error.
     if mkdir "$next_dir.build" 2>/dev/null; then
       set_result "$1" "$next_dir"
@@ -43,36 +59,82 @@ store_build_once() {
   done
 }
 
-# find_ready_build &BUILT_DIR FOLDER
-find_ready_build() {
-  local ready_dir
-  relist "$2"
-  [[ -s $2/ready ]] || return
-  ready_dir=$2/$(<"$2/ready")
-  if [[ ! -e $ready_dir ]]; then
-    # A site's purge has deleted it.
-    rm -f "$2/ready"
-    return 1
-  fi
-  set_result "$1" "$ready_dir"
+# store_find_ready_build &BUILT_DIR FOLDER
+store_find_ready_build() {
+  local ready_try
+  read_ready_try ready_try "$2"
+  ((ready_try > STATE_OUTDATED_TRY)) || return
+  [[ -d $2/$ready_try ]] || return
+  set_result "$1" "$2/$ready_try"
 }
 
-# read_latest_try &TRY &BEAT FOLDER: 0 if there is none.
+# store_outdate_build BUILT_DIR: it cannot be used. Runs that have it already keep it.
+store_outdate_build() {
+  STATE_OUTDATED_TRY=${1##*/}
+}
+
+# store_request_rebuild FOLDER ID: outdates what had been begun when the first process came with this id. So the tasks
+# and requeues of one submission share one new build. Other runs use the old build until the new one is ready.
+store_request_rebuild() {
+  local request_dir=$1/rebuild.$2 latest
+  mkdir -p "$request_dir" || return
+  relist "$1"
+  read_latest_try latest _ "$1"
+  create_once _ "$request_dir/outdated" "$latest"
+  relist "$request_dir"
+  if ! read_try_number STATE_OUTDATED_TRY "$request_dir/outdated"; then
+    echo "sortie: the request for a rebuild could not be recorded in $request_dir."
+    return 1
+  fi
+}
+
+# store_finish_rebuild BUILT_DIR ID: tells a submission with a setup on the login node that it may go on.
+store_finish_rebuild() {
+  local marker=${1%/*}/rebuild.$2/ready
+  [[ -s $marker ]] || echo "../${1##*/}" >"$marker"
+}
+
+# read_ready_try &TRY FOLDER: 0 if there is none.
+read_ready_try() {
+  relist "$2"
+  read_try_number "$1" "$2/ready" || set_result "$1" 0
+}
+
+# read_try_number &TRY FILE
+read_try_number() {
+  local text=''
+  [[ ! -f $2 ]] || read -r text <"$2"
+  [[ $text =~ ^(0|[1-9][0-9]{0,8})$ ]] || return
+  set_result "$1" "$text"
+}
+
+# read_latest_try &TRY &BEAT FOLDER: 0 if there is none. Any trace of a try keeps its number from being used again.
 read_latest_try() {
-  local latest=0
-  while [[ -d $3/$((latest + 1)).build ]]; do
-    ((++latest))
+  local highest=0 entry
+  read_try_number highest "$3/ready"
+  for entry in "$STATE_OUTDATED_TRY" "$3"/[1-9]*([0-9])?(.build); do
+    entry=${entry##*/}
+    ((${entry%.build} <= highest)) || highest=${entry%.build}
   done
-  set_result "$1" "$latest"
-  set_result "$2" ''
-  relist "$3/$latest.build"
-  [[ ! -e $3/$latest.build/beat ]] || read -r "$2" <"$3/$latest.build/beat"
+  set_result "$1" "$highest"
+  if [[ -d $3/$highest.build ]]; then
+    read_beat "$2" "$3/$highest.build"
+  else
+    set_result "$2" stopped
+  fi
+}
+
+# read_beat &BEAT CLAIM_DIR: empty if there is none.
+read_beat() {
+  set_result "$1" ''
+  relist "$2"
+  [[ ! -f $2/beat ]] || read -r "$1" <"$2/beat"
 }
 
 # is_still_building TRY BEAT SILENT_SECONDS
 is_still_building() {
   local try=$1 beat=$2 silent_seconds=$3
-  ((try > 0)) || return
+  ((try > STATE_OUTDATED_TRY)) || return
   case $beat in
     failed* | stopped) return 1 ;;
     # `ready` should show at once. If it does not, `sortie rm` has withdrawn the build.
@@ -81,18 +143,69 @@ is_still_building() {
   esac
 }
 
+# announce_wait CLAIM_DIR
+announce_wait() {
+  local builder=''
+  [[ ! -f $1/builder ]] || read -r builder <"$1/builder"
+  echo "sortie: waiting for the shared build that ${builder:-another run} is making. Its log is $1/log"
+}
+
+# find_shared_failure &TRY FOLDER AWAITED_TRY: a failure counts for those who waited for it, and for the rest of their
+# sweeps. Anyone else tries again.
+find_shared_failure() {
+  local awaited_beat marker_name marker
+  read_beat awaited_beat "$2/$3.build"
+  if [[ $awaited_beat == failed* ]]; then
+    set_result "$1" "$3"
+    return 0
+  fi
+  find_failure_marker marker_name || return
+  for marker in "$2"/*.build/"$marker_name"; do
+    marker=${marker#"$2"/}
+    set_result "$1" "${marker%%.*}"
+    return 0
+  done
+  return 1
+}
+
+# find_failure_marker &NAME: only a task has one. A requeue is a retry, so it has another.
+find_failure_marker() {
+  [[ -n $CTX_TASK ]] || return
+  set_result "$1" "failed.${CTX_PLAN[id]}.$CTX_SUBMISSION.${SLURM_RESTART_COUNT:-0}"
+}
+
+# mark_failure_for_sweep CLAIM_DIR STATUS
+mark_failure_for_sweep() {
+  local marker_name
+  find_failure_marker marker_name || return 0
+  [[ -e $1/$marker_name ]] || create_once _ "$1/$marker_name" "$2"
+}
+
+# share_failure CLAIM_DIR: ends as the builder did.
+share_failure() {
+  local beat marker_name status
+  read_beat beat "$1"
+  status=${beat#failed }
+  if find_failure_marker marker_name && [[ -f $1/$marker_name ]]; then
+    read -r status <"$1/$marker_name"
+  fi
+  [[ $status == [1-9]*([0-9]) ]] || status=1
+  mark_failure_for_sweep "$1" "$status"
+  echo "sortie: the build that this run waited for failed. Its log:"
+  cat "$1/log"
+  return "$status"
+}
+
 # build_try TRY_DIR FUNCTION [ARGUMENT...]
 build_try() {
-  local try_dir=$1 beat_file=$1.build/beat builder=$BASHPID heartbeat log_fd logger status patience creation
+  local try_dir=$1 claim_dir=$1.build builder=$BASHPID heartbeat log_fd logger status patience
   trace "${try_dir#"$CTX_STORE"/}"
-  count_while_alive "$builder" "$beat_file" >/dev/null 2>&1 &
+  print_builder_name >"$claim_dir/builder"
+  count_while_alive "$builder" "$claim_dir/beat" >/dev/null 2>&1 &
   heartbeat=$!
-  exec {log_fd}> >(exec tee "$try_dir.build/log")
+  exec {log_fd}> >(exec tee "$claim_dir/log")
   logger=$!
-  (
-    on_signal TERM stop_build "$beat_file"
-    "$2" "$try_dir" "${@:3}"
-  ) >&"$log_fd" 2>&1 {log_fd}>&-
+  (fill_try "$logger" "$@") >&"$log_fd" 2>&1 {log_fd}>&-
   status=$?
   exec {log_fd}>&-
   trace "${try_dir#"$CTX_STORE"/}: status $status"
@@ -102,21 +215,50 @@ build_try() {
     is_alive "$logger" || break
     sleep 0.02 || break
   done
+  # This can take long, so the heartbeat goes on meanwhile.
+  if ((status == 0)); then
+    store_record_contents "$try_dir" && publish_try "$try_dir"
+    status=$?
+  else
+    remove_tree "$try_dir" "$claim_dir/work"
+  fi
   send_signal TERM "$heartbeat"
   # bash would report that it was terminated.
   wait "$heartbeat" 2>/dev/null
 
   if ((status == 0)); then
-    create_once creation "${try_dir%/*}/ready" "${try_dir##*/}"
-    [[ $creation == created || -s ${try_dir%/*}/ready ]] || return
-    echo 'done' >"$beat_file"
-    return 0
-  fi
-  remove_tree "$try_dir" "$try_dir.build/work"
-  if ((status > 128)); then
-    echo stopped >"$beat_file"
+    echo 'done' >"$claim_dir/beat"
+  elif [[ -e $claim_dir/failed ]]; then
+    store_fail_try "$claim_dir" "$status"
   else
-    echo "failed $status" >"$beat_file"
+    leave_try "$claim_dir"
+  fi
+  return "$status"
+}
+
+print_builder_name() {
+  echo "${CTX_UNIT_NAME:-a submission} on $HOSTNAME"
+}
+
+# fill_try LOGGER_PID TRY_DIR FUNCTION [ARGUMENT...]: leaves N.build/failed if the build failed by itself.
+# Its exit code cannot tell: 137 may be the build's own, and a build that is stopped may exit with any code.
+fill_try() {
+  local logger=$1 try_dir=$2 status
+  on_signal TERM stop_build "$try_dir.build"
+  # When the build is stopped, its log goes first. A write to that must not keep this shell from cleaning up.
+  trap : PIPE
+  "$3" "$try_dir" "${@:4}"
+  status=$?
+  ((status != 0)) || return 0
+  # The TERM that ends a job reaches its processes one by one, so this one's may be on its way.
+  if ((status > 128)); then
+    sleep 2
+  else
+    sleep 0.2
+  fi
+  # Without the logger, the client has gone away, and the build could not print.
+  if is_alive "$logger"; then
+    : >"$try_dir.build/failed"
   fi
   return "$status"
 }
@@ -130,23 +272,64 @@ count_while_alive() {
   done
 }
 
-# stop_build BEAT_FILE: a build that is stopped has not failed, so the next in line takes over.
+# stop_build CLAIM_DIR
 stop_build() {
-  echo stopped >"$1"
+  leave_try "$1"
   exit 143
 }
 
-# store_forget_lost_image FOLDER: a site's purge may have deleted the image and left the mark.
-store_forget_lost_image() {
-  if [[ -s $1/ready && ! -s $1/$(<"$1/ready")/image ]]; then
-    rm -f "$1/ready"
-  fi
+# leave_try CLAIM_DIR: in a job, only the supervisor knows whether a signal came from outside or from the build, as with
+# `kill 0`. So it decides how the try has ended.
+leave_try() {
+  [[ -n $CTX_SLURM_ID ]] || store_hand_over_try "$1"
 }
 
-# store_delete_tries FOLDER: frees what earlier tries have left.
-store_delete_tries() {
-  local try_dir
+# store_find_own_open_try &CLAIM_DIR FOLDER: the try that this unit has claimed, if it has not said how that ended.
+store_find_own_open_try() {
+  local builder_file beat own_name builder latest=0 try
+  own_name=$(print_builder_name)
+  for builder_file in "$2"/+([0-9]).build/builder; do
+    read -r builder <"$builder_file"
+    try=${builder_file#"$2"/}
+    if [[ $builder == "$own_name" ]] && ((${try%%.*} > latest)); then
+      latest=${try%%.*}
+    fi
+  done
+  ((latest > 0)) || return
+  read_beat beat "$2/$latest.build"
+  [[ $beat == *([0-9]) ]] || return
+  set_result "$1" "$2/$latest.build"
+}
+
+# store_hand_over_try CLAIM_DIR: a build that is stopped has not failed, so the next in line takes over.
+store_hand_over_try() {
+  echo stopped >"$1/beat"
+}
+
+# store_fail_try CLAIM_DIR STATUS
+store_fail_try() {
+  mark_failure_for_sweep "$1" "$2"
+  echo "failed $2" >"$1/beat"
+}
+
+# publish_try TRY_DIR: makes it the one that is ready, unless a later one is.
+publish_try() {
+  local shared_dir=${1%/*} try=${1##*/} ready_try
+  read_ready_try ready_try "$shared_dir"
+  ((ready_try < try)) || return 0
+  [[ ! -d $shared_dir/ready ]] || remove_tree "$shared_dir/ready"
+  echo "$try" >"$1.build/ready" && mv -fT "$1.build/ready" "$shared_dir/ready"
+}
+
+# store_delete_unfinished_tries FOLDER: frees what builders that were killed have left. Runs may be using any try that
+# was finished, so a try stays unless its files show that it never was.
+store_delete_unfinished_tries() {
+  local try_dir beat
   for try_dir in "$1"/+([0-9]); do
+    read_beat beat "$try_dir.build"
+    [[ -n $beat && $beat != 'done' && ! -e $try_dir.build/contents ]] || continue
+    # A rebuild does not wait for an earlier builder, which may still be at work.
+    ((${try_dir##*/} > STATE_OUTDATED_TRY)) || continue
     remove_tree "$try_dir"
   done
 }
@@ -159,4 +342,9 @@ store_delete_from_build() {
 # store_adopt_image_file FILE TRY_DIR: an uploaded file that is the image already.
 store_adopt_image_file() {
   mv "$1" "$2/image"
+}
+
+# store_discard_own_setup DONE_MARKER: for a rebuild of a setup that the run shares with no other.
+store_discard_own_setup() {
+  rm -f "$1" && remove_tree "$CTX_RUN_DIR/env"
 }

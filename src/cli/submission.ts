@@ -11,10 +11,15 @@ export type SubmitFlags = {
   format?: string;
   dotenv?: string[];
   maxUpload?: string;
+  rebuild?: boolean;
 };
 
 export const DETACH = flag('-d, --detach', 'print the run id and return, without following the job');
 export const DOTENV = repeatableFlag('--dotenv <file>', 'read variables and secrets from a file');
+export const REBUILD = flag(
+  '--rebuild',
+  'build the setup and the image anew, as after a purge; other runs keep theirs',
+);
 export const FORMAT = flag(
   '--format <format>',
   "the file's format, if sortie does not recognise it: sortie, sbatch, skypilot or oumi",
@@ -22,6 +27,7 @@ export const FORMAT = flag(
 export const SUBMIT_FLAGS = [
   FORMAT,
   DOTENV,
+  REBUILD,
   overridableFlag('--max-upload <size>', 'the largest project to upload; the default is 1G'),
 ];
 
@@ -31,6 +37,7 @@ export function submitOptions({ flags, words, signal }: Context<SubmitFlags>, fi
     args: words,
     format: flags.format,
     dotenv: flags.dotenv,
+    rebuild: flags.rebuild,
     maxUploadBytes: parseFlag('--max-upload', flags.maxUpload, (size) => parseMemory(size) * 1024 ** 2),
     onProgress: showTransfer,
     signal,

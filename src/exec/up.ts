@@ -71,6 +71,7 @@ async function submitOrFind(services: UpServices, draft: RunDraft, options: UpOp
       if (!isStopping) {
         refuseOtherShape(name, view.submission.shape, draft.shape);
         if (view.evidence.header?.fingerprints?.job !== fingerprints?.job) note(keepsOldSettings(name));
+        if (options.rebuild) note(keepsOldBuild(name));
         return holder;
       }
       note(`Waiting up to ${formatDuration(COMPLETING_MS / 1000)} for the old ${name} to stop.`);
@@ -83,6 +84,9 @@ async function submitOrFind(services: UpServices, draft: RunDraft, options: UpOp
 const keepsOldSettings = (name: string) =>
   `${name} keeps the env, setup, links and image that it started with; today's differ. To change them: sortie down ${name}`;
 
+const keepsOldBuild = (name: string) =>
+  `${name} is up already, and keeps its environment. For a new one: sortie down ${name}, and then up with --rebuild.`;
+
 async function untilReady(services: UpServices, id: string, { signal, onStatus }: UpOptions): Promise<void> {
   const { reader, watcher } = services;
   for await (const status of watcher.statuses(id, signal)) {
@@ -90,10 +94,10 @@ async function untilReady(services: UpServices, id: string, { signal, onStatus }
     if (status.ready) return;
   }
   await reader.inspect([id], 'detail');
-  const [{ reason, lastLines = [] } = {}] = await detailedStatuses(services, [{ id }]);
+  const [{ reason, lastLines = [], hints = [] } = {}] = await detailedStatuses(services, [{ id }]);
   const summary = `${id} ended before it was ready, and its nodes are released. ${reason ?? ''}`.trim();
   const cause = reader.view(id).units[0]?.record?.exit?.cause;
   throw new SortieError(cause === 'setup' ? 'setup_failed' : 'ended', [summary, ...lastLines].join('\n'), {
-    hint: `Its whole log: sortie logs ${id}`,
+    hint: [...hints, `Its whole log: sortie logs ${id}`].join('\n'),
   });
 }

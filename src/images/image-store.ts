@@ -30,12 +30,22 @@ export class ImageStore {
   readonly #lease = `image.${randomBytes(8).toString('hex')}`;
   #leasedIn: Session | undefined;
 
-  constructor(context: ImageContext) {
+  readonly #rebuildId: string | undefined;
+
+  /** With `rebuildId`, no image that was made before that request is found. */
+  constructor(context: ImageContext, rebuildId?: string) {
     this.#context = context;
+    this.#rebuildId = rebuildId;
   }
 
   /** `content` is any text that changes when the image does, such as its hash. */
   async find(content: string): Promise<PlacedImage | undefined> {
+    const image = await this.#hold(content);
+    return this.#rebuildId ? undefined : image;
+  }
+
+  /** Takes the lease, and gives the image if it is ready. */
+  async #hold(content: string): Promise<PlacedImage | undefined> {
     const { agent, options } = this.#context;
     const key = this.#keyOf(content);
     const path = (await agent.call(operations.holdImage, { lease: this.#lease, key }, options)).trim();
@@ -59,7 +69,7 @@ export class ImageStore {
       const made = await this.find(content);
       if (made) return made;
       const { code, output } = await this.#convert(session, this.#keyOf(content), source);
-      const image = code === 0 && (await this.find(content));
+      const image = code === 0 && (await this.#hold(content));
       if (image) return image;
       const advice =
         source.kind === 'registry'
@@ -90,8 +100,8 @@ export class ImageStore {
       source,
       size,
       plainHttp,
-      registryUser: login?.user,
-      registryPassword: login?.password,
+      registryLogin: login && `${login.user}:${login.password}`,
+      rebuild: this.#rebuildId,
       variables: assignments(cluster.container.env as Record<string, string>),
     });
     options.signal?.addEventListener('abort', command.stop);

@@ -15,6 +15,8 @@ interface PrepareOptions extends TransferOptions {
   dryRun?: boolean;
   /** A retry keeps these images, and takes today's mounts, variables and proxy. */
   kept?: RuntimeEnvironment;
+  /** Names a request to make the images anew. Jobs that give the same name share the new ones. */
+  rebuildId?: string;
 }
 
 /** Prepares runtime environments on one cluster. Jobs that need the same image at once wait for each other. */
@@ -51,13 +53,13 @@ export class ImagePreparer {
     return { identity, plan, uses: [...new Set(placed.flatMap(({ uses }) => uses))] };
   }
 
-  async #placeAll(images: ImageSpec[], options: TransferOptions) {
+  async #placeAll(images: ImageSpec[], options: PrepareOptions) {
     const { runtime, machine } = await chooseRuntime(this.#services, images, options.signal);
     const context = { ...this.#services, runtime, machine, options };
     const byDigest = new Map<string, PlacedImage>();
     const placed: PlacedImage[] = [];
     for (const image of images) {
-      const one = byDigest.get(digest(image)) ?? (await this.#placeAfterOthers(context, image));
+      const one = byDigest.get(digest(image)) ?? (await this.#placeAfterOthers(context, image, options.rebuildId));
       byDigest.set(digest(image), one);
       placed.push(one);
     }
@@ -65,10 +67,10 @@ export class ImagePreparer {
   }
 
   /** A caller that has waited finds the image in the store, or takes over from one that gave up. */
-  #placeAfterOthers(context: ImageContext, image: ImageSpec): Promise<PlacedImage> {
+  #placeAfterOthers(context: ImageContext, image: ImageSpec, rebuildId?: string): Promise<PlacedImage> {
     const key = digest(image, context.runtime);
     const earlier = this.#inProgress.get(key) ?? Promise.resolve();
-    const placing = earlier.then(() => placeImage(context, image, () => this.#findBuilder()));
+    const placing = earlier.then(() => placeImage(context, image, () => this.#findBuilder(), rebuildId));
     this.#inProgress.set(key, Promise.allSettled([placing]));
     return placing;
   }

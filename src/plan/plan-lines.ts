@@ -19,6 +19,8 @@ const NEVER_STARTS =
 export interface SetupLocation {
   id?: string;
   folder?: string;
+  /** Names the request to build it anew, if there is one. */
+  rebuild?: string;
 }
 
 interface PlanParts {
@@ -109,6 +111,7 @@ function environmentLines({ job, context, setup }: PlanParts): PlanLine[] {
     ['setup', job.setup?.run],
     ['setup_id', setup.id],
     ['setup_folder', setup.folder],
+    ['rebuild', setup.rebuild],
     ['activate', job.activate],
     ['env', assignments(job.env)],
     ['gpus_per_node', componentsOf(job)[0]?.gpus?.[0]?.count ?? 0],

@@ -31,7 +31,7 @@ export interface PlannedRun {
   files: RunFiles;
   /** The text of the `secrets` file. */
   secrets: string;
-  /** The folder of a setup that must be built on the login node first. */
+  /** For a setup that must be built on the login node first: the folder whose file `ready` shows that it has been. */
   loginSetup?: string;
 }
 
@@ -45,7 +45,7 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext): Pl
   const options = usesSbatch ? sbatchOptions(job, mode === 'allocation', context.quirks) : (roles[0]?.srun ?? []);
   const heterogeneous = options.includes(':') ? heterogeneousScript(options) : undefined;
   const chunks = chunksFor(input, usesSbatch, context.limits);
-  const setup = setupLocation(input, context.cluster);
+  const setup = { ...setupLocation(input, context.cluster), rebuild: rebuildRequestOf(input) };
 
   const sbatch = { options: usesSbatch && !heterogeneous ? options : [], unset: heterogeneous?.unset };
   const plan = planText(planLines({ input, job, context, mode, roles, chunks, sbatch, setup }));
@@ -58,7 +58,7 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext): Pl
     options,
     files: runFiles(input, job, { plan, batchScript: heterogeneous?.script, setupFolder: setup.folder }),
     secrets: secrets.join(''),
-    loginSetup: job.setup?.on === 'login' && !input.unmet ? setup.folder : undefined,
+    loginSetup: job.setup?.on === 'login' && !input.unmet ? folderWithReadyFile(setup) : undefined,
   };
 }
 
@@ -82,6 +82,13 @@ function setupLocation({ header, job, frozen, tasks }: RunInput, cluster: Cluste
   if (tasks || job.setup.on === 'login') return { folder: storePath('setups', `${header.id}.${id}`) };
   return { id };
 }
+
+/** The jobs of a pipeline share the request, so that an environment that they share is built once. */
+function rebuildRequestOf({ rebuild, header, submissionNumber }: RunInput): string | undefined {
+  return rebuild ? `${header.pipeline ?? header.id}.${submissionNumber}` : undefined;
+}
+
+const folderWithReadyFile = ({ folder, rebuild }: SetupLocation) => (rebuild ? `${folder}/rebuild.${rebuild}` : folder);
 
 function submissionRecord(input: RunInput, job: JobSpec, chunks: Chunk[], roles: Role[]): Submission {
   const [firstComponent = job] = componentsOf(job);

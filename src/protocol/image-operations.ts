@@ -24,8 +24,10 @@ export const imageOperations = declareOperations({
       source: text,
       size: optional(number),
       plainHttp: flag,
-      registryUser: optional(text),
-      registryPassword: optional(text),
+      /** `USER:PASSWORD` */
+      registryLogin: optional(text),
+      /** Names a request to make it anew. The request is met once, however often it is sent. */
+      rebuild: optional(id),
       variables: each(text),
     },
     reply: reply.nothing,

@@ -57,6 +57,7 @@ export const planKeys = {
   setup: 'text',
   setup_id: 'text', // Tells whether an earlier attempt has done this setup.
   setup_folder: 'text', // For a shared setup: its folder in the store.
+  rebuild: 'text', // Names a request to build the setup anew. All who come with this name share one new build.
   activate: 'text',
   env: 'list', // `NAME=VALUE`
   gpus_per_node: 'number',

@@ -6,7 +6,7 @@ import { attemptFile, runFileNames, runFolder } from '../protocol/store.js';
 import { recogniseCause } from '../slurm/log-causes.js';
 import { readAttempts } from '../state/attempts.js';
 import { frozenJobOf, taskNumber, WHOLE_RUN } from '../state/evidence.js';
-import { hintsFor } from '../state/hints.js';
+import { hintsFor, hintToRebuild } from '../state/hints.js';
 import { reasonOf } from '../state/reasons.js';
 import type { RunView, Unit } from '../state/run-state.js';
 import { type ClusterInfo, directoryOf, isoTime, statusOfTask, withoutUndefined } from '../state/status.js';
@@ -54,7 +54,7 @@ export async function detailedStatuses(
   { agent, reader }: DetailServices,
   runs: readonly RunOrTask[],
 ): Promise<RunStatus[]> {
-  const failures: { status: RunStatus; logPath: string }[] = [];
+  const failures: { status: RunStatus; logPath: string; isDamaged: boolean }[] = [];
   const describe = (view: RunView, status: RunStatus, task?: number): RunStatus => {
     const unit = task === undefined ? undefined : view.units.find((each) => each.task === task);
     const whole = { ...status, ...detailsOf(view, reader.clusterInfo, unit ? [unit] : view.units) };
@@ -66,8 +66,11 @@ export async function detailedStatuses(
       );
     }
     detailed.hints = hintsFor(detailed);
-    const failed = (unit ? [unit] : view.units).find(hasFailedAfterStart);
-    if (failed) failures.push({ status: detailed, logPath: logOfFailure(view, failed) });
+    const units = unit ? [unit] : view.units;
+    const damage = [...units, ...view.parts.flatMap(([, part]) => part.units)].map(damageOf).find(Boolean);
+    if (damage) addDamage(detailed, damage);
+    const failed = units.find(hasFailedAfterStart);
+    if (failed) failures.push({ status: detailed, logPath: logOfFailure(view, failed), isDamaged: Boolean(damage) });
     return detailed;
   };
   const statuses = runs.map(({ id, task }) =>
@@ -75,7 +78,11 @@ export async function detailedStatuses(
   );
   const paths = failures.map(({ logPath }) => logPath);
   const logEnds = paths.length > 0 ? await agent.call(operations.ends, { paths }) : [];
-  for (const [at, { status }] of failures.entries()) addLogEnd(status, logEnds[at] ?? '');
+  for (const [at, { status, isDamaged }] of failures.entries()) {
+    status.lastLines = lastLines(logEnds[at] ?? '');
+    // A module that a purge has deleted is not one that the user forgot to install.
+    if (!isDamaged) addCauseFromLog(status, logEnds[at] ?? '');
+  }
   return statuses;
 }
 
@@ -124,8 +131,15 @@ function logOfFailure({ evidence, submission }: RunView, { task, record }: Unit)
   return `${runFolder(evidence.id)}/${attemptFile(taskNumber(task), number, name)}`;
 }
 
-function addLogEnd(status: RunStatus, logEnd: string): void {
-  status.lastLines = lastLines(logEnd);
+/** Damage does not explain a job that ran out of time or memory. */
+const damageOf = ({ state, record }: Unit): string | undefined => (state === 'failed' ? record?.damage : undefined);
+
+function addDamage(status: RunStatus, damage: string): void {
+  if (!status.reason?.includes(damage)) status.reason = [status.reason, damage].filter(Boolean).join(' ');
+  if (status.done) status.hints = [hintToRebuild(status)];
+}
+
+function addCauseFromLog(status: RunStatus, logEnd: string): void {
   const known = status.state === 'failed' ? recogniseCause(logEnd) : undefined;
   if (!known) return;
   status.reason = `${status.reason} ${known.cause}`;

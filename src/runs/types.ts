@@ -15,6 +15,8 @@ export interface SubmitOptions extends TransferOptions {
   /** Queue inside this allocation. */
   in?: string;
   maxUploadBytes?: number;
+  /** Build the setup and the images anew. Runs that use the old builds keep them. */
+  rebuild?: boolean;
 }
 
 export interface ListOptions extends CallOptions {
@@ -39,7 +41,7 @@ export interface LogOptions extends CallOptions {
 export interface RetryOptions extends TransferOptions {
   /** Take today's code instead of the frozen copy. */
   sync?: boolean;
-  /** Build the shared environment anew. */
+  /** Build the setup and the images anew. Runs that use the old builds keep them. */
   rebuild?: boolean;
   changes?: Job;
   dotenv?: string[];

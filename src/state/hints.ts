@@ -35,6 +35,12 @@ export function hintsFor(run: RunStatus): string[] {
   }
 }
 
+/** For a run that has failed on a shared build that has lost files. */
+export function hintToRebuild({ id, name, kind }: RunStatus): string {
+  const command = kind === 'allocation' ? `sortie up ${name} --rebuild` : `sortie retry ${id} --rebuild`;
+  return `A purge of the file system may have done this. Build it anew: ${command}`;
+}
+
 /** Smaller requests start sooner. Only what the job itself asked for is questioned. */
 function hintsToAskForLess({ job = {}, nodes, kind }: RunStatus, usage: Usage): string[] {
   const { cpus = 0, memoryBytes = 0, timeLimitSeconds = 0, peakMemoryBytes, elapsedSeconds, gpuPercent } = usage;

@@ -3,7 +3,7 @@ import { type Command, flag } from '../command.js';
 import { find } from '../find-runs.js';
 import { followOrDetach } from '../follow.js';
 import { showTransfer } from '../show/progress.js';
-import { DETACH, DOTENV, explainInterruptedSubmission, type SubmitFlags } from '../submission.js';
+import { DETACH, DOTENV, explainInterruptedSubmission, REBUILD, type SubmitFlags } from '../submission.js';
 
 export default {
   arguments: ['<ref>'],
@@ -12,6 +12,7 @@ export default {
     'not complete run again. Job flags change the request, as in: sortie retry train --memory 64G',
   flags: [
     flag('--sync', "upload the project's current code, instead of reusing the copy that was submitted"),
+    REBUILD,
     DETACH,
     DOTENV,
   ],
@@ -22,7 +23,8 @@ export default {
     const { args, flags, signal } = context;
     const changes = jobFromFlags(flags);
     const { run } = await find(context, args[0]);
-    const options = { sync: flags.sync, changes, dotenv: flags.dotenv, onProgress: showTransfer, signal };
+    const { sync, rebuild, dotenv } = flags;
+    const options = { sync, rebuild, changes, dotenv, onProgress: showTransfer, signal };
     return followOrDetach(context, await run.retry(options).catch(explainInterruptedSubmission));
   },
 } satisfies Command<SubmitFlags & { sync?: boolean }>;

@@ -1,4 +1,5 @@
 // From a resolved job to drafts of its runs: their ids, their frozen code, and the runs that they need or link to.
+import { randomUUID } from 'node:crypto';
 import { SortieError } from '../../core/errors.js';
 import { digest, newRunId } from '../../plan/ids.js';
 import type { RunInput } from '../../plan/plan-run.js';
@@ -32,6 +33,9 @@ export interface DraftContext {
 /** The run first, then a pipeline's jobs, each after those that it needs. */
 export async function draftRuns(context: DraftContext, job: JobSpec, extra: Partial<RunHeader>): Promise<RunDraft[]> {
   const header = headerOf(job, extra);
+  if (context.options.rebuild && ![job, ...job.jobs].some((each) => each.setup || hasImage(each))) {
+    context.services.note(`${job.name} has no setup and no image, so there is nothing to rebuild.`);
+  }
   if (job.jobs.length === 0) return [await draftRun(context, job, header, new Map())];
 
   const siblings = new Map(job.jobs.map((each) => [each.name, headerOf(each, { pipeline: header.id })]));
@@ -90,7 +94,9 @@ async function draftRun(
   ]);
   const environment = await prepareRuntimeEnvironment(context, job);
   const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, surroundings: environment };
-  return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git: snapshot.git ?? undefined };
+  const { rebuild } = context.options;
+  const git = snapshot.git ?? undefined;
+  return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuild };
 }
 
 const taskNumbersOf = ({ script, sweep }: JobSpec): number[] | undefined =>
@@ -118,15 +124,23 @@ export const codeOf = ({ id, packs, dead }: Snapshot): FrozenCode => ({
   dead,
 });
 
+const hasImage = (job: JobSpec) => [job, ...job.groups].some(({ image }) => image);
+
+/** By a request's `snapshots`, which is what its drafts share. */
+const imageRebuilds = new WeakMap<object, string>();
+
 /** Undefined for a job with no container and no proxy. */
 export async function prepareRuntimeEnvironment(
-  { services, options, dryRun }: DraftContext,
+  { services, options, dryRun, snapshots }: DraftContext,
   job: JobSpec,
   kept?: RuntimeEnvironment,
 ): Promise<RuntimeEnvironment | undefined> {
-  const hasImage = [job, ...job.groups].some(({ image }) => image);
-  if (!hasImage && !services.cluster.proxy) return undefined;
-  return (await services.loadImagePreparer()).prepare(job, { ...options, dryRun, kept });
+  if (!hasImage(job) && !services.cluster.proxy) return undefined;
+  const preparer = await services.loadImagePreparer();
+  if (!options.rebuild) return preparer.prepare(job, { ...options, dryRun, kept });
+  const rebuildId = imageRebuilds.get(snapshots) ?? randomUUID();
+  imageRebuilds.set(snapshots, rebuildId);
+  return preparer.prepare(job, { ...options, dryRun, rebuildId });
 }
 
 /** A file that changes while it is packed would give the run a mix of two versions, so the work then starts again. */
