@@ -2,8 +2,8 @@
 
 op_ask_registry() {
   local curl_config=$1
-  # The client explains curl's exit code.
-  curl -q -sS -i -L --connect-timeout 10 --max-time 30 -w '\n%{remote_ip}' -K <(printf %s "$curl_config") 2>/dev/null
+  # The client explains curl's exit code, and follows redirects.
+  curl -q -sS -i --connect-timeout 10 --max-time 30 -w '\n%{remote_ip}' -K <(printf %s "$curl_config") 2>/dev/null
   printf ' %s' $?
 }
 

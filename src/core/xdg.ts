@@ -5,6 +5,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 export const cacheFolder = (): string => folder('XDG_CACHE_HOME', '.cache');
 const configFolder = (): string => folder('XDG_CONFIG_HOME', '.config');
 export const dataFolder = (): string => folder('XDG_DATA_HOME', '.local/share');
+export const stateFolder = (): string => folder('XDG_STATE_HOME', '.local/state');
 
 export const configPath = (): string => resolve(process.env.SORTIE_CONFIG || join(configFolder(), 'config.yaml'));
 

@@ -16,17 +16,21 @@ export async function placeImage(
   context: ImageContext,
   image: ImageSpec,
   findBuilder: () => Promise<Builder>,
+  rebuildId?: string,
 ): Promise<PlacedImage> {
   const { agent, options } = context;
-  const store = new ImageStore(context);
+  const store = new ImageStore(context, rebuildId);
   if (image.kind === 'dockerfile') {
     return placeBuild(store, new DockerfileBuild(context, await findBuilder(), image), image.dockerfile);
   }
   if (image.kind === 'registry') {
-    const { pinned, ...access } = await pinReference(context, image.reference, options.signal);
+    const { pinned, refusal, ...access } = await pinReference(context, image.reference, options.signal);
     // Without a digest, nothing shows that a stored image is what the tag means today, so it is fetched again.
     const content = pinned?.split('@')[1] ?? randomUUID();
-    return store.findOrMake(content, image.reference, { kind: 'registry', path: pinned ?? image.reference, ...access });
+    const stored = await store.find(content);
+    if (stored) return stored;
+    if (refusal) throw refusal;
+    return store.make(content, image.reference, { kind: 'registry', path: pinned ?? image.reference, ...access });
   }
   const { kind, path } = image;
   if (image.side === 'local') {

@@ -145,3 +145,48 @@ test('the jobs in the docs are accepted', async () => {
   expect(jobs).toHaveLength(2);
   for (const [, yaml] of jobs) expect((await user.sortie(['run', '--dry-run', user.file(parse(yaml))])).code).toBe(0);
 });
+
+describe.each(['apptainer', 'podman'])('%s', (runtime) => {
+  test('pulls nothing over HTTP from a registry that has spoken TLS, also with a login made on the cluster', async () => {
+    const user = await site.user(runtime);
+    const port = runtime === 'podman' ? 5011 : 5012;
+    const serve = async (tls: string) => {
+      const config = `version: 0.1\nstorage: {filesystem: {rootdirectory: ${site.lab.home}/registry}}
+auth: {htpasswd: {realm: lab, path: ${site.lab.home}/htpasswd}}\nhttp: {addr: ":${port}", ${tls}}\n`;
+      const script = `cat >${port}.yaml; docker-registry serve ${port}.yaml </dev/null >${port}.log 2>&1 & echo $!
+        curl -so /dev/null --retry 60 --retry-connrefused --retry-delay 1 login:${port}`;
+      return site.must(script, { input: config });
+    };
+    const auths = { [`login:${port}`]: { auth: btoa(`ada:${PASSWORD}`) } };
+    await site.must('mkdir -p .docker; cat >.docker/config.json', { input: JSON.stringify({ auths }) });
+    const job = { image: `login:${port}/small:1`, run };
+
+    const withTls = await serve(`tls: {certificate: ${site.lab.home}/token.crt, key: ${site.lab.home}/token.key}`);
+    expect((await user.run(job)).stderr).toMatch(/certificate/);
+    await site.must(`kill ${withTls}; while curl -so /dev/null login:${port}; do sleep 0.1; done`);
+    await serve('');
+    expect(await user.run(job)).toMatchObject({ code: 125, stderr: expect.stringContaining('has spoken TLS before') });
+    expect(await site.must(`cat ${port}.log`)).not.toContain('/v2/');
+
+    const newcomer = await (await site.user(runtime)).run(job);
+    expect(newcomer).toMatchObject({ stdout: 'small\n', stderr: expect.stringMatching(/login of ada .*plain HTTP/) });
+  });
+
+  test('says that a purge took the image, and --rebuild makes it again beside the old one', async () => {
+    const user = await site.user(runtime);
+    const job = { image: 'login:5000/small:1', run };
+    const lost = await user.submit({ ...job, sbatch: { hold: true } });
+    const folder = `${user.root}/lab/images/${(await user.images())[0]}`;
+    await site.must(`rm ${folder}/1/image; scontrol release ${lost.slurmIds[0]}`);
+    expect(await user.json(['wait', lost.id])).toMatchObject([
+      { reason: expect.stringContaining('image is damaged'), hints: [expect.stringContaining('--rebuild')] },
+    ]);
+    const again = await user.json(['retry', '-d', lost.id, '--rebuild']);
+
+    const pipeline = user.file({ image: job.image, jobs: { a: { run }, b: { run } } });
+    expect((await user.json(['run', '--rebuild', pipeline])).state).toBe('completed');
+    expect(await site.must(`cd ${folder}; echo */image`)).toBe('2/image 3/image');
+    await site.must(`scontrol release ${again.slurmIds[0]}`);
+    expect((await user.sortie(['wait', again.id])).code).toBe(0);
+  });
+});
