@@ -1,5 +1,4 @@
 // Where a login may go. The login node is this machine, and the test's own servers note all that they are sent.
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from 'node:http';
@@ -10,6 +9,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { pinReference } from '../../src/images/registry.js';
 import { newStore } from '../remote/store.js';
 import { temporaryFolder } from '../support/folder.js';
+import { runProcess } from '../support/process.js';
 
 const DIGEST = `sha256:${'a'.repeat(64)}`;
 type Handler = (request: IncomingMessage, response: ServerResponse) => void;
@@ -28,13 +28,22 @@ const redirectTo =
   ({ url }, response) =>
     response.writeHead(307, { location: origin + url }).end();
 
-function site({ isTrusted = true } = {}) {
+async function site({ isTrusted = true } = {}) {
   const folder = temporaryFolder();
   const [key, cert] = [join(folder, 'key'), join(folder, 'cert')];
   const subject = ['-subj', '/CN=lab', '-addext', 'subjectAltName=IP:127.0.0.1'];
-  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', ...subject, '-keyout', key, '-out', cert], {
-    stdio: 'ignore',
-  });
+  await runProcess('openssl', [
+    'req',
+    '-x509',
+    '-newkey',
+    'rsa:2048',
+    '-nodes',
+    ...subject,
+    '-keyout',
+    key,
+    '-out',
+    cert,
+  ]);
   vi.stubEnv('XDG_STATE_HOME', join(folder, 'state'));
   vi.stubEnv('APPTAINER_DOCKER_USERNAME', 'ada');
   vi.stubEnv('APPTAINER_DOCKER_PASSWORD', 'secret');
@@ -78,7 +87,7 @@ function site({ isTrusted = true } = {}) {
 }
 
 test('a registry that has never spoken TLS gets the login, with a note', async () => {
-  const { serve, pin, notes } = site();
+  const { serve, pin, notes } = await site();
   const registry = await serve('http', basic);
   expect(await pin(registry)).toMatchObject({ plainHttp: true, pinned: expect.stringContaining(DIGEST) });
   expect(notes).toEqual([expect.stringMatching(/login of ada .*plain HTTP/)]);
@@ -87,7 +96,7 @@ test('a registry that has never spoken TLS gets the login, with a note', async (
 test.each([true, false])(
   'one that has spoken TLS (trusted: %s) gets none until its mark is deleted',
   async (isTrusted) => {
-    const { serve, pin, notes, exposedAt } = site({ isTrusted });
+    const { serve, pin, notes, exposedAt } = await site({ isTrusted });
     const registry = await serve('https', basic);
     expect(await pin(registry)).toMatchObject({ plainHttp: false, login: { user: 'ada' } });
     expect(notes.join()).not.toContain('HTTP');
@@ -101,7 +110,7 @@ test.each([true, false])(
 );
 
 test('a history that cannot be read allows no plain HTTP', async () => {
-  const { serve, pin, notes, exposedAt, state } = site();
+  const { serve, pin, notes, exposedAt, state } = await site();
   mkdirSync(join(state, 'sortie'), { recursive: true });
   writeFileSync(join(state, 'sortie/tls-registries'), '');
   const registry = await serve('https', basic);
@@ -113,14 +122,14 @@ test('a history that cannot be read allows no plain HTTP', async () => {
 });
 
 test.each([true, false])('a TLS registry (trusted: %s) cannot have a token server without it', async (isTrusted) => {
-  const { serve, pin, exposedAt } = site({ isTrusted });
+  const { serve, pin, exposedAt } = await site({ isTrusted });
   const registry = await serve('https', tokensFrom((await serve('http', tokens)).origin));
   await expect(pin(registry)).rejects.toThrow(/asks for a login at http:/);
   expect([...exposedAt]).toEqual([]);
 });
 
 test('a token server is remembered too', async () => {
-  const { serve, pin, notes, exposedAt } = site();
+  const { serve, pin, notes, exposedAt } = await site();
   const tokenServer = await serve('https', tokens);
   expect((await pin(await serve('https', tokensFrom(tokenServer.origin)))).pinned).toContain(DIGEST);
   tokenServer.scheme = 'http';
@@ -133,7 +142,7 @@ test('a token server is remembered too', async () => {
 });
 
 test('a redirect to plain HTTP is refused, from the registry or from its token server', async () => {
-  const { serve, pin, exposedAt } = site();
+  const { serve, pin, exposedAt } = await site();
   const plain = await serve('http', basic);
   const afterLogin: Handler = (request, response) =>
     (request.headers.authorization ? redirectTo(plain.origin) : basic)(request, response);
@@ -145,7 +154,7 @@ test('a redirect to plain HTTP is refused, from the registry or from its token s
 });
 
 test('a public image may lie behind a redirect', async () => {
-  const { serve, pin } = site();
+  const { serve, pin } = await site();
   const mirror = await serve('https', (_, response) =>
     response.writeHead(200, { 'docker-content-digest': DIGEST }).end(),
   );
