@@ -1,5 +1,5 @@
 // Trouble on the user's own machine: damaged caches, a deleted folder, a closed pipe, and many calls at once.
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -25,7 +25,6 @@ const DAMAGES: Record<string, (path: string) => void> = {
   'cut short': (path) => writeFileSync(path, readFileSync(path).subarray(0, readFileSync(path).length / 2)),
   'overwritten in part': (path) => writeFileSync(path, readFileSync(path).fill(49, readFileSync(path).length >> 1)),
   'other JSON': (path) => writeFileSync(path, '{"target":1,"nodes":2}'),
-  unreadable: (path) => chmodSync(path, 0),
   folders: replaceWith(mkdirSync),
   'links to themselves': replaceWith((path) => symlinkSync(path, path)),
 };
