@@ -20,12 +20,16 @@ print_entries() {
 }
 
 stream_pieces() {
-  local path=$1 from=$2 to=$3 piece_bytes=$4 ahead=$5 at length complaint
+  local path=$1 from=$2 to=$3 lengths=$4 at length complaint
   printf -v path %b "$path"
-  for ((at = from; at < to; at += piece_bytes)); do
-    ((at < from + piece_bytes * ahead)) || await_credit
-    [[ -f $path ]] || break
-    length=$((to - at < piece_bytes ? to - at : piece_bytes))
+  for ((at = from; at < to; at += length)); do
+    if [[ -n $lengths ]]; then
+      length=${lengths%% *}
+      lengths=${lengths:${#length}+1}
+    else
+      read -r -u "$CTX_TOLD_FD" length || return
+    fi
+    [[ $length != 0 && -f $path ]] || break
     if ! send_output piece read_range "$path" "$at" "$length" && [[ -e $path ]]; then
       return 1
     fi
@@ -105,7 +109,7 @@ op_place() {
   printf -v path %b "$path"
   # An earlier copy of this request has placed it.
   if [[ ! -e $partial ]]; then
-    require_whole_upload "$path" "$size"
+    [[ $(exec stat -c %s:%Y -- "$path") == "$size:${modified%.*}" ]] || fail_upload "$path"
     return
   fi
   require_whole_upload "$partial" "$size"

@@ -6,7 +6,7 @@ LOCK_SILENCE_SECONDS=10
 # store_lock_copy UNIT_DIR WAITED_FILE: the lock is held until this process ends. The file is made if it had to wait.
 store_lock_copy() {
   local unit_dir=$1 waited_file=$2 lock=$1/syncing holder=$BASHPID
-  local beat last_beat='' heard_at=$SECONDS failures=0 release_fd
+  local beat last_beat='' heard_at=$SECONDS failures=0 release_fd note_at=$((SECONDS + 2 * LOCK_SILENCE_SECONDS))
   while true; do
     # A signal between taking the lock and arranging its release would cost the next command the whole wait.
     trap '' INT TERM HUP
@@ -31,6 +31,10 @@ store_lock_copy() {
     if ((SECONDS - heard_at > LOCK_SILENCE_SECONDS)); then
       trace "breaking the lock on ${unit_dir##*/}"
       rm -rf "$lock" && heard_at=$SECONDS
+    fi
+    if ((note_at > 0 && SECONDS >= note_at)); then
+      echo "sortie: waiting for another command, which is still syncing this copy of the project." >&2
+      note_at=0
     fi
     sleep 0.05
   done

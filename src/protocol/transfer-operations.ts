@@ -18,11 +18,14 @@ export const transferOperations = declareOperations({
   tree: { kind: 'op', idempotent: true, args: { path: text, name: optional(text) }, reply: reply.bytes },
   /** The files' bytes, one after another, up to the limit. A `stamps` frame then lists the files as they are now. */
   fetch: { kind: 'op', idempotent: true, args: { paths: escapedPaths, limit: number }, reply: reply.bytes },
-  /** Sends a part of a file as `piece` frames, at most `ahead` without credit. The reply is the file's listing entry. */
+  /**
+   * Sends a part of a file as `piece` frames of these lengths, and then of those that the client tells it. 0 ends it
+   * early. The reply is the file's listing entry.
+   */
   pieces: {
     kind: 'stream',
     idempotent: true,
-    args: { path: escapedPath, from: number, to: number, pieceBytes: number, ahead: number },
+    args: { path: escapedPath, from: number, to: number, lengths: idList },
     reply: reply.bytes,
   },
   /** What sha256sum prints. A file that cannot be read is left out. */

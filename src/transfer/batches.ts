@@ -4,16 +4,14 @@
 export const BATCH_BYTES = 4 * 1024 * 1024;
 const BATCH_FILES = 500;
 
-export function inBatches<T extends { size: number }>(files: readonly T[]): T[][] {
-  const batches: T[][] = [];
-  let room = -1;
-  for (const file of files) {
-    if (file.size > room || batches.at(-1)?.length === BATCH_FILES) {
-      batches.push([]);
-      room = BATCH_BYTES;
-    }
-    batches.at(-1)?.push(file);
-    room -= file.size;
+/** Takes the first files off the queue, as many as fit. That is none if the first is too large. */
+export function takeBatch<T extends { size: number }>(queue: T[], maxBytes: number): T[] {
+  let room = maxBytes;
+  let count = 0;
+  for (const { size } of queue) {
+    room -= size;
+    if (room < 0 || count === BATCH_FILES) break;
+    count++;
   }
-  return batches;
+  return queue.splice(0, count);
 }

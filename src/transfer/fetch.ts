@@ -16,8 +16,9 @@ import { posix } from 'node:path';
 import { promisify } from 'node:util';
 import { operations } from '../protocol/operations.js';
 import { lengthOf } from '../transport/frames.js';
-import { BATCH_BYTES, inBatches } from './batches.js';
+import { BATCH_BYTES, takeBatch } from './batches.js';
 import { escaped, escapedList, onDisk, someNames } from './byte-paths.js';
+import { pieceBytesOf, REQUESTS_IN_FLIGHT, timeReply } from './downlink.js';
 import { attempt, type Failure, failureOf } from './failures.js';
 import { parseEntries, type RemoteFile, type WantedFile } from './listing.js';
 import { localHash, partialName } from './local.js';
@@ -25,7 +26,6 @@ import { readPieces } from './pieces.js';
 import type { TransferServices } from './services.js';
 import type { TransferOptions } from './types.js';
 
-const IN_FLIGHT = 3;
 const TRIES = 3;
 
 /** Where fetched files go. */
@@ -58,13 +58,19 @@ export class Fetcher {
     if (files.length === 0) return;
     this.#totalBytes = files.reduce((sum, { size }) => sum + size, 0);
     this.#advance(0);
-    const batches = inBatches(files.filter(({ size }) => size <= BATCH_BYTES));
+    const small = files.filter(({ size }) => size <= BATCH_BYTES);
+    const nextBatch = () => takeBatch(small, Math.min(pieceBytesOf(this.#services.agent), BATCH_BYTES));
     const work = async () => {
-      for (let batch = batches.shift(); batch; batch = batches.shift()) await this.#fetchBatch(batch, destination);
+      for (let batch = nextBatch(); batch.length > 0; batch = nextBatch()) await this.#fetchBatch(batch, destination);
     };
-    const workers = Array.from({ length: IN_FLIGHT }, work);
+    let workers: Promise<void>[] = [];
     try {
-      await Promise.all(workers);
+      while (small.length > 0) {
+        workers = Array.from({ length: REQUESTS_IN_FLIGHT }, work);
+        await Promise.all(workers);
+        // The next file is more than the link is known to carry at once.
+        for (const file of small.splice(0, 1)) await this.#fetchOne(file, destination);
+      }
       for (const file of files) if (file.size > BATCH_BYTES) await this.#fetchOne(file, destination);
       this.#advance(this.#totalBytes - this.#bytes);
       if (this.#vanished.length > 0)
@@ -177,7 +183,8 @@ export class Fetcher {
       now = entriesIn(parts);
     };
     const args = { paths: escapedList(batch.map(({ source }) => source)), limit: total + 1 };
-    const parts = await this.#services.agent.call(operations.fetch, args, { signal: this.#signal, onFrame });
+    const { agent } = this.#services;
+    const parts = await timeReply(agent, total, agent.call(operations.fetch, args, { signal: this.#signal, onFrame }));
     return { parts, now };
   }
 

@@ -1,4 +1,4 @@
-// Reading a file of any size with one operation, which sends a piece for each that has been taken.
+// Reading a file of any size with one operation, which is asked for a piece for each that has been taken.
 
 import { throwIfAborted } from '../core/abort.js';
 import { operations } from '../protocol/operations.js';
@@ -8,12 +8,7 @@ import { untilAborted } from '../transport/call.js';
 import { lengthOf } from '../transport/frames.js';
 import type { Session } from '../transport/session.js';
 import { escaped } from './byte-paths.js';
-
-/** Each costs a process on the login node, and is held whole here. */
-export const PIECE_BYTES = 8 * 1024 * 1024;
-const PIECES_AHEAD = 3;
-/** A lost connection costs the piece that was on its way, so each makes the pieces smaller, down to this. */
-const SMALLEST_PIECE_BYTES = 128 * 1024;
+import { downlinkOf, pieceBytesOf, REQUESTS_IN_FLIGHT } from './downlink.js';
 
 export type ReadOptions = Pick<RequestOptions, 'signal' | 'reconnectForever'>;
 
@@ -27,37 +22,52 @@ export async function* readPieces(
   [from, to]: readonly [number, number],
   { signal, reconnectForever }: ReadOptions,
 ): AsyncGenerator<Buffer[], Buffer[]> {
-  const arrived: { parts: Buffer[]; credit(): void }[] = [];
+  const arrived: { parts: Buffer[]; onTaken(): void }[] = [];
   const leaving = new AbortController();
   const options = { reconnectForever, signal: signal ? AbortSignal.any([signal, leaving.signal]) : leaving.signal };
   let next = from;
-  let nextPieceBytes = PIECE_BYTES;
   let isShort = false;
   let isOver = false;
   let wake = () => {};
 
   const read = (session: Session) => {
-    const pieceBytes = nextPieceBytes;
-    nextPieceBytes = Math.max(pieceBytes / 8, SMALLEST_PIECE_BYTES);
-    const args = {
-      path: escaped(path),
-      from: next,
-      to: isShort ? next : to,
-      pieceBytes,
-      ahead: PIECES_AHEAD,
+    const end = isShort ? next : to;
+    const awaited: { length: number; settle(hasArrived: boolean): void }[] = [];
+    let askedUpTo = next;
+    const planPieces = (count: number): number[] => {
+      const lengths: number[] = [];
+      while (lengths.length < count && askedUpTo < end) {
+        const length = Math.min(pieceBytesOf(agent), end - askedUpTo);
+        askedUpTo += length;
+        awaited.push({ length, settle: downlinkOf(agent).track(length) });
+        lengths.push(length);
+      }
+      return lengths;
+    };
+    const onTaken = () => {
+      if (isCallOver || isShort) return;
+      for (const length of planPieces(1)) call.tell(`${length}`);
     };
     const onFrame: FrameListener = (_, parts) => {
       // What follows a short piece would not join up with it.
-      if (isShort) return call.credit();
-      isShort = lengthOf(parts) < pieceBytes;
+      if (isShort) return;
+      const piece = awaited.shift();
+      isShort = lengthOf(parts) !== piece?.length;
+      piece?.settle(!isShort);
+      if (isShort) call.tell('0');
       next += lengthOf(parts);
-      arrived.push({ parts, credit: call.credit });
+      arrived.push({ parts, onTaken });
       wake();
     };
+    let isCallOver = false;
+    const args = { path: escaped(path), from: next, to: end, lengths: planPieces(REQUESTS_IN_FLIGHT) };
     const call = session.call(operations.pieces, args, { onFrame });
     // A reader that has lost interest must not keep the program alive.
     call.unref();
-    return untilAborted(call, options);
+    return untilAborted(call, options).finally(() => {
+      isCallOver = true;
+      for (const { settle } of awaited.splice(0)) settle(false);
+    });
   };
   const entry = agent.withReconnect(read, options).finally(() => {
     isOver = true;
@@ -74,7 +84,7 @@ export async function* readPieces(
         continue;
       }
       yield piece.parts;
-      piece.credit();
+      piece.onTaken();
       // The list may stay reachable until V8's next full collection, which must not hold for its bytes.
       piece.parts.length = 0;
     }

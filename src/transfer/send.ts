@@ -14,7 +14,7 @@ import { tarPieces } from '../snapshot/tar.js';
 import type { Agent } from '../transport/agent.js';
 import { startCommand } from '../transport/command.js';
 import { remoteError } from '../transport/remote-error.js';
-import { BATCH_BYTES, inBatches } from './batches.js';
+import { BATCH_BYTES, takeBatch } from './batches.js';
 import { escaped, escapedList, onDisk, toBytes, toText } from './byte-paths.js';
 import { attempt, type Failure, failureOf, failuresError, parseComplaint } from './failures.js';
 import { localStamp, lstatIfAny, partialName } from './local.js';
@@ -72,8 +72,9 @@ export class Sender {
     const failures: Failure[] = [];
     // The tar writer takes only names that are valid UTF-8.
     const fitsArchive = ({ path, size }: LocalFile) => size <= BATCH_BYTES && toBytes(toText(path)) === path;
-    for (const [index, batch] of inBatches(files.filter(fitsArchive)).entries()) {
-      await this.#sendBatch(batch, root, index === 0, failures);
+    const queue = files.filter(fitsArchive);
+    for (let isFirst = true; queue.length > 0; isFirst = false) {
+      await this.#sendBatch(takeBatch(queue, BATCH_BYTES), root, isFirst, failures);
     }
     for (const file of files.filter((each) => !fitsArchive(each))) {
       await this.#sendOne(file, posix.join(root, file.path)).catch((error) =>

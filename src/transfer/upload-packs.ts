@@ -2,7 +2,7 @@ import { unlessAborted } from '../core/abort.js';
 import { operations } from '../protocol/operations.js';
 import type { Snapshot } from '../snapshot/index.js';
 import { untilAborted } from '../transport/call.js';
-import { FIRST_WINDOW_BYTES } from '../transport/pacer.js';
+import { FIRST_WINDOW_BYTES } from '../transport/link-window.js';
 import type { Session } from '../transport/session.js';
 import {
   isWorthAsking,

@@ -81,6 +81,29 @@ describe.concurrent('at 14 KB/s', () => {
     expect(readFileSync(join(login.project, 'back')).equals(data)).toBe(true);
   });
 
+  test.for([
+    ['pull of one file', 'seq 200000 >a', 'pull'],
+    ['pull of many files', 'seq 200000 | split -b 30000', 'pull'],
+    ['logs', 'seq 200000', 'logs'],
+  ])('a long %s does not keep another command from its answer', async ([, script, command]) => {
+    const login = await connectedLoginNode(Buffer.alloc(0));
+    const { id } = await login.json(['run', '--', 'bash', '-c', script]);
+    login.link.setRate(SLOW);
+    const before = login.link.downloadedBytes();
+    const slow = login.start([command, id]);
+    await until(() => login.link.downloadedBytes() - before > 150_000, 'the download', LONG_MS);
+    const answer = await login.sortie(['exec', '--login', '--', 'echo', 'here']);
+    expect(answer).toMatchObject({ stdout: 'here\n', stderr: '' });
+    expect(login.link.downloadedBytes() - before).toBeLessThan(MB);
+    login.link.setRate(0);
+    const { code, stdout, stderr } = await slow.ended;
+    expect([code, stderr.includes('reconnecting')]).toEqual([0, false]);
+    const folder = join(login.project, id);
+    const pulled = filesIn(folder).filter((name) => name !== '.gitignore');
+    const text = stdout + pulled.map((name) => readFileSync(join(folder, name), 'utf8')).join('');
+    expect(text === Array.from({ length: 200_000 }, (_, at) => `${at + 1}\n`).join('')).toBe(true);
+  });
+
   test('a request of 500 KB arrives', async () => {
     const login = await connectedLoginNode(Buffer.alloc(0));
     const words = Array.from({ length: 5 }, () => randomBytes(50_000).toString('hex'));

@@ -9,9 +9,9 @@ import { repository } from './repository.js';
  */
 export async function openLink(socketPath: string) {
   const acknowledged = new Int32Array(new SharedArrayBuffer(4));
-  const uploaded = new BigInt64Array(new SharedArrayBuffer(8));
+  const carried = new BigInt64Array(new SharedArrayBuffer(16));
   const relay = new Worker(join(repository, 'test/support/relay.mjs'), {
-    workerData: { socketPath, acknowledged, uploaded },
+    workerData: { socketPath, acknowledged, carried },
     execArgv: [],
   });
   const [port] = await once(relay, 'message');
@@ -27,7 +27,8 @@ export async function openLink(socketPath: string) {
     /** Limits each direction of each connection. 0 lifts the limit. */
     setRate: (bytesPerSecond: number) => tell('setRate', bytesPerSecond),
     /** How many bytes have reached the cluster. */
-    uploadedBytes: () => Number(Atomics.load(uploaded, 0)),
+    uploadedBytes: () => Number(Atomics.load(carried, 0)),
+    downloadedBytes: () => Number(Atomics.load(carried, 1)),
     /** Drops every open connection. New ones work. */
     cut: () => tell('cut'),
     /** Holds back all traffic, on new connections too, without closing anything. */

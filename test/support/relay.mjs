@@ -3,7 +3,7 @@
 import { connect, createServer } from 'node:net';
 import { parentPort, workerData } from 'node:worker_threads';
 
-const { socketPath, acknowledged, uploaded } = workerData;
+const { socketPath, acknowledged, carried } = workerData;
 const sockets = new Set();
 const flushes = new Set();
 const mostInFlight = 16 << 20;
@@ -47,7 +47,7 @@ function carry(from, to, onCarried) {
     clearTimeout(timer);
     while (!frozen && queue.length > 0 && queue[0].due <= performance.now()) {
       const chunk = takeNext();
-      onCarried?.(chunk?.length ?? 0);
+      if (!to.destroyed) onCarried(chunk?.length ?? 0);
       inFlight -= chunk?.length ?? 0;
       if (chunk) to.write(chunk);
       else to.end();
@@ -76,8 +76,8 @@ function carry(from, to, onCarried) {
 
 const server = createServer({ noDelay: true }, (laptop) => {
   const login = connect(socketPath);
-  carry(laptop, login, (bytes) => Atomics.add(uploaded, 0, BigInt(bytes)));
-  carry(login, laptop);
+  carry(laptop, login, (bytes) => Atomics.add(carried, 0, BigInt(bytes)));
+  carry(login, laptop, (bytes) => Atomics.add(carried, 1, BigInt(bytes)));
 });
 server.listen(0, '127.0.0.1', () => parentPort.postMessage(server.address().port));
 

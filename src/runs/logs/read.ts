@@ -1,10 +1,10 @@
 import { operations } from '../../protocol/operations.js';
 import { toBytes } from '../../transfer/byte-paths.js';
-import { PIECE_BYTES, type ReadOptions, readPieces } from '../../transfer/pieces.js';
+import { downlinkOf, pieceBytesOf, timeReply } from '../../transfer/downlink.js';
+import { type ReadOptions, readPieces } from '../../transfer/pieces.js';
 import type { Agent } from '../../transport/agent.js';
 
 const REQUESTS_AHEAD = 16;
-const BYTES_AHEAD = 2 * PIECE_BYTES;
 
 type Pieces = AsyncIterable<Buffer[]> | Promise<Buffer[]>[];
 
@@ -25,7 +25,10 @@ export async function* readRanges<T extends Cursor>(
 ): AsyncGenerator<[T, Buffer]> {
   const ahead: { cursor: T; bytes: number; pieces: Pieces }[] = [];
   for (let next = 0; ; ) {
-    while (ahead.length < REQUESTS_AHEAD && ahead.reduce((sum, { bytes }) => sum + bytes, 0) < BYTES_AHEAD) {
+    while (
+      ahead.length < REQUESTS_AHEAD &&
+      ahead.reduce((sum, { bytes }) => sum + bytes, 0) < downlinkOf(agent).bytes
+    ) {
       const range = ranges[next++];
       if (!range) break;
       const [cursor, size] = range;
@@ -45,8 +48,9 @@ export async function* readRanges<T extends Cursor>(
 
 /** A short range is asked for at once, and a long one only when it is read. */
 function request(agent: Agent, { path, offset }: Cursor, size: number, options: ReadOptions): Pieces {
-  if (size - offset > PIECE_BYTES) return readPieces(agent, toBytes(path), [offset, size], options);
-  const parts = agent.call(operations.read, { path, offset, length: size - offset }, options);
+  if (size - offset > pieceBytesOf(agent)) return readPieces(agent, toBytes(path), [offset, size], options);
+  const length = size - offset;
+  const parts = timeReply(agent, length, agent.call(operations.read, { path, offset, length }, options));
   parts.catch(() => {});
   return [parts];
 }
