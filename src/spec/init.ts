@@ -24,7 +24,8 @@ const CONDA = 'conda=$(command -v micromamba || command -v mamba || command -v c
 
 /** A sortie.yaml for the project in `folder`. */
 export function describeProject(folder: string): { text: string; kind: ProjectKind } {
-  const environment = uvProject(folder) ?? condaProject(folder) ?? pipProject(folder) ?? npmProject(folder);
+  const environment =
+    uvProject(folder) ?? condaProject(folder) ?? pipProject(folder) ?? npmProject(folder) ?? pyproject(folder);
   if (environment) return { kind: environment.kind, text: jobFileText(environment) };
   return { kind: 'none', text: `${HEADER}# setup: make                        # once a run, before the command\n` };
 }
@@ -71,6 +72,40 @@ function pipProject(folder: string): Environment | undefined {
     inputs: [...withIncluded(folder, 'requirements.txt'), ...metadata],
     activate: [VENV, pythonPath(folder)],
   };
+}
+
+/** A pyproject.toml with no lock file and no requirements.txt. */
+function pyproject(folder: string): Environment | undefined {
+  if (!existsSync(join(folder, 'pyproject.toml'))) return undefined;
+  const install = pyprojectInstall(readProjectFile(folder, 'pyproject.toml'));
+  if (!install) return undefined;
+  return {
+    kind: 'pip',
+    setup: ['python3 -m venv "$SORTIE_ENV"', ...install],
+    inputs: existing(folder, 'pyproject.toml', 'poetry.lock', 'setup.py', 'setup.cfg'),
+    activate: [VENV, pythonPath(folder)],
+  };
+}
+
+/** Nothing for a file that only holds the settings of tools. */
+function pyprojectInstall(toml: string): string[] | undefined {
+  const hasTable = (name: string) => new RegExp(`^\\s*\\[\\s*${name}\\s*[.\\]]`, 'm').test(toml);
+  if (hasTable('tool\\.poetry\\.dependencies')) return [VENV, 'poetry install --no-root --no-interaction'];
+  const editable = ['"$SORTIE_ENV/bin/pip" install -e .'];
+  if (!hasTable('project')) return hasTable('build-system') ? editable : undefined;
+  // Only the project's build backend can make its commands, or work out dependencies that are not listed.
+  const hasCommands = hasTable('build-system') && hasTable('project\\.scripts');
+  if (hasCommands || /^\s*dynamic\s*=\s*\[[^\]]*["']dependencies["']/m.test(toml)) return editable;
+  // pip cannot install only the dependencies, and a folder of scripts is no package that it could build.
+  return [
+    `"$SORTIE_ENV/bin/python" >"$SORTIE_ENV/requirements.txt" <<'END'`,
+    'try: import tomllib',
+    'except ImportError: from pip._vendor import tomli as tomllib',
+    'project = tomllib.loads(open("pyproject.toml", encoding="utf-8-sig").read())["project"]',
+    'print(*project.get("dependencies", []), sep="\\n")',
+    'END',
+    '"$SORTIE_ENV/bin/pip" install -r "$SORTIE_ENV/requirements.txt"',
+  ];
 }
 
 function npmProject(folder: string): Environment | undefined {
