@@ -71,6 +71,10 @@ const DELETED_RESERVATION = /^Reservation \S+ was deleted/;
  */
 export function explainPending(reason: string, facts?: Facts, job: Request = {}, never = 'It can never start'): string {
   const code = codeOf(reason);
+  // Slurm's reason is about one of the job's partitions, and another may take the job.
+  if (job.partition?.includes(',') && dependsOnPartition(code, facts, job)) {
+    return `Waiting in the partitions ${listPhrase(job.partition.split(','))}; for one of them, Slurm gives the reason "${code}".`;
+  }
   const limit = readLimitReason(code);
   if (limit) return explainLimit(limit, facts, job, never);
   if (Object.hasOwn(NEVER, code)) return `${never}: ${NEVER[code]}${partitionLimits(code, facts, job)}.`;
@@ -86,6 +90,19 @@ export function explainPending(reason: string, facts?: Facts, job: Request = {},
   if (/\bheld\b/i.test(code))
     return `Held (${code}): it will not start until it is released with \`scontrol release\`.`;
   return `Waiting; Slurm gives the reason "${code}".`;
+}
+
+/** Whether the reason would rule the job out, if it held for all of the job's partitions. */
+function dependsOnPartition(code: string, facts: Facts | undefined, job: Request): boolean {
+  if (/^(DependencyNeverSatisfied|ReservationDeleted|DeadLine)$/.test(code)) return false;
+  const limit = readLimitReason(code);
+  return (
+    neverStarts(code) || /^Partition/.test(code) || Boolean(limit && facts && limitBelowRequest(limit, facts, job))
+  );
+}
+
+function limitBelowRequest(reason: LimitReason, facts: Facts, job: Request) {
+  return limitsMatching(reason, facts, job).find((limit) => demandsOf(job).every((each) => exceedsAlone(each, limit)));
 }
 
 /** Whether facts about the cluster would add to the explanation. */
@@ -110,7 +127,7 @@ function codeOf(reason: string): string {
 
 function explainLimit(reason: LimitReason, facts: Facts | undefined, job: Request, never: string): string {
   const limits = facts ? limitsMatching(reason, facts, job) : [];
-  const tooSmall = limits.find((limit) => demandsOf(job).every((demand) => exceedsAlone(demand, limit)));
+  const tooSmall = facts && limitBelowRequest(reason, facts, job);
   const limit = tooSmall ?? limits[0];
   const rule = limit ? limitPhrase(limit) : reasonPhrase(reason);
   if (isPerJob(reason) || tooSmall) return `${never}: ${rule}.`;

@@ -54,3 +54,13 @@ test('asks for figures only where they add something', () => {
   const reasons = ['Priority', 'Resources', 'AssocGrpGRES', 'PartitionTimeLimit', 'MaxPoweredUpNodes'];
   expect(reasons.filter(needsFigures)).toEqual(['AssocGrpGRES', 'PartitionTimeLimit']);
 });
+
+test.each(['PartitionTimeLimit', 'PartitionConfig', 'QOSMaxWallDurationPerJobLimit', 'PartitionDown'])(
+  '%s does not rule out a job that is queued in several partitions',
+  (reason) => {
+    expect(explainPending(reason, undefined, { partition: 'gpu' })).toMatch(/never|will not start/);
+    expect(explainPending(reason, undefined, { partition: 'main,gpu' })).toMatch(
+      /^Waiting in the partitions main, gpu/,
+    );
+  },
+);
