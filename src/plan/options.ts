@@ -1,5 +1,7 @@
 // The arguments of sbatch. What the job does not state is not sent.
 import type { JobSpec, ResourceSpec } from '../spec/resolved.js';
+import { COUNT_OPTIONS } from '../spec/sbatch/count-options.js';
+import { gpuCounts, rankCounts } from './counts.js';
 import { ranksPerNode } from './fit.js';
 
 export interface SiteQuirks {
@@ -21,7 +23,7 @@ export function sbatchOptions(job: JobSpec, isAllocation: boolean, quirks: SiteQ
     ...requeue,
   ]);
   const ofScript = (job.script?.components ?? []).map(userOptions);
-  return [...first, ...userOptions(job.sbatch), ...[...others, ...ofScript].flatMap((options) => [':', ...options])];
+  return [...first, ...userOptions(job.sbatch), ...[...others, ...ofScript].flatMap((each) => [':', ...each])];
 }
 
 function requeueOptions(job: JobSpec, isAllocation: boolean): string[] {
@@ -45,15 +47,16 @@ export function componentsOf(job: JobSpec): ResourceSpec[] {
 function resourceOptions(resources: ResourceSpec, job: JobSpec, quirks: SiteQuirks): string[] {
   const { nodes, cpus, partition, features } = resources;
   const ranks = ranksPerNode(resources);
-  const statesTasks = job.script || Object.keys(job.sbatch).some((name) => name.startsWith('ntasks'));
+  const gpus = gpuCounts(resources, job.sbatch);
+  const mustShareNode = ranks > 1 || 'gpus' in gpus;
   const constraint = features?.map((each) => (features.length > 1 && each.includes('|') ? `(${each})` : each));
   return [
-    // Without a number of nodes, Slurm may spread the ranks over several.
-    ...option('nodes', nodes ?? (ranks > 1 && !job.sbatch.nodes ? 1 : undefined)),
-    ...option('ntasks-per-node', ranks > 1 || (!statesTasks && (nodes ?? 1) > 1) ? ranks : undefined),
+    // Without a number of nodes, Slurm may spread the ranks or the GPUs over several.
+    ...option('nodes', nodes ?? (mustShareNode && !job.sbatch.nodes ? 1 : undefined)),
+    ...options(rankCounts(resources, job)),
     ...option('cpus-per-task', cpus),
     ...memoryOption(resources, quirks),
-    ...option('gres', gresOf(resources)),
+    ...options(gpus),
     ...option('partition', partition),
     ...option('constraint', constraint?.join('&') || undefined),
     // A component that names no nodes to exclude would take the list of the one before.
@@ -70,11 +73,6 @@ function memoryOption(resources: ResourceSpec, { memoryPerCpu }: SiteQuirks): st
   return option('mem-per-cpu', `${Math.ceil(Number(memoryMb) / cpusPerNode)}M`);
 }
 
-export function gresOf({ gpus }: ResourceSpec): string | undefined {
-  const [gpu] = gpus ?? [];
-  return gpu && ['gpu', gpu.type, gpu.count].filter((part) => part !== undefined).join(':');
-}
-
 /** The value of --time: whole minutes, rounded up. */
 export function timeLimit(seconds: number | undefined): string | undefined {
   if (seconds === undefined) return undefined;
@@ -85,5 +83,10 @@ export function timeLimit(seconds: number | undefined): string | undefined {
 export const option = (name: string, value: string | number | undefined): string[] =>
   value === undefined ? [] : [`--${name}=${value}`];
 
-const userOptions = (options: Record<string, string | true>): string[] =>
-  Object.entries(options).map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
+export const options = (values: Record<string, string | number>): string[] =>
+  Object.entries(values).flatMap(([name, value]) => option(name, value));
+
+const userOptions = (values: Record<string, string | true>): string[] =>
+  Object.entries(values)
+    .filter(([name, value]) => value !== true || !COUNT_OPTIONS.includes(name))
+    .map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));

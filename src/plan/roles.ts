@@ -6,8 +6,9 @@ import type { RoleLine } from '../protocol/plan.js';
 import type { CommandSpec } from '../spec/keys/command.js';
 import { groupVariable } from '../spec/resolve/groups.js';
 import type { GroupSpec, JobSpec, ResourceSpec } from '../spec/resolved.js';
+import { avoidsGres, gpuCounts, stepGpuCounts } from './counts.js';
 import { ranksPerNode } from './fit.js';
-import { gresOf, isHeterogeneous, option, timeLimit } from './options.js';
+import { isHeterogeneous, option, options, timeLimit } from './options.js';
 import type { RoleSummary } from './records.js';
 
 export interface Role extends RoleSummary {
@@ -27,7 +28,7 @@ const LAST_PORT = 65_535;
 export function rolesOf(job: JobSpec, mode: LaunchMode): Role[] {
   if (job.groups.length > 0) return groupRoles(job, mode);
   const nodes = job.nodes ?? 1;
-  if (mode === 'allocation') return [holdingRole(nodes)];
+  if (mode === 'allocation') return [holdingRole(nodes, job)];
 
   const command = job.script ? { words: job.script.args } : job.run;
   if (mode === 'inside') return [srunRole(MAIN, job, optionsInsideAllocation(job), command)];
@@ -41,8 +42,10 @@ function groupRoles(job: JobSpec, mode: LaunchMode): Role[] {
   let firstNode = 0;
   for (const [position, group] of job.groups.entries()) {
     checkGroup(group);
-    const options = [...stepOptions(group), '--overlap', ...(heterogeneous ? [`--het-group=${position}`] : [])];
-    const role = { ...srunRole(group.name, group, options, group.run), log: `log.${group.name}` };
+    // srun would otherwise ask for the whole job's total of GPUs on this group's nodes.
+    const gpus = option('gpus', gpuCounts(group, job.sbatch).gpus);
+    const srun = [...stepOptions(group), ...gpus, '--overlap', ...(heterogeneous ? [`--het-group=${position}`] : [])];
+    const role = { ...srunRole(group.name, group, srun, group.run), log: `log.${group.name}` };
     role.lines.push(
       heterogeneous ? ['component', position] : ['first_node', firstNode],
       ['port', group.port],
@@ -85,17 +88,19 @@ function batchShellRole(name: string, command: CommandSpec | undefined, ...lines
 }
 
 /** One process for each rank, on every node. */
-function srunRole(name: string, resources: ResourceSpec, options: string[], command?: CommandSpec): Role {
+function srunRole(name: string, resources: ResourceSpec, more: string[], command?: CommandSpec): Role {
   const nodes = resources.nodes ?? 1;
   const ranks = ranksPerNode(resources);
   const count = nodes * ranks;
-  const srun = [...layoutOptions(nodes, ranks), ...options];
+  const srun = [...layoutOptions(nodes, ranks), ...more];
   return { name, nodes, count, log: count > 1 ? 'log.rank' : 'log', srun, command, lines: [['per_node', ranks]] };
 }
 
 /** Runs nothing, and leaves the nodes' resources to the steps that come later. */
-function holdingRole(nodes: number): Role {
-  const srun = nodes > 1 ? [...layoutOptions(nodes, 1), '--overlap', '--gres=none', '--mpi=none'] : [];
+function holdingRole(nodes: number, job: JobSpec): Role {
+  // Slurm refuses it next to the --gpus-per-node that srun takes from the job.
+  const noGpus = avoidsGres(job.sbatch) ? [] : ['--gres=none'];
+  const srun = nodes > 1 ? [...layoutOptions(nodes, 1), '--overlap', ...noGpus, '--mpi=none'] : [];
   return { ...batchShellRole(MAIN, undefined, ['holds', true]), nodes, count: nodes, srun };
 }
 
@@ -110,8 +115,13 @@ function stepOptions({ cpus, mpi }: ResourceSpec): string[] {
 
 function optionsInsideAllocation(job: JobSpec): string[] {
   const time = Number.isFinite(job.timeSeconds) ? timeLimit(job.timeSeconds) : undefined;
-  const gres = gresOf(job) ?? 'none';
-  return ['--exact', `--gres=${gres}`, `--job-name=${job.name}`, ...option('time', time), ...option('mpi', job.mpi)];
+  return [
+    '--exact',
+    ...options(stepGpuCounts(job)),
+    `--job-name=${job.name}`,
+    ...option('time', time),
+    ...option('mpi', job.mpi),
+  ];
 }
 
 /** Variables as `NAME=VALUE`. */

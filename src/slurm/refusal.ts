@@ -1,5 +1,5 @@
 import type { SortieError } from '../core/errors.js';
-import { demandsOf, exceedsAlone } from './demand.js';
+import { demandsOf, exceedsAlone, type Request } from './demand.js';
 import { type Facts, findQos, partitionsFor } from './facts.js';
 import { explainPartition, obstacleIn, unknownName, whyImpossible } from './impossible.js';
 import { limitHint, limitPhrase, limitsMatching, readLimitReason, reasonPhrase } from './limit-reasons.js';
@@ -36,19 +36,51 @@ export function explainRefusal(refusal: Refusal): SortieError {
     .filter(Boolean);
   const text = lines.join(' ');
   const isReason = lines.length === 1 && neverStarts(text);
+  const advice = isReason ? [] : lines.filter((line) => !STOCK_LINE.test(line));
+  const spelling = spellingHint(advice.join(' '), refusal.request);
   for (const [pattern, explain] of EXPLAINERS) {
     const error = pattern.test(text) ? explain({ ...refusal, text }) : undefined;
     if (!error) continue;
-    const advice = isReason ? [] : lines.filter((line) => !STOCK_LINE.test(line));
-    return advice.length > 0 ? refused(`${error.message} Slurm says: ${advice.join(' ')}`, error.hint ?? '') : error;
+    if (advice.length === 0) return error;
+    return refused(
+      `${error.message} Slurm says: ${advice.join(' ')}`,
+      [error.hint, spelling].filter(Boolean).join(' '),
+    );
   }
   const hint = '`sortie partitions` and `sortie nodes` show what the cluster offers; --dry-run shows what is sent.';
   if (isReason) {
     const { facts, request, cluster } = refusal;
     return refused(explainPending(text, facts, request, `The job can never start on ${cluster}`), hint);
   }
+  // A filter may answer with one of Slurm's own errors, and no words of its own.
+  const guess = spellingHint(text, refusal.request);
   const said = text.replace('Batch job submission failed: ', '') || 'it gave no reason.';
-  return refused(`Slurm on ${refusal.cluster} refused the job: ${said}`, hint);
+  return refused(
+    `Slurm on ${refusal.cluster} refused the job: ${said}`,
+    spelling ?? (guess ? `${hint} ${guess}` : hint),
+  );
+}
+
+/** Some sites' filters accept only other options than those that sortie sends for GPUs and ranks. */
+function spellingHint(complaint: string, request: Request): string | undefined {
+  const [{ nodes = 1, gpus = undefined } = {}] = demandsOf(request);
+  const options: [name: string, value: string | number][] = [];
+  if (gpus && /gres|--gpus/i.test(complaint)) {
+    const name = /--(gpus-per-(node|task))/.exec(complaint)?.[1];
+    const isAskedFor = name && !/--gpus(?![\w-])/.test(complaint);
+    const count = isAskedFor ? gpus.count : gpus.count * nodes;
+    if (isAskedFor && name === 'gpus-per-task') options.push([name, 'true']);
+    else options.push([isAskedFor ? name : 'gpus', gpus.type ? `${gpus.type}:${count}` : count]);
+  }
+  if (/ntasks|num_tasks|number of tasks|task count|(^|\s)-n\b/i.test(complaint)) {
+    const ranks = request.ranks === 'gpus' ? (gpus?.count ?? 1) : (request.ranks ?? 1);
+    const isPerNode = /ntasks-per-node/.test(complaint) && !/ntasks(?!-)/.test(complaint);
+    options.push(isPerNode ? ['ntasks-per-node', ranks] : ['ntasks', ranks * nodes]);
+  }
+  if (options.length === 0) return undefined;
+  const flags = options.map(([name, value]) => `--sbatch ${name}=${value}`).join(' ');
+  const defaults = options.map(([name]) => `${name}: true`).join(', ');
+  return `If the site wants other options, add ${flags}. For every job, put \`sbatch: {${defaults}}\` in the cluster's \`defaults\`.`;
 }
 
 function explainRequest(refusal: Refusal): SortieError | undefined {

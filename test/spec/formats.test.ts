@@ -248,3 +248,47 @@ run: srun train
     });
   });
 });
+
+describe("other tools' newer keys", () => {
+  const oumi = (cloud, resources) => specOfText(`run: "true"\nresources: {cloud: ${cloud}, ${resources}}`);
+
+  test("Oumi's image_id_map gives the container of the job's region, or the only one", async () => {
+    const reference = async (resources) => (await oumi('aws', resources)).image;
+    const python = { kind: 'registry', reference: 'docker://python:3' };
+    expect(await reference('image_id_map: {a: "docker:python:3", b: "docker:python:3"}')).toEqual(python);
+    expect(await reference('region: b, image_id_map: {a: "docker:x", b: "docker:python:3"}')).toEqual(python);
+    expect(await reference('image_id: "docker:python:3", image_id_map: {a: "docker:x"}')).toEqual(python);
+    const differing = oumi('aws', 'image_id_map: {a: "docker:x", b: "docker:y"}');
+    expect(await refusal(differing)).toMatch(/job.yaml:2:.*different containers/);
+  });
+
+  test.each(['aws', 'slurm'])(
+    "on %s, Oumi's config_overrides count for Slurm, and the rest is named",
+    async (cloud) => {
+      const overrides = '{slurm: {sbatch_options: {time: "2:00:00"}}, kubernetes: {pod_config: {}}}';
+      const spec = await oumi(cloud, `image_id_map: {a: ami-1}, config_overrides: ${overrides}`);
+      expect([spec.timeSeconds, spec.image]).toEqual([7200, undefined]);
+      expect(spec.notes.join()).toContain('config_overrides.kubernetes');
+      expect(spec.notes.join()).toContain('image_id_map');
+    },
+  );
+
+  test("SkyPilot's managed secrets are secrets, but cannot be files", async () => {
+    const spec = await specOfText(
+      'run: "true"\nsecrets: {"secrets:A": null}\nmanaged_secrets: [B, workspace.C, {D: {}}]',
+    );
+    expect(spec.secrets).toEqual(['A', 'B', 'C', 'D']);
+    expect(spec.notes.join()).toContain('your environment');
+    const asFile = specOfText('run: "true"\nmanaged_secrets: [{KEY: {mount_path: ~/.ssh/id}}]');
+    expect(await refusal(asFile)).toMatch(/job.yaml:2:.*cannot mount a secret/);
+  });
+
+  test('the options of Slurm 26.05 are read, and older abbreviations keep their meaning', async () => {
+    const script = (line) => specOfText(`#!/bin/bash\n#SBATCH ${line}\n`, { file: 'job.sh' });
+    const spec = await script('--container-type enroot --mem-update 10@5 --resources r:1 --requeue=expedite --res a');
+    const expected = { 'container-type': 'enroot', 'mem-update': '10@5', resources: 'r:1', requeue: 'expedite' };
+    expect(spec.sbatch).toEqual({ ...expected, reservation: 'a' });
+    expect((await script('--requeue --hold')).sbatch).toEqual({ requeue: true, hold: true });
+    expect(await refusal(script('--external'))).toMatch(/cannot honour --external/);
+  });
+});

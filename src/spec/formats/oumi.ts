@@ -1,7 +1,7 @@
 import { mergeJobs } from '../resolve/merge.js';
 import type { YamlDocument } from '../text/yaml.js';
 import type { Job } from '../types.js';
-import { isMap } from '../validation/plain-data.js';
+import { isBlank, isMap } from '../validation/plain-data.js';
 import { integer, line, literal } from '../validation/scalars.js';
 import { SourceLocation } from '../validation/source-location.js';
 import { type Conversion, shellQuote } from './conversion.js';
@@ -10,8 +10,8 @@ import { keysShape } from './loose-shapes.js';
 import { readMounts, readVariables, readWorkdir, redirectAbsoluteMounts } from './mounts.js';
 import homeText from './oumi-home.sh';
 import { scriptJob } from './sbatch.js';
-import { convertResources } from './sky-resources.js';
-import { convertTask, paragraphs } from './skypilot.js';
+import { convertResources, imageByRegion } from './sky-resources.js';
+import { convertConfig, convertTask, paragraphs } from './skypilot.js';
 
 const oumiJobShape = keysShape(
   'name user working_dir num_nodes resources envs file_mounts storage_mounts setup run'.split(' '),
@@ -29,7 +29,20 @@ export function convertOumi({ value, origin }: YamlDocument, conversion: Convers
   }
   const cloud = isMap(oumi.resources) ? (oumi.resources.cloud ?? 'slurm') : 'slurm';
   const own = OWN_CLOUDS.test(line.read(cloud, where.at('resources', 'cloud')));
-  return own ? asScript(oumi, where, conversion) : convertTask(oumi, where, conversion, 'working_dir');
+  return own ? asScript(oumi, where, conversion) : asTask(oumi, where, conversion);
+}
+
+/** Two of the resources are Oumi's own names for SkyPilot's `image_id` and `config`. */
+function asTask(oumi: Record<string, unknown>, where: SourceLocation, conversion: Conversion): Job {
+  const { image_id_map: images, config_overrides: overrides, ...resources } = oumi.resources as Record<string, unknown>;
+  const here = where.at('resources');
+  const config = convertConfig(overrides, here.at('config_overrides'), conversion, 'config_overrides');
+  if (!isBlank(images) && isBlank(resources.image_id)) {
+    resources.image_id = imageByRegion(images, here.at('image_id_map'), conversion, resources.region);
+  } else if (!isBlank(images)) {
+    conversion.note(here.at('image_id_map'), 'As in Oumi, image_id overrides this.');
+  }
+  return mergeJobs(config, convertTask({ ...oumi, resources }, where, conversion, 'working_dir'));
 }
 
 /** `setup` and then `run` in one shell, once, with the #SBATCH lines of both. */
@@ -51,12 +64,16 @@ function asScript(oumi: Record<string, unknown>, where: SourceLocation, conversi
   const parts = [splitHeader(setup, where.at('setup')), splitHeader(run, where.at('run'))];
   const script = scriptJob(text, parts.flat(), conversion);
 
-  const { cloud, region, zone, image_id, ...asked } = isMap(oumi.resources)
+  const { cloud, region, zone, image_id, image_id_map, config_overrides, ...asked } = isMap(oumi.resources)
     ? oumi.resources
     : ({} as Record<string, unknown>);
-  for (const [key, each] of Object.entries({ region, zone, image_id })) if (each !== undefined) conversion.skip(key);
+  for (const [key, each] of Object.entries({ region, zone, image_id, image_id_map })) {
+    if (!isBlank(each)) conversion.skip(key);
+  }
+  const overrides = where.at('resources', 'config_overrides');
+  const config = convertConfig(config_overrides, overrides, conversion, 'config_overrides');
   // Oumi passes these on sbatch's command line, where they override the directives.
-  const { script: batch, ...keys } = mergeJobs(script, {
+  const { script: batch, ...keys } = mergeJobs(mergeJobs(script, config), {
     ...convertResources(asked, where.at('resources'), conversion),
     ...(oumi.name !== undefined && { name: line.read(oumi.name, where.at('name')) }),
     ...(oumi.num_nodes !== undefined && { nodes: integer(1, 1_000_000).read(oumi.num_nodes, where.at('num_nodes')) }),

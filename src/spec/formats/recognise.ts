@@ -29,6 +29,7 @@ const SKY_KEYS = [
   'volumes',
   'config',
   'eventcallback',
+  'managedsecrets',
 ];
 const SHARED_KEYS = ['name', 'workdir', 'setup', 'run', 'secrets'];
 
@@ -83,6 +84,7 @@ function yamlFormat(documents: YamlDocument[]): 'sortie' | 'skypilot' | 'oumi' {
   const { resources, setup, run, workdir } = maps[0] ?? {};
   const directives = [setup, run].some((text) => typeof text === 'string' && /^#SBATCH/m.test(text));
   if (isMap(resources) && resources.cloud && (countOf(OUMI_KEYS) || (directives && !workdir))) return 'oumi';
+  if (isMap(resources) && ('image_id_map' in resources || 'config_overrides' in resources)) return 'oumi';
   if (countOf(OUMI_KEYS)) return resources ? 'oumi' : 'sortie';
   return 'skypilot';
 }

@@ -113,6 +113,21 @@ function accelerators(value: unknown, where: SourceLocation, conversion: Convers
   return gpus.length > 1 ? gpus : gpus[0];
 }
 
+/** Oumi's `image_id_map`, from regions to images. Slurm has no regions, so the containers in it must agree. */
+export function imageByRegion(value: unknown, where: SourceLocation, conversion: Conversion, region: unknown) {
+  const images = map(line).read(value, where);
+  const own = typeof region === 'string' && images[region];
+  const containers = new Set((own ? [own] : Object.values(images)).filter((id) => id.startsWith('docker:')));
+  if (containers.size > 1) {
+    const hint = 'Name the one to use as image_id.';
+    conversion.refuse(where, 'The regions have different containers.', hint, { image_id_map: value });
+    return undefined;
+  }
+  const [container] = containers;
+  if (!container) conversion.skip('image_id_map');
+  return container;
+}
+
 function image(value: unknown, where: SourceLocation, conversion: Conversion): string | undefined {
   const read = either({ scalar: line, map: map(line) }).read(value, where);
   const ids =

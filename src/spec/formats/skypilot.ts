@@ -2,7 +2,7 @@ import { mergeJobs } from '../resolve/merge.js';
 import { sbatchShape } from '../sbatch/option-shape.js';
 import type { YamlDocument } from '../text/yaml.js';
 import type { Job } from '../types.js';
-import { map, oneOrMore } from '../validation/collections.js';
+import { list, map, object, oneOrMore } from '../validation/collections.js';
 import { isBlank, isMap } from '../validation/plain-data.js';
 import { integer, line, literal } from '../validation/scalars.js';
 import { SourceLocation } from '../validation/source-location.js';
@@ -26,7 +26,7 @@ const UNSUPPORTED: Record<string, string> = {
 };
 const SKIPPED = ['experimental', 'inputs', 'outputs'];
 const taskShape = keysShape([
-  ...'name workdir num_nodes resources envs secrets file_mounts setup run config'.split(' '),
+  ...'name workdir num_nodes resources envs secrets managed_secrets file_mounts setup run config'.split(' '),
   ...Object.keys(UNSUPPORTED),
   ...SKIPPED,
 ]);
@@ -87,7 +87,13 @@ export function convertTask(
     });
   }
   const { given: env, wanted } = readVariables(task.envs, where.at('envs'));
-  const secrets = [...wanted, ...readSecrets(task.secrets, where.at('secrets'), conversion)];
+  const secrets = [
+    ...new Set([
+      ...wanted,
+      ...readSecrets(task.secrets, where.at('secrets'), conversion),
+      ...readManagedSecrets(task.managed_secrets, where.at('managed_secrets'), conversion),
+    ]),
+  ];
   const resources = mergeJobs(
     convertConfig(task.config, where.at('config'), conversion),
     convertResources(task.resources, where.at('resources'), conversion),
@@ -129,23 +135,44 @@ export function convertTask(
 }
 
 function readSecrets(value: unknown, where: SourceLocation, conversion: Conversion): string[] {
-  if (Array.isArray(value))
-    return oneOrMore(line)
-      .read(value, where)
-      .map((name) => name.replace(/^secrets:(\w+\.)?/, ''));
-  const { given, wanted } = readVariables(value, where);
+  if (Array.isArray(value)) return oneOrMore(line).read(value, where).map(secretName);
+  const named = isMap(value) && Object.entries(value).map(([name, each]) => [secretName(name), each]);
+  const { given, wanted } = readVariables(named ? Object.fromEntries(named) : value, where);
   Object.assign(conversion.secretValues, given);
   return [...Object.keys(given), ...wanted];
 }
 
-function convertConfig(value: unknown, where: SourceLocation, conversion: Conversion): Job {
+/** SkyPilot takes these from its server's store. Here their values come from the user, as any secret's do. */
+function readManagedSecrets(value: unknown, where: SourceLocation, conversion: Conversion): string[] {
+  if (isBlank(value)) return [];
+  const entries = list(anything).read(value, where);
+  const names = entries.flatMap((entry, index) => {
+    if (!isMap(entry)) return [line.read(entry, where.at(index))];
+    return Object.entries(entry).flatMap(([name, options]) => {
+      const here = where.at(index, name);
+      if (isBlank(options) || !object({ mount_path: line }).read(options, here).mount_path) return [name];
+      const hint = 'List its name alone, and write the variable to a file in `run`.';
+      conversion.refuse(here, 'sortie cannot mount a secret as a file.', hint, { managed_secrets: [entry] });
+      return [];
+    });
+  });
+  if (names.length > 0)
+    conversion.note(where, 'Their values come from your environment or --dotenv, not from SkyPilot.');
+  return names.map(secretName);
+}
+
+/** Without the prefix and the scope, as in `secrets:workspace.HF_TOKEN`. */
+const secretName = (reference: string) => reference.replace(/^(secrets:)?(\w+\.)?/, '');
+
+/** `key` is what the file calls these settings. */
+export function convertConfig(value: unknown, where: SourceLocation, conversion: Conversion, key = 'config'): Job {
   const entries = (section: unknown, here: SourceLocation) =>
     isBlank(section) ? {} : map(anything).read(section, here);
   const { slurm, hooks, ...clouds } = entries(value, where);
   const { sbatch_options: typed, ...others } = entries(slurm, where.at('slurm'));
-  for (const key of [...Object.keys(clouds), ...Object.keys(others).map((each) => `slurm.${each}`)])
-    conversion.skip(`config.${key}`);
-  if (hooks) conversion.refuse(where.at('hooks'), 'sortie has no hooks.', 'Use trap in run.', { config: { hooks } });
+  for (const name of [...Object.keys(clouds), ...Object.keys(others).map((each) => `slurm.${each}`)])
+    conversion.skip(`${key}.${name}`);
+  if (hooks) conversion.refuse(where.at('hooks'), 'sortie has no hooks.', 'Use trap in run.', { [key]: { hooks } });
   const here = where.at('slurm', 'sbatch_options');
   const stated = Object.entries(entries(typed, here)).filter(([, each]) => !isBlank(each));
   const options: Directives = new Map();

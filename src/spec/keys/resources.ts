@@ -119,7 +119,7 @@ export const RESOURCE_KEYS = {
 };
 
 /** `2`, `a100` or `a100:2`. */
-function parseGpus(text: string): GpuRequest {
+export function parseGpus(text: string): GpuRequest {
   const typed = text.trim().replace(/^gpu:/i, '');
   if (/^\d{1,3}$/.test(typed)) return { count: Number(typed) };
   const [, type, count = '1'] = /^(\w[\w.+-]*)(?: *: *(\d{1,3}))?$/.exec(typed) ?? [];

@@ -4,6 +4,7 @@ import type { Job } from '../job-types.js';
 import type { JobKey } from '../keys/declaration.js';
 import { longForm } from '../keys/declaration.js';
 import { JOB_KEY_LIST, JOB_KEYS, keysWith } from '../keys/index.js';
+import { COUNT_OPTIONS, GPU_OPTIONS, RANK_OPTIONS } from '../sbatch/count-options.js';
 import { keyOfOption, withoutGpus } from '../sbatch/overlap.js';
 import { isMap, mapValues } from '../validation/plain-data.js';
 
@@ -12,7 +13,7 @@ export const WHOLE_RUN_KEYS = keysWith('wholeRunOnly');
 
 /** `base` with `changes` on top. */
 export function mergeJobs(base: Job, changes: Job): Job {
-  const merged: Record<string, unknown> = { ...withoutSuperseded(base, changes) };
+  const merged: Record<string, unknown> = { ...withoutSuperseded(withOpenCounts(base, changes), changes) };
   if (base.jobs && !changes.jobs) merged.jobs = mapValues(base.jobs, (job) => overridePipelineJob(job, changes));
   for (const [name, value] of Object.entries(changes)) {
     if (value !== undefined) merged[name] = mergeValues(JOB_KEYS[name as keyof Job], merged[name], value);
@@ -32,6 +33,36 @@ function mergeValues(key: JobKey | undefined, lowerValue: unknown, upperValue: u
   if (!isMap(lower) || !isMap(upper)) return upperValue;
   if (key.merge === 'entries') return { ...lower, ...upper };
   return { ...lower, ...mapValues(upper, (part, name) => mergeJobs((lower[name] ?? {}) as Job, part as Job)) };
+}
+
+/**
+ * A site may accept only one of sbatch's count options, which is why `base` has it. So where `changes` has other numbers,
+ * the option stays, and gets its number from them.
+ */
+function withOpenCounts(base: Job, changes: Job): Job {
+  if (!base.sbatch || base.script) return base;
+  const open = { ...base, sbatch: { ...base.sbatch } };
+  const states = (names: string[]) => names.some((name) => typeof changes.sbatch?.[name] === 'string');
+  const statesGpus = changes.gpus !== undefined || states(GPU_OPTIONS);
+  const statesRanks = changes.ranks !== undefined || states(RANK_OPTIONS);
+  const statesNodes = changes.nodes !== undefined || changes.groups || changes.script;
+  for (const [name, value] of Object.entries(base.sbatch)) {
+    if (!COUNT_OPTIONS.includes(name) || value === false) continue;
+    const key = GPU_OPTIONS.includes(name) ? 'gpus' : 'ranks';
+    if (key === 'gpus' && GPU_OPTIONS.some((other) => changes.sbatch?.[other] && !base.sbatch?.[other])) {
+      if (!statesGpus && name !== 'gpus-per-task' && value !== true) open.gpus ??= String(value);
+      delete open.sbatch[name];
+    } else if (key === 'gpus' ? statesGpus : statesRanks) {
+      open.sbatch[name] = true;
+    } else if (statesNodes && name === 'ntasks' && String(value) === '1') {
+      // Every node needs a task.
+      open.sbatch[name] = true;
+    } else if (statesNodes && name === 'gpus' && /(^|:)1$/.test(String(value))) {
+      open.gpus ??= String(value);
+      open.sbatch[name] = true;
+    }
+  }
+  return open;
 }
 
 /** Drops from `base` what `changes` says in another way. So `--memory` also overrides a script's `--mem-per-cpu`. */
@@ -63,5 +94,5 @@ function overridePipelineJob(job: Job, changes: Job): Job {
   // The job inherits these from the top level later.
   const unstated = Object.keys(changes).filter((key) => !(key in job));
   const overrides = withoutKeys(changes, [...unstated, ...WHOLE_RUN_KEYS, 'after', 'run']);
-  return mergeJobs(withoutSuperseded(job, changes), overrides);
+  return mergeJobs(withoutSuperseded(withOpenCounts(job, changes), changes), overrides);
 }

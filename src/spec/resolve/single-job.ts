@@ -6,6 +6,7 @@ import { JOB_KEYS } from '../keys/index.js';
 import type { IndependentKeys, JobSpec } from '../resolved.js';
 import { checkSbatchOptions } from '../sbatch/overlap.js';
 import type { SourceLocation } from '../validation/source-location.js';
+import { withCountsAsKeys } from './counts.js';
 import { checkHasGpusIfNeeded } from './gpu-settings.js';
 import { resolveGroups, totalNodes } from './groups.js';
 import { checkPlaceholders, expandSweep } from './sweep.js';
@@ -35,13 +36,14 @@ export async function resolveSingleJob(job: Job, where: SourceLocation, context:
 }
 
 /** Resolves every key but `sweep` and `jobs`. */
-export function resolveSettings(job: Job, where: SourceLocation, { frozen, clusters }: ResolveContext): JobSpec {
+export function resolveSettings(stated: Job, where: SourceLocation, { frozen, clusters }: ResolveContext): JobSpec {
+  const job = withCountsAsKeys(stated, where);
   const groups = resolveGroups(job, where, frozen);
   const inBoth = Object.keys(job.links ?? {}).find((path) => Object.hasOwn(job.files ?? {}, path));
   if (inBoth) throw where.at('links', inBoth).keyError(`${inBoth} is in both files and links.`, 'Keep one of them.');
 
-  const source = withoutSecretValues(job);
-  const fields = resolveKeys<IndependentKeys>(INDEPENDENT_KEYS, source, { where, frozen });
+  const source = withoutSecretValues(stated);
+  const fields = resolveKeys<IndependentKeys>(INDEPENDENT_KEYS, withoutSecretValues(job), { where, frozen });
   // With groups, each group may add the GPUs that the top level lacks.
   if (groups.length === 0) checkHasGpusIfNeeded(fields, where);
   checkSbatchOptions(job, where.at('sbatch'));

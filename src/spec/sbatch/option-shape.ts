@@ -7,6 +7,7 @@ import { scalar } from '../validation/scalars.js';
 import { refine } from '../validation/shape.js';
 import type { SourceLocation } from '../validation/source-location.js';
 import { quoted } from '../validation/source-location.js';
+import { COUNT_OPTIONS } from './count-options.js';
 import { longOptions, sbatchOptions, shortOption } from './option-table.js';
 
 const LOGS_HINT = 'Read the output with `sortie logs`, or redirect it to a file in `run`.';
@@ -26,6 +27,7 @@ export const RESERVED_OPTIONS: Record<string, string> = {
   'open-mode': "Leave it out: every attempt's log is kept.",
   array: 'Use `sweep`, and `parallel` for the number of tasks at once.',
   clusters: 'Add that cluster with `sortie cluster add`, and choose it with `cluster` or --on.',
+  external: 'Slurm runs no script for such a job. Submit it with sbatch itself.',
   help: SUBMITS_NOTHING,
   usage: SUBMITS_NOTHING,
   version: SUBMITS_NOTHING,
@@ -73,9 +75,12 @@ function readOptionValue(name: string, typed: string, where: SourceLocation): st
     throw where.error(`--${name} takes no value.`, 'Write true.');
   }
   if (/^false$/i.test(typed)) return false;
+  // It took no value in older versions of Slurm.
+  if (name === 'requeue' && /^(yes|on|no|off)$/i.test(typed)) return /^(yes|on)$/i.test(typed);
   if (!/^(true|)$/i.test(typed)) return typed;
   // A reserved option is refused later, with a better hint.
   if (takes !== 'required' || name in RESERVED_OPTIONS) return true;
+  if (COUNT_OPTIONS.includes(name) && typed) return true;
   // A comment may be empty, or the word "true".
   if (name === 'comment') return typed;
   throw where.error(`--${name} needs a value.`, 'See `man sbatch`.');

@@ -1,20 +1,21 @@
-// sbatch's options from 21.08 to 25.05, in getopt's notation: `:` takes a value, `::` may take one after `=`.
+// sbatch's options from 21.08 to 26.05, in getopt's notation: `:` takes a value, `::` may take one after `=`.
 const TABLE = `
   A/account: acctg-freq: a/array: batch: bb: bbf: b/begin: D/chdir: cluster-constraint: cluster: M/clusters: comment:
-  consolidate-segments C/constraint: container: container-id: contiguous S/core-spec: cores-per-socket: cpu-freq:
-  cpus-per-gpu: c/cpus-per-task: deadline: delay-boot: d/dependency: m/distribution: e/error: x/exclude: exclusive::
-  export: export-file: extra: B/extra-node-info: get-user-env:: gid: gpu-bind: gpu-freq: G/gpus: gpus-per-node:
-  gpus-per-socket: gpus-per-task: gres: gres-flags: h/help hint: H/hold ignore-pbs i/input: J/job-name:
-  kill-on-invalid-dep: L/licenses: mail-type: mail-user: mcs-label: mem: mem-bind: mem-per-cpu: mem-per-gpu: mincpus:
-  network: nice:: k/no-kill:: no-requeue F/nodefile: w/nodelist: N/nodes: n/ntasks: ntasks-per-core: ntasks-per-gpu:
-  ntasks-per-node: ntasks-per-socket: oom-kill-step:: open-mode: o/output: O/overcommit s/oversubscribe parsable
-  p/partition: power: prefer: priority: profile: propagate:: q/qos: Q/quiet reboot requeue reservation: resv-ports::
-  segment: signal: sockets-per-node: spread-job spread-segments stepmgr switches: tasks-per-node: test-only
-  thread-spec: threads-per-core: t/time: time-min: tmp: tres-bind: tres-per-task: uid: usage use-min-nodes v/verbose
-  V/version W/wait wait-all-nodes: wckey: wrap:`;
+  consolidate-segments C/constraint: container: container-id: container-type: contiguous S/core-spec:
+  cores-per-socket: cpu-freq: cpus-per-gpu: c/cpus-per-task: deadline: delay-boot: d/dependency: m/distribution:
+  e/error: x/exclude: exclusive:: export: export-file: external extra: B/extra-node-info: get-user-env:: gid:
+  gpu-bind: gpu-freq: G/gpus: gpus-per-node: gpus-per-socket: gpus-per-task: gres: gres-flags: h/help hint: H/hold
+  ignore-pbs i/input: J/job-name: kill-on-invalid-dep: L/licenses: mail-type: mail-user: mcs-label: mem: mem-bind:
+  mem-per-cpu: mem-per-gpu: mem-update: mincpus: network: nice:: k/no-kill:: no-requeue F/nodefile: w/nodelist:
+  N/nodes: n/ntasks: ntasks-per-core: ntasks-per-gpu: ntasks-per-node: ntasks-per-socket: oom-kill-step:: open-mode:
+  o/output: O/overcommit s/oversubscribe parsable p/partition: power: prefer: priority: profile: propagate:: q/qos:
+  Q/quiet reboot requeue:: reservation: resources: resv-ports:: segment: signal: sockets-per-node: spread-job
+  spread-segments stepmgr switches: tasks-per-node: test-only thread-spec: threads-per-core: t/time: time-min: tmp:
+  tres-bind: tres-per-task: uid: usage use-min-nodes v/verbose V/version W/wait wait-all-nodes: wckey: wrap:`;
 const SYNONYMS: Record<string, string> = { 'tasks-per-node': 'ntasks-per-node', cluster: 'clusters' };
 /** Added after 22.05. They must not make an abbreviation ambiguous that scripts already use. */
-const NEWER = /^(container-id|extra|oom-kill-step|resv-ports|.*segments?|stepmgr|tres-.*)$/;
+const NEWER =
+  /^(container-(id|type)|external|extra|mem-update|oom-kill-step|resources|resv-ports|.*segments?|stepmgr|tres-.*)$/;
 
 export interface SbatchOption {
   name: string;

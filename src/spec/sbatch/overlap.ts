@@ -4,11 +4,14 @@ import type { Job } from '../job-types.js';
 import type { JobKey } from '../keys/declaration.js';
 import { JOB_KEY_LIST, JOB_KEYS } from '../keys/index.js';
 import type { SourceLocation } from '../validation/source-location.js';
+import { COUNT_OPTIONS } from './count-options.js';
 import { RESERVED_OPTIONS } from './option-shape.js';
 
 /** The job key that speaks of the same thing as an option. */
 export function keyOfOption(name: string, value: unknown): keyof Job | undefined {
   if (name === 'gres' && withoutGpus(String(value)) === value) return undefined;
+  // It only says how the key is sent.
+  if (value === true && COUNT_OPTIONS.includes(name)) return undefined;
   const hasOption = ({ sbatchOptions = {} }: JobKey) => Object.values(sbatchOptions).flat().includes(name);
   return JOB_KEY_LIST.find(([, key]) => hasOption(key))?.[0];
 }
