@@ -23,13 +23,15 @@ interface Finding {
 
 /** Tests what sortie needs of a cluster. A check that passed may still have a hint. */
 export async function checkCluster(agent: Agent, spec: ClusterSpec, { signal }: CallOptions = {}): Promise<Check[]> {
+  const presetChecks = spec.presetNote ? [passed('preset', spec.presetNote)] : [];
   let output: string;
   try {
     output = await agent.call(operations.checkSite, { root: spec.root }, { signal });
   } catch (error) {
     if (!(error instanceof SortieError) || error.code === 'aborted' || error.code === 'closed') throw error;
     const hint = `See whether plain \`ssh ${spec.ssh?.host}\` works (VPN, key, user name), and correct the cluster's \`ssh\` in the config.`;
-    return [failed('ssh', error.message, spec.ssh && error.code === 'connection_failed' ? hint : error.hint)];
+    const ssh = failed('ssh', error.message, spec.ssh && error.code === 'connection_failed' ? hint : error.hint);
+    return [ssh, ...presetChecks];
   }
   const finding = (name: string): Finding => {
     const [, status, text = ''] = new RegExp(`^${name}\t(\\d+)\t(.*)$`, 'm').exec(output) ?? [];
@@ -50,6 +52,7 @@ export async function checkCluster(agent: Agent, spec: ClusterSpec, { signal }: 
     ...(slurm.ok ? [accountingCheck(finding('accounting'))] : []),
     rootCheck(finding('root')),
     ...scratchCheck(finding('scratch'), finding('root'), home),
+    ...presetChecks,
   ];
 }
 

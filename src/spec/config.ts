@@ -5,7 +5,7 @@ import { readCached } from './config/cache.js';
 import { readCluster, readConfig } from './config/shape.js';
 import { parseSshTarget } from './config/ssh-target.js';
 import { hasSlurm } from './local-slurm.js';
-import { PRESETS } from './presets.js';
+import { PRESETS, retirementNote } from './presets.js';
 import type { ClusterSpec } from './resolved.js';
 import { didYouMean } from './suggest.js';
 import type { ClusterConfig, SshConfig } from './types.js';
@@ -54,6 +54,7 @@ export async function resolveCluster(name: string, config: ClusterConfig): Promi
       env: { ...preset.container?.env, ...own.container?.env },
     },
     proxy: proxy === 'none' ? undefined : proxy,
+    presetNote: retirementNote(own.preset),
   };
 }
 
@@ -63,7 +64,7 @@ const withoutNone = (mounts: Record<string, string>) =>
 
 async function readPreset(preset: string): Promise<ClusterConfig> {
   const config = Object.hasOwn(PRESETS, preset)
-    ? readCluster(PRESETS[preset], objectOrigin('invalid_config', `The preset ${preset}`), CURRENT_FOLDER)
+    ? readCluster(PRESETS[preset]?.config, objectOrigin('invalid_config', `The preset ${preset}`), CURRENT_FOLDER)
     : await readCached(preset, readCluster);
   if (!config.preset) return config;
   throw new SortieError('invalid_config', `${preset}: A preset cannot have a preset of its own.`, {

@@ -49,6 +49,7 @@ export interface UnresolvedJob {
   /** The job file's name, from which the run gets its default name. */
   fileName?: string;
   frozen: boolean;
+  onNote?(text: string): void;
 }
 
 const hasCommand = (job: Job = {}) => Boolean(job.run ?? job.script ?? job.jobs ?? job.groups);
@@ -84,6 +85,7 @@ export async function readJob(input: JobInput): Promise<UnresolvedJob> {
     root: project.root,
     fileName: path && !isProjectFile && !path.startsWith('/dev/') ? basename(path) : undefined,
     frozen: input.frozen ?? false,
+    onNote,
   };
 }
 
@@ -93,6 +95,7 @@ export async function resolveJob(
   cluster: ClusterSpec,
   purpose: 'run' | 'up',
 ): Promise<JobSpec> {
+  if (cluster.presetNote) unresolved.onNote?.(cluster.presetNote);
   const origin = objectOrigin('invalid_config', `The defaults of ${cluster.name}`);
   const below = [...cluster.defaults.map((job) => ({ job, origin })), ...unresolved.files];
   const layers = [...below, dotenvLayer(unresolved, [...below, unresolved.flags]), unresolved.flags];

@@ -1,43 +1,50 @@
-import type { ClusterConfig } from './types.js';
+// The built-in presets. Each is a file in presets/, written from public documentation and not tried on its site.
+import beluga from './presets/beluga.json' with { type: 'json' };
+import cedar from './presets/cedar.json' with { type: 'json' };
+import fir from './presets/fir.json' with { type: 'json' };
+import frontier from './presets/frontier.json' with { type: 'json' };
+import graham from './presets/graham.json' with { type: 'json' };
+import killarney from './presets/killarney.json' with { type: 'json' };
+import mila from './presets/mila.json' with { type: 'json' };
+import narval from './presets/narval.json' with { type: 'json' };
+import nibi from './presets/nibi.json' with { type: 'json' };
+import perlmutter from './presets/perlmutter.json' with { type: 'json' };
+import rorqual from './presets/rorqual.json' with { type: 'json' };
+import tamia from './presets/tamia.json' with { type: 'json' };
+import trillium from './presets/trillium.json' with { type: 'json' };
+import trilliumGpu from './presets/trillium-gpu.json' with { type: 'json' };
+import vulcan from './presets/vulcan.json' with { type: 'json' };
 
-const load = (modules: string) => `if command -v module >/dev/null; then module load ${modules}; fi`;
-
-/** A cluster of the Digital Research Alliance of Canada. */
-function alliance(site: string, modules: string, rest: ClusterConfig): ClusterConfig {
-  return {
-    ssh: { host: `${site}.alliancecan.ca` },
-    prolog: load(modules),
-    container: {
-      runtime: 'apptainer',
-      mounts: { '/scratch': '/scratch/$USER' },
-      env: {
-        APPTAINER_CACHEDIR: '$SCRATCH/.apptainer',
-        APPTAINER_TMPDIR: '$SLURM_TMPDIR',
-        APPTAINER_LOCALCACHEDIR: '$SLURM_TMPDIR',
-      },
-    },
-    ...rest,
-  };
+interface Preset {
+  /** A cluster's keys, as in the user's config. They are validated when the preset is used. */
+  config: object;
+  /** Where the facts are from. */
+  sources?: string[];
+  /** The site has been retired, and this is the preset of its successor. */
+  replacedBy?: string;
 }
 
-/** Written from each site's public documentation, and not tried on the site. Names that need no mapping are left out. */
-export const PRESETS: Record<string, ClusterConfig> = {
-  mila: {
-    ssh: {
-      host: 'login.server.mila.quebec',
-      port: 2222,
-      hostKey: 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBTPCzWRkwYDr/cFb4d2uR6rFlUtqfH3MoLMXPpJHK0n',
-    },
-    prolog: load('singularity'),
-    gpus: { 'a100-80gb': 'a100l' },
-    container: {
-      runtime: 'singularity',
-      mounts: { '/scratch': '/network/scratch/${USER:0:1}/$USER' },
-      env: { SINGULARITY_TMPDIR: '$SLURM_TMPDIR', SINGULARITY_LOCALCACHEDIR: '$SLURM_TMPDIR' },
-    },
-  },
-  narval: alliance('narval', 'apptainer httpproxy', { features: { mig: 'a100mig' } }),
-  beluga: alliance('beluga', 'apptainer httpproxy', { gpus: { v100: 'tesla_v100-sxm2-16gb' } }),
-  cedar: alliance('cedar', 'apptainer', { gpus: { 'v100-32gb': 'v100l', 'p100-16gb': 'p100l' } }),
-  graham: alliance('graham', 'apptainer', { proxy: 'login' }),
+export const PRESETS: Record<string, Preset> = {
+  mila,
+  narval,
+  fir,
+  nibi,
+  rorqual,
+  trillium,
+  'trillium-gpu': trilliumGpu,
+  killarney,
+  tamia,
+  vulcan,
+  perlmutter,
+  frontier,
+  beluga,
+  cedar,
+  graham,
 };
+
+/** What to tell someone who uses the preset of a retired site. */
+export function retirementNote(preset: string | undefined): string | undefined {
+  const successor = preset && PRESETS[preset]?.replacedBy;
+  if (!successor) return undefined;
+  return `The preset ${preset} is for a cluster that has been retired. For its successor, use the preset ${successor}.`;
+}

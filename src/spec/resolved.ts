@@ -55,4 +55,6 @@ export interface ClusterSpec {
   features: Record<string, string>;
   container: NonNullable<ClusterConfig['container']>;
   proxy?: string;
+  /** Says that the preset's site has been retired. */
+  presetNote?: string;
 }

@@ -21,6 +21,7 @@ const bash = (text: string, ...flags: string[]) => ['run', ...flags, '--', 'bash
 test.concurrent.each([
   ['mila', 'load singularity'],
   ['narval', 'load apptainer httpproxy'],
+  ['fir', 'load apptainer'],
   ['beluga', 'load apptainer httpproxy'],
   ['cedar', 'load apptainer'],
   ['graham', 'load apptainer through socks5h'],
@@ -28,6 +29,7 @@ test.concurrent.each([
   const user = await newUser(lab, { cluster: { preset } });
   const { stdout, stderr } = await user.sortie(bash('echo $LOADED ${https_proxy:+through ${https_proxy%%:*}}'));
   expect(stdout, stderr).toBe(`${expected}\n`);
+  expect(stderr.includes('has been retired')).toBe(Boolean(PRESETS[preset].replacedBy));
 });
 
 test.concurrent("a lab's preset gives portable names their site's, in any letter case, and the config overrides it", async () => {
