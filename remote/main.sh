@@ -18,19 +18,26 @@ source ./lib/pipes.sh
 source ./lib/processes.sh
 source ./lib/plan.sh
 
+source ./store/ownership.sh
 source ./store/layout.sh
 source ./store/records.sh
 source ./store/claims.sh
+source ./store/succession.sh
+source ./store/starved.sh
 source ./store/packs.sh
 source ./store/partial-packs.sh
 source ./store/publish.sh
 source ./store/delete.sh
+source ./store/garbage.sh
 
 source ./slurm/queries.sh
+source ./slurm/identity.sh
 source ./slurm/control.sh
 source ./slurm/sbatch.sh
 source ./slurm/dependencies.sh
 source ./slurm/enqueue.sh
+source ./slurm/gate.sh
+source ./slurm/feed.sh
 
 source ./agent/session.sh
 source ./agent/calls.sh
@@ -92,6 +99,7 @@ source ./slurm/needs.sh
 source ./runtimes/*.sh
 
 source ./job/batch.sh
+source ./job/feeder.sh
 source ./job/supervise.sh
 source ./job/attempt.sh
 source ./job/admission.sh

@@ -44,7 +44,7 @@ op_lines() {
     # shellcheck disable=SC2206 # The patterns are sortie's own.
     files+=($pattern)
   done
-  on_files 4 grep -saH -e '' "${files[@]}"
+  on_files 5 grep -saH -Dskip -e '' "${files[@]}"
   return 0
 }
 
@@ -54,7 +54,8 @@ op_results() {
   # Patterns, so that the folders are listed and NFS looks again.
   files=(@(result.json) tasks/*/result.json)
   ((${#files[@]} > 0)) || return 0
-  find . -maxdepth 3 \( -name work -o -name env -o -name 'setup*' \) -prune -o -name result.json \
+  # A job may have made its result a link, a folder or a named pipe.
+  find -L . -maxdepth 3 \( -name work -o -name env -o -name 'setup*' \) -prune -o -name result.json -type f \
     \( -size +1024k -printf '#large %P\n' -o -exec grep -saH -e '' {} + \)
   return 0
 }
@@ -62,7 +63,7 @@ op_results() {
 op_ends() {
   local path
   for path; do
-    tail -c 8192 "$path" 2>/dev/null | tr -d '\0'
+    [[ ! -f $path ]] || tail -c 8192 "$path" 2>/dev/null | tr -d '\0'
     printf '\0'
   done
 }

@@ -3,6 +3,8 @@
 # Paths here are relative to the store, which is the working folder of every operation.
 
 RECENT_RUNS=20
+# If the index names fewer, a purge may have taken it, and this many folders are read.
+UNINDEXED_RUNS=200
 
 op_inspect() {
   local depth=$1 ref found runs=() wants_listing=''
@@ -10,8 +12,8 @@ op_inspect() {
     # A text that may be an id or a name is asked for as both. If it was an id, the name is not needed.
     [[ $ref != "name:${runs[*]: -1}" ]] || continue
     resolve_ref found "$ref"
-    # It may be an external job.
-    if ((${#found[@]} == 0)) && [[ $ref != id:* ]]; then
+    # It may be an external job, also one that has got the Slurm id of an old run.
+    if [[ $ref == slurm:* || (${#found[@]} == 0 && $ref != id:*) ]]; then
       wants_listing=1
     fi
     echo "#ref $ref ${found[*]}"
@@ -26,6 +28,10 @@ op_list() {
   case $selection in
     recent)
       find_in_index ended '^[^ ]* ended top ' "$RECENT_RUNS"
+      if ((${#ended[@]} < RECENT_RUNS)); then
+        paths=(runs/*)
+        ended+=("${paths[@]:0:UNINDEXED_RUNS}")
+      fi
       paths=(live/* "${ended[@]}")
       ;;
     all) paths=(runs/*) ;;
@@ -49,7 +55,7 @@ resolve_ref() {
   local value=${2#*:}
   set_array "$1"
   case $2 in
-    id:*) [[ ! -e runs/$value/run.json ]] || set_array "$1" "$value" ;;
+    id:*) ! is_run_folder "runs/$value" || set_array "$1" "$value" ;;
     name:*) find_newest "$1" "^$value-$RUN_ID_SUFFIX new " "$value-$RUN_ID_SUFFIX" ;;
     newest:) find_newest "$1" '^[^ ]* new top ' '*' ;;
     slurm:*) find_in_index "$1" "^[^ ]* $value " 1 ;;
@@ -62,7 +68,7 @@ find_in_index() {
   if [[ -e index ]]; then
     # tac and grep complain when this loop stops reading.
     while ((${#ids[@]} < $3)) && read -r id _; do
-      if [[ " ${ids[*]} " != *" $id "* && -e runs/$id/run.json ]]; then
+      if [[ " ${ids[*]} " != *" $id "* && -d runs/$id ]]; then
         ids+=("$id")
       fi
     done < <(tac index 2>/dev/null | grep -e "$2" 2>/dev/null)
@@ -72,13 +78,14 @@ find_in_index() {
 
 # find_newest &RUNS INDEX_PATTERN FOLDER_PATTERN
 find_newest() {
-  local indexed file newest=''
+  local indexed folder newest=''
   find_in_index indexed "$2" 1
   # The index is only a short cut: two login nodes that append at once can lose a line.
   if ((${#indexed[@]} == 0)); then
-    for file in runs/$3/run.json; do
-      if [[ -z $newest || $file -nt $newest ]]; then
-        newest=$file
+    for folder in runs/$3; do
+      # A run that has lost its header is older than any that has one.
+      if is_run_folder "$folder" && [[ -z $newest || $folder/run.json -nt $newest ]]; then
+        newest=$folder/run.json
       fi
     done
     newest=${newest#runs/}
@@ -92,7 +99,7 @@ print_report() {
   local depth=$1 wants_listing=$2 run runs
   store_with_related runs "${@:3}"
   for run in "${runs[@]}"; do
-    [[ ! -e live/$run ]] || wants_listing=1
+    [[ ! -d runs/$run ]] || store_has_ended "$run" || wants_listing=1
   done
   [[ -z $wants_listing ]] || print_listing
   print_evidence "$depth" "${runs[@]}"
@@ -107,9 +114,11 @@ print_evidence() (
   cd runs 2>/dev/null || exit 0
   for run in "${@:2}"; do
     echo "#run $run"
+    is_run_folder "$run" || continue
+    echo "#folder $run"
     [[ ! -e ../live/$run ]] || echo "#live $run"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
-    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory))
+    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory|held.*|feeding.*))
     if [[ $depth == brief && -e $run/summary && ! -e ../live/$run ]]; then
       echo "#summarised $run"
       continue
@@ -121,8 +130,9 @@ print_evidence() (
       samples+=("$run"/{,tasks/*/}attempt.*/usage.*)
     fi
   done
-  on_files 4 grep -saH -e '' "${records[@]/#/./}"
-  on_files 7 grep -saHE -m 20 -e "$SLURM_MESSAGE_PATTERN" -- "${slurm_outputs[@]/#/./}"
+  # A job can put anything in place of a file, and reading a named pipe would never end.
+  on_files 5 grep -saH -Dskip -e '' "${records[@]/#/./}"
+  on_files 8 grep -saHE -Dskip -m 20 -e "$SLURM_MESSAGE_PATTERN" -- "${slurm_outputs[@]/#/./}"
   if ((${#samples[@]} > 0)); then
     # The last line of each, in the same form as grep's. A rank may be replacing its file.
     on_files 3 tail -vn 1 "${samples[@]}" 2>/dev/null | sed -n '/^==> /{N;s/^==> \(.*\) <==\n/.\/\1:/p}'

@@ -6,7 +6,7 @@ stream_exec() {
   local run=$1 slurm_id=$2 het_group=$3 host=$4 role=$5 node_rank=$6 submission=$7 attempt=$8 task=$9
   local request_file='' feeder=feed_input words=("${@:10}")
   if [[ -n $run ]]; then
-    prepare_step request_file "$run"
+    prepare_step request_file "$run" "$slurm_id"
     keep_in_use "$run"
     feeder=feed_step
     words=("$role" "$node_rank" "$submission" "$attempt" "$task")
@@ -49,16 +49,28 @@ is_over() {
   ! store_is_live "$1" || [[ -e $CTX_STORE/runs/$1/closing ]]
 }
 
-# prepare_step &REQUEST_FILE RUN: gives the run this version of the program, which the step runs.
+# prepare_step &REQUEST_FILE RUN SLURM_ID: gives the run this version of the program, which the step runs.
 prepare_step() {
   local run_dir=$CTX_STORE/runs/$2
   if is_over "$2"; then
     fail ended "$2 is over."
   fi
+  require_own_job "$2" "$3"
   store_create
   store_link_packs _ "$run_dir/packs" ''
   set_result "$1" "$run_dir/order.$CTX_SESSION.$CTX_CALL"
   on_exit forget_request "${!1}"
+}
+
+# require_own_job RUN SLURM_ID: a step must not start in another job that has got the run's id.
+require_own_job() {
+  local job outcome
+  store_job_of job "$1" "$2"
+  slurm_check_job outcome "$job"
+  case $outcome in
+    gone) fail ended "$1 is over." ;;
+    unknown) fail slurm_unavailable "Slurm does not say whether $1 still runs." 'Try again when squeue answers.' ;;
+  esac
 }
 
 # forget_request REQUEST_FILE: in the background, so that the answer does not wait for it.

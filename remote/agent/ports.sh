@@ -7,6 +7,7 @@ stream_dial() {
   if [[ -z $node ]]; then
     pipe_through "${relay[@]}"
   else
+    [[ -z $run ]] || require_own_job "$run" "$slurm_id"
     pipe_through become_step "$slurm_id" "$het_group" "$node" --unbuffered "${relay[@]}"
   fi
 }

@@ -3,10 +3,10 @@
 # Why the store cannot be used, and what to do about it. Both are empty if it can.
 declare -g STATE_SITE_PROBLEM STATE_SITE_HINT
 
-# open_site ROOT DEBUG: the store is ROOT/CLUSTER, since two clusters may share a root. It is made only when something
-# is first written. If it exists, it is the working folder of every operation.
+# open_site ROOT DEBUG: the store is named for the cluster, since two clusters may share a root. It is made only when
+# something is first written. If it exists, it is the working folder of every operation.
 open_site() {
-  local cluster_name root_dir attention=()
+  local cluster_name root_dir store_dir attention=()
   if [[ -n $2 ]]; then
     start_trace "$CTX_PRIVATE_DIR/debug.$CTX_SESSION.log"
     (send_text trace "$HOSTNAME:$STATE_TRACE_FILE")
@@ -23,8 +23,10 @@ open_site() {
     STATE_SITE_PROBLEM="The root folder $1 uses \$$root_dir, which is not set on $HOSTNAME."
     STATE_SITE_HINT="Change the cluster's root in the config."
   else
-    enter_store "${root_dir%/}/$cluster_name"
-    attention=("$CTX_STORE"/attention/*)
+    store_locate store_dir "$root_dir" "$cluster_name"
+    enter_store "$store_dir"
+    store_find_problem STATE_SITE_PROBLEM STATE_SITE_HINT
+    [[ -n $STATE_SITE_PROBLEM ]] || attention=("$CTX_STORE"/attention/*)
   fi
   trace "store '$CTX_STORE' $STATE_SITE_PROBLEM"
 

@@ -25,19 +25,23 @@ op_facts() {
 }
 
 op_lookup() {
-  local slurm_id answer index_line
-  for slurm_id; do
+  local answer each
+  local -A runs_to_refresh=()
+  while (($# > 0)); do
+    local run=$1 slurm_id=$2
+    shift 2
     if slurm_show_job answer 5 "$slurm_id"; then
       printf '#job %s\n%s\n' "$slurm_id" "$answer"
     elif slurm_has_forgotten "$answer"; then
       echo "#forgotten $slurm_id"
-      # The run's own record may now be all the evidence there is, so no cache must hide it.
-      if index_line=$(grep -sm 1 -F " ${slurm_id%%[_+]*} ;" "$CTX_STORE/index"); then
-        refresh_run "${index_line%% *}"
-      fi
     else
       break
     fi
+    [[ -z $run ]] || runs_to_refresh[$run]=1
+  done
+  # A run's own record may now be all the evidence there is, so no cache must hide it.
+  for each in "${!runs_to_refresh[@]}"; do
+    refresh_run "$each"
   done
   return 0
 }

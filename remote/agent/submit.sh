@@ -8,11 +8,13 @@ SBATCH_PATIENCE_SECONDS=60
 commit_submit() {
   local staging_dir=$CTX_STORE/staging/$CTX_SESSION.$CTX_CALL
   local submissions=() staged_dir='' key='' ended_holder='' missing=() lacking unbuilt_run='' build_dir holder
+  local token=''
   store_create
   on_exit store_discard_staging "$staging_dir"
   while (($# > 0)); do
     case $1 in
       upload) adopt_pack "$2" "$3" ;;
+      token) token=$2 ;;
       key) key=$2 ended_holder=$3 ;;
       run)
         submissions+=("$2" "$3")
@@ -39,6 +41,7 @@ commit_submit() {
     return
   fi
 
+  claim_retries "$token" "${submissions[@]}"
   publish_submissions "$staging_dir" "${submissions[@]}"
   if [[ -n $key ]]; then
     store_claim_key holder "$key" "${submissions[0]}" "$ended_holder"
@@ -75,6 +78,28 @@ stage_file() {
   esac
 }
 
+# claim_retries TOKEN (RUN SUBMISSION)...: ends the operation if another retry, or an `rm`, has got to a run first.
+claim_retries() {
+  local token=$1 outcome claims=()
+  shift
+  while ((${2:-0} > 1)); do
+    store_claim_retry outcome "$1" "$2" "$token"
+    if [[ $outcome != claimed ]]; then
+      store_delete_files "${claims[@]}"
+    fi
+    case $outcome in
+      claimed) claims+=("$CTX_STORE/runs/$1/claim.$2") ;;
+      taken)
+        fail conflict "Another retry of $1 came first, so this one was not submitted." \
+          "sortie status $1 shows that retry. To replace it, cancel it and retry again."
+        ;;
+      removed) fail conflict "$1 was removed meanwhile, so nothing was submitted." 'Submit a new run.' ;;
+      *) exit 1 ;;
+    esac
+    shift 2
+  done
+}
+
 # publish_submissions STAGING_DIR (RUN SUBMISSION)...
 publish_submissions() {
   local staging_dir=$1 outcome
@@ -99,14 +124,12 @@ activate_submissions() {
 
 # withdraw_submissions STAGING_DIR (RUN SUBMISSION)...: takes back the whole request.
 withdraw_submissions() {
-  local staging_dir=$1 slurm_ids slurm_id
+  local staging_dir=$1 jobs
   shift
   while (($# > 0)); do
-    store_claimed_jobs slurm_ids "$CTX_STORE/runs/$1" "$2"
-    for slurm_id in "${slurm_ids[@]}"; do
-      # A job that stays finds its run gone, and leaves.
-      slurm_take_back "$slurm_id" 2>/dev/null
-    done
+    store_claimed_jobs jobs "$CTX_STORE/runs/$1" "$2"
+    # A job that stays finds its run gone, and leaves.
+    slurm_take_back "${jobs[@]}"
     store_withdraw_submission "$staging_dir" "$1" "$2"
     shift 2
   done
@@ -114,7 +137,7 @@ withdraw_submissions() {
 
 # queue_submissions STAGING_DIR (RUN SUBMISSION)...: gives the operation's reply.
 queue_submissions() {
-  local staging_dir=$1 submissions=("${@:2}") runs=() outcome complaint held_ids=() slurm_ids related_runs
+  local staging_dir=$1 submissions=("${@:2}") runs=() outcome complaint related_runs
   shift
   while (($# > 0)); do
     queue_submission outcome complaint "$1" "$2"
@@ -135,15 +158,11 @@ queue_submissions() {
         return
         ;;
     esac
-    if [[ -n ${CTX_PLAN[gate]} ]]; then
-      store_claimed_jobs slurm_ids "$CTX_STORE/runs/$1" "$2"
-      held_ids+=("${slurm_ids[@]}")
-    fi
     runs+=("$1")
     shift 2
   done
 
-  release_patiently "${held_ids[@]}"
+  release_patiently "${submissions[@]}"
   reply_outcome queued
   store_with_related related_runs "${runs[@]}"
   print_evidence full "${related_runs[@]}"
@@ -152,7 +171,7 @@ queue_submissions() {
 # queue_submission &OUTCOME &COMPLAINT RUN SUBMISSION: loads its plan.
 #   accepted    it is queued, or the rest of it will be fed in later
 #   again       an earlier copy of this request is taking the run back
-#   unwritable  it could not be put in its allocation's inbox
+#   unwritable  a file that it needs could not be written
 # Otherwise the outcome is a failure of enqueue_chunks, and no job can start any more.
 queue_submission() {
   local run=$3 submission=$4 run_dir=$CTX_STORE/runs/$3 queueing first_job=''
@@ -169,7 +188,10 @@ queue_submission() {
     return
   fi
 
-  # The first jobs of a pipeline are held until Slurm has accepted them all.
+  if [[ -n ${CTX_PLAN[gate]} ]] && ! note_gate "$run" "$submission" closed; then
+    set_result "$1" unwritable
+    return
+  fi
   enqueue_patiently queueing "$2" "$run_dir" "$submission" ${CTX_PLAN[gate]:+--hold}
   if [[ $queueing == @(refused|unreached|unrecorded) ]] && shut_out_late_job "$run_dir" "$submission"; then
     set_result "$1" "$queueing"
@@ -217,15 +239,33 @@ shut_out_late_job() {
   esac
 }
 
-# release_patiently SLURM_ID...
+# release_patiently (RUN SUBMISSION)...: ends the operation if a job stays held. Others may be running by then, so
+# nothing is taken back.
 release_patiently() {
-  local pause
-  (($# > 0)) || return 0
-  for pause in 1 2 3 4 5; do
-    if slurm_release "$@"; then
-      return 0
+  local top=$1 pause=1 deadline=$((SECONDS + SBATCH_PATIENCE_SECONDS)) complaint
+  while (($# > 0)); do
+    if open_gate complaint "$1" "$2"; then
+      shift 2
+    elif ((SECONDS < deadline)) && [[ -d $CTX_SESSION_DIR ]]; then
+      (send_text note "Slurm did not release the first job ($complaint). Trying again for up to $((deadline - SECONDS)) s.")
+      sleep "$pause"
+      ((pause >= 8)) || ((pause *= 2))
+    else
+      leave_held "$@"
+      fail slurm_unavailable "$top is queued but held, since Slurm did not release its first job: $complaint" \
+        "Any sortie command for this cluster tries again, such as sortie status $top. To give it up: sortie cancel $top"
     fi
-    sleep "$pause"
+  done
+}
+
+# leave_held (RUN SUBMISSION)...
+leave_held() {
+  while (($# > 0)); do
+    if [[ -e $CTX_STORE/runs/$1/held.$2 ]]; then
+      note_gate "$1" "$2" stuck
+      store_mark_for_attention "$1"
+    fi
+    shift 2
   done
 }
 

@@ -5,7 +5,7 @@ stream_terminal() {
   local run=$1 slurm_id=$2 het_group=$3 host=$4 role=$5 node_rank=$6 submission=$7 attempt=$8 task=$9
   local request_file='' words=("${@:10}")
   if [[ -n $run ]]; then
-    prepare_step request_file "$run"
+    prepare_step request_file "$run" "$slurm_id"
     await_request "$request_file" || exit
     keep_in_use "$run"
     words=("$role" "$node_rank" "$submission" "$attempt" "$task")

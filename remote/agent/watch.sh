@@ -101,7 +101,7 @@ look_at_listing() {
 needs_listings() {
   local run
   for run in "${STATE_WATCH_RUNS[@]}"; do
-    if [[ -e live/$run || $run == - ]]; then
+    if [[ $run == - ]] || { [[ -d runs/$run ]] && ! store_has_ended "$run"; }; then
       STATE_WATCH_HAD_LIVE=1
       return 0
     fi
@@ -130,7 +130,7 @@ send_awaited_listing() {
 look_at_files() {
   local run files=() sizes
   for run in "${STATE_WATCH_RUNS[@]}"; do
-    files+=(runs/"$run"/@(round.*|queued.*|journal|events|slurm.*.out))
+    files+=(runs/"$run"/@(round.*|queued.*|journal|events|held.*|feeding.*|slurm.*.out))
     [[ ! -d runs/$run/tasks ]] || files+=(runs/"$run"/tasks/*/events)
     if [[ ${STATE_WATCH_WANTED[$run]} == logs ]]; then
       files+=(runs/"$run"/attempt.*/log* runs/"$run"/tasks/*/attempt.*/log*)

@@ -10,18 +10,22 @@ may_start() {
   elif [[ -n ${CTX_PLAN[start_timeout]} && -z ${CTX_PLAN[allocation]} ]]; then
     check_start_timeout
   fi
-  if ! is_concluded && is_task_cancelled; then
+  if ! is_concluded && is_unit_cancelled; then
     conclude 130 cancelled
   fi
   ! is_concluded
 }
 
 # A task can be cancelled before its chunk is queued, when Slurm has nothing to cancel yet.
-is_task_cancelled() {
-  local pattern
-  [[ -n $CTX_TASK && -e $CTX_RUN_DIR/journal ]] || return
-  journal_pattern pattern cancelled submission="$CTX_SUBMISSION" task="$CTX_TASK"
-  grep -qE "$pattern" "$CTX_RUN_DIR/journal"
+is_unit_cancelled() {
+  store_is_cancelled "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK"
+}
+
+# Without these files the program would still run, and give a wrong result.
+check_inputs() {
+  if [[ -n $CTX_TASK ]] && ! grep -qsE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$CTX_RUN_DIR/params"; then
+    conclude 1 problem "Its parameters are gone from the run's folder, probably to a purge of old files."
+  fi
 }
 
 # The job has been requeued. If Slurm did that by itself, the job's `retry` may not allow another attempt.

@@ -39,14 +39,51 @@ tend_allocation() {
 
 # keep_inner_run RUN_DIR SUBMISSION: with the version of the program that submitted it.
 keep_inner_run() {
-  local run_dir=$1 submission=$2 program_id
+  local run_dir=$1 submission=$2 program_id supervisor status
   trap : TERM
   restore_user_locale
   program_id=$(sed -n 's/^program //p' "$run_dir/plan.$submission")
-  # It has a log and a record of its own.
+  # It has a log and a record of its own, and a process group that also holds its srun.
+  set -m
   bash "$run_dir/packs/$program_id.sh" step "$run_dir" "$submission" "$STATE_INBOX_FD" "${CTX_PLAN[gpus_per_node]}" \
-    </dev/null >/dev/null 2>&1
+    </dev/null >/dev/null 2>&1 &
+  supervisor=$!
+  set +m
+  wait_for_child "$supervisor"
+  status=$?
+  # This loads the inner run's plan.
+  (end_abandoned_run "$run_dir" "$submission" "$supervisor" "$status") >/dev/null 2>&1
   post "$STATE_INBOX_FD" left
+}
+
+# end_abandoned_run RUN_DIR SUBMISSION SUPERVISOR_PID ITS_STATUS: if its supervisor has died without recording an end.
+end_abandoned_run() {
+  local supervisor=$3 status=$4 allocation_job=${CTX_PLAN[id]}/$CTX_SUBMISSION ended step_id owned note now
+  [[ -d $1 ]] || return 0
+  event_pattern ended exit next=final submission="$2"
+  ! grep -qsE "$ended" "$1/events" || return 0
+  enter_run "$1" "$2"
+  enter_unit ''
+  number_attempt
+  step_id=$(sed -nE "s/^start $STATE_PREVIOUS_ATTEMPT $2 [0-9]+ ([^ ]+) .*/\1/p" "$CTX_UNIT_DIR/events")
+  if [[ -n $step_id ]]; then
+    enter_attempt "$STATE_PREVIOUS_ATTEMPT"
+    slurm_cancel _ "$allocation_job/$step_id"
+  fi
+  # Its srun may still be waiting for room, and its setup runs outside the step.
+  find_owned owned
+  send_signal KILL "-$supervisor" "${owned[@]%%:*}"
+
+  if ((status > 128)); then
+    note="Its supervisor, sortie's process in the allocation, was killed by SIG$(kill -l "$status")."
+  else
+    note="Its supervisor could not start (exit code $status). A purge of old files may have damaged the run's folder."
+  fi
+  record_event note text="$note"
+  record_event stopped what=step
+  store_delete_secrets "$CTX_RUN_DIR"
+  current_time now
+  record_event exit time="$now" code="$status" cause=problem next=final submission="$CTX_SUBMISSION" log_sizes=
 }
 
 inner_run_placed() {

@@ -52,7 +52,8 @@ start_attempt() {
   store_is_live "${CTX_PLAN[id]}" || store_mark_live "${CTX_PLAN[id]}"
   current_time now
   record_event start submission="$CTX_SUBMISSION" time="$now" slurm_id="$CTX_SLURM_ID" restarts="$restarts" \
-    nodes="$STATE_NODES" cpus="${STATE_STEP_TOTAL_CPUS:-${SLURM_JOB_CPUS_PER_NODE:-0}}" memory_mb="$memory_mb"
+    nodes="$STATE_NODES" cpus="${STATE_STEP_TOTAL_CPUS:-${SLURM_JOB_CPUS_PER_NODE:-0}}" memory_mb="$memory_mb" ||
+    conclude "${START_FAILURES[unwritable]}" problem
 
   if ! { mkdir -p "$CTX_ATTEMPT_DIR" && : >>"$CTX_ATTEMPT_DIR/log"; } 2>>"$CTX_SLURM_OUTPUT"; then
     conclude 1 problem "Its log could not be opened: $(tail -n 1 "$CTX_SLURM_OUTPUT")"
@@ -62,6 +63,9 @@ start_attempt() {
     store_delete_files "$CTX_UNIT_DIR/result.json"
   fi
   set_warning_deadline
+  check_inputs
+  # A client that has cancelled the run, and has not seen the start event, takes it for over.
+  ! is_unit_cancelled || conclude 130 cancelled
 }
 
 # find_node_memory &MEGABYTES: what the job has on this node, or 0 where the site does not track it.
@@ -97,6 +101,7 @@ end_attempt() {
     [[ -z ${CTX_PLAN[idle]} ]] || close_allocation
     remove_scratch
     collect_slurm_messages messages
+    [[ -z ${CTX_PLAN[allocation]} ]] || note_what_stopped_step
     if [[ $STATE_CAUSE != @(cancelled|interrupted) ]] && ((STATE_EXIT_CODE != 0)); then
       note_damaged_build
     fi
@@ -110,9 +115,8 @@ end_attempt() {
     find_log_sizes log_sizes
     store_delete_files "$CTX_ATTEMPT_DIR/shell"
   fi
-  # The secrets of a sweep are deleted by its last task.
-  if [[ $STATE_NEXT == final && -z $CTX_TASK ]] && ! slurm_may_requeue "$STATE_CAUSE" "$messages"; then
-    store_delete_secrets "$CTX_RUN_DIR"
+  if [[ $STATE_NEXT == final && -e $CTX_RUN_DIR/secrets ]] && ! slurm_may_requeue "$STATE_CAUSE" "$messages"; then
+    release_secrets
   fi
 
   current_time now
@@ -122,6 +126,18 @@ end_attempt() {
   if [[ $STATE_CAUSE != @(exited|idle) ]] && ((STATE_EXIT_CODE == 0)); then
     STATE_EXIT_CODE=1
   fi
+}
+
+# The secrets of a sweep are deleted by its last task. A task that was requeued by hand ends twice, and counts once.
+release_secrets() {
+  local counter=$CTX_RUN_DIR/finished.$CTX_SUBMISSION
+  if [[ -n $CTX_TASK ]]; then
+    echo "$CTX_TASK" >>"$counter"
+    (($(wc -l <"$counter") >= CTX_PLAN[tasks])) || return 0
+    (($(sort -u "$counter" | wc -l) >= CTX_PLAN[tasks])) || return 0
+  fi
+  # They may be those of a retry by now.
+  store_is_resubmitted "$CTX_RUN_DIR" "$CTX_SUBMISSION" || store_delete_secrets "$CTX_RUN_DIR"
 }
 
 # collect_slurm_messages &LINES: why Slurm ended the job or one of its processes, if it did.

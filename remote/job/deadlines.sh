@@ -13,13 +13,19 @@ reset_deadlines() {
 
 # Slurm's own warning comes up to a minute early, so the time is kept here. It never comes in the first half.
 set_warning_deadline() {
-  local description limit at pattern=' StartTime=([0-9]+) EndTime=([0-9]+)'
+  local limit at
   [[ " ${CTX_PLAN[retry_on]} " == *' timeout '* && -z ${CTX_PLAN[allocation]} ]] || return 0
-  slurm_show_job description 10 "$CTX_SLURM_ID"
-  [[ $description =~ $pattern ]] || return 0
-  limit=$((BASH_REMATCH[2] - BASH_REMATCH[1]))
+  find_time_limit limit || return 0
   at=$((limit - CTX_PLAN[retry_warn]))
   STATE_WARNING_AT=$((at > limit / 2 ? at : limit / 2))
+}
+
+# find_time_limit &SECONDS: fails if the job has none, or Slurm does not say.
+find_time_limit() {
+  local description pattern=' StartTime=([0-9]+) EndTime=([0-9]+)'
+  slurm_show_job description 10 "$CTX_SLURM_ID"
+  [[ $description =~ $pattern ]] || return
+  set_result "$1" $((BASH_REMATCH[2] - BASH_REMATCH[1]))
 }
 
 # set_ready_deadline SECONDS

@@ -28,20 +28,21 @@ classify_failure() {
 
 # should_retry FAILURE CAUSE EXIT_CODE TRIES
 should_retry() {
-  local failure=$1 cause=$2 code=$3 tries=$4 description
+  local failure=$1 cause=$2 code=$3 tries=$4 own_job state
   [[ -n $failure && -n ${CTX_PLAN[retry_attempts]} ]] || return
   if ! retry_allows "$failure" "$tries"; then
     # `retry.on` may list exit codes too.
     [[ $failure == failed ]] || return
     retry_allows "$code" "$tries" || return
   fi
-  if store_is_cancelled "$CTX_RUN_DIR" "$CTX_SUBMISSION"; then
+  if is_unit_cancelled; then
     return 1
   fi
   [[ $cause != interrupted && -z ${CTX_PLAN[allocation]} ]] || return 0
   # A requeue would revive a job that has just been cancelled from outside.
-  slurm_show_job description 10 "$CTX_SLURM_ID"
-  [[ $description != *JobState=@(CANCELLED|COMPLETING)* ]]
+  name_own_job own_job
+  slurm_job_state state "$own_job"
+  [[ $state != @(CANCELLED|COMPLETING|gone) ]]
 }
 
 # retry_allows FAILURE TRIES_SO_FAR
@@ -76,14 +77,22 @@ slurm_may_requeue() {
 }
 
 requeue_self() {
-  local pause
+  local complaint
+  requeue_patiently complaint 0 || record_event stay text="$complaint"
+}
+
+# requeue_patiently &COMPLAINT DELAY_SECONDS: the delay comes in place of Slurm's own pause, unless it is 0.
+requeue_patiently() {
+  local pause own_job
+  name_own_job own_job
   for pause in 1 2 4 0; do
-    if slurm_requeue "$CTX_SLURM_ID" 2>>"$CTX_SLURM_OUTPUT"; then
+    if slurm_requeue "$1" "$own_job"; then
+      (($2 == 0)) || slurm_update "$own_job" "StartTime=now+$2"
       # Slurm ends this job now. Leaving first would count as an ordinary end.
       drain_until is_terminated 60
-      return
+      return 0
     fi
     sleep "$pause"
   done
-  record_event stay text="$(tail -n 1 "$CTX_SLURM_OUTPUT")"
+  return 1
 }

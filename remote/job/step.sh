@@ -53,6 +53,22 @@ place_step() {
   enter_slurm_job "$SLURM_JOB_ID.${STATE_STEP_ID:-0}" "$CTX_SLURM_OUTPUT"
 }
 
+# For ranks that were stopped from outside. Only now can it be told whether the whole allocation is ending.
+note_what_stopped_step() {
+  local state
+  [[ $STATE_CAUSE == @(interrupted|lost) ]] || ((STATE_EXIT_CODE == 137)) || return 0
+  if [[ -e $CTX_STORE/runs/${CTX_PLAN[allocation]}/closing ]]; then
+    state=COMPLETING
+  else
+    slurm_job_state state "${CTX_PLAN[allocation]}//$SLURM_JOB_ID"
+  fi
+  case $state in
+    RUNNING) record_event stopped what=step ;;
+    unknown) ;;
+    *) record_event stopped what=allocation ;;
+  esac
+}
+
 report_placed() {
   [[ -z $STATE_ALLOCATION_INBOX_FD ]] || post "$STATE_ALLOCATION_INBOX_FD" placed
   STATE_ALLOCATION_INBOX_FD=

@@ -30,14 +30,14 @@ replace_file() {
   printf '%s\n' "${@:2}" >"$1.new" && mv -f "$1.new" "$1"
 }
 
-# remove_tree PATH...: deletes without following links, folders that a job made read-only included.
+# remove_tree PATH...: deletes folders that a job made read-only too. It follows no link, and enters no mount.
 remove_tree() {
   # Only the errors of the second try count.
-  if rm -rf -- "$@" 2>/dev/null; then
+  if rm -rf --one-file-system -- "$@" 2>/dev/null; then
     return 0
   fi
-  find "$@" -type d ! -perm -u=rwx -exec chmod u+rwx {} \; 2>/dev/null
-  rm -rf -- "$@"
+  find "$@" -xdev -type d ! -perm -u=rwx -exec chmod u+rwx {} \; 2>/dev/null
+  rm -rf --one-file-system -- "$@"
 }
 
 # relist FOLDER...: NFS remembers that a file was not there. Listing its folder makes it look again.

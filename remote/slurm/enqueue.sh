@@ -1,5 +1,4 @@
 # Handing a submission to Slurm, one chunk after another, each exactly once.
-# A sweep may be larger than the site lets a user queue. Its own tasks, or a client, then feed in the rest later.
 
 # An earlier sbatch call may have queued the next chunk without saying so.
 declare -g STATE_SBATCH_IN_DOUBT
@@ -7,27 +6,6 @@ declare -g STATE_SBATCH_IN_DOUBT
 doubt_earlier_sbatch() {
   STATE_SBATCH_IN_DOUBT=1
 }
-
-# feed_run RUN_DIR: queues what is left of the run's latest submission, and then the runs that waited for that.
-# It fails if some of this run is still left. It is a process of its own, since it loads that run's plan.
-feed_run() (
-  local run_dir=$1 submission outcome waiter waiting_dir
-  store_latest_submission submission "$run_dir"
-  load_plan "$run_dir/plan.$submission" || exit
-  if store_is_cancelled "$run_dir" "$submission"; then
-    exit 1
-  fi
-  enqueue_chunks outcome _ "$run_dir" "$submission" ''
-  [[ $outcome == queued ]] || exit
-
-  for waiter in "$run_dir"/waiters/*; do
-    waiting_dir=$CTX_STORE/runs/${waiter##*/}
-    if [[ ! -d $waiting_dir ]] || feed_run "$waiting_dir"; then
-      store_delete_files "$waiter"
-    fi
-  done
-  exit 0
-)
 
 # enqueue_chunks &OUTCOME &COMPLAINT RUN_DIR SUBMISSION NEVER_STARTS [SBATCH_OPTION...]
 # Stops at the first chunk that is not queued. NEVER_STARTS is a pattern for pending reasons that count as a refusal.
@@ -50,11 +28,9 @@ enqueue_chunks() {
 
 # enqueue_chunk &OUTCOME &COMPLAINT RUN_DIR SUBMISSION CHUNK NEVER_STARTS [SBATCH_OPTION...]
 enqueue_chunk() {
-  local run_dir=$3 submission=$4 chunk=$5 never_starts=$6 dependency slurm_id='' reason=None claim
-  if ! find_dependency dependency "$run_dir" "$submission" "$chunk" all; then
-    set_result "$1" deferred
-    return
-  fi
+  local run_dir=$3 submission=$4 chunk=$5 never_starts=$6 dependency slurm_id='' job reason=None claim
+  find_dependency "$1" dependency "$run_dir" "$submission" "$chunk" || return
+  set_result "$2" ''
 
   if [[ -n $STATE_SBATCH_IN_DOUBT ]]; then
     slurm_find_chunk slurm_id "$run_dir" "$submission" "$chunk"
@@ -64,12 +40,14 @@ enqueue_chunk() {
     [[ -n $slurm_id ]] || return
   fi
   STATE_SBATCH_IN_DOUBT=
+  note_just_queued "$slurm_id"
+  job=${run_dir##*/}/$submission/$slurm_id
 
   if ((chunk == 0)); then
     find_pending_reason reason "$slurm_id"
   fi
   if [[ -n $never_starts && $reason =~ $never_starts ]]; then
-    slurm_take_back "$slurm_id"
+    slurm_take_back "$job"
     set_result "$1" refused
     set_result "$2" "$reason"
     return
@@ -80,23 +58,23 @@ enqueue_chunk() {
     # If the claim is unseen, the job reads it when it starts.
     claimed | unseen) set_result "$1" queued ;;
     taken)
-      slurm_take_back "$slurm_id"
+      slurm_take_back "$job"
       set_result "$1" queued
       ;;
     *)
-      slurm_take_back "$slurm_id"
+      slurm_take_back "$job"
       set_result "$1" unrecorded
       ;;
   esac
 }
 
 # submit_chunk &SLURM_ID &OUTCOME &COMPLAINT RUN_DIR SUBMISSION CHUNK DEPENDENCY [SBATCH_OPTION...]
-# Without an id, the outcome is `refused` or `unreached`.
+# Without an id, the outcome is a failure of enqueue_chunks.
 submit_chunk() {
   local run_dir=$4 submission=$5 chunk=$6 dependency=$7 failure words
   slurm_sbatch "$1" failure words "$run_dir" "$submission" "$chunk" "$dependency" "${@:8}"
   if [[ $failure == bad_dependency ]]; then
-    find_dependency dependency "$run_dir" "$submission" "$chunk" known
+    find_dependency "$2" dependency "$run_dir" "$submission" "$chunk" recheck || return
     slurm_sbatch "$1" failure words "$run_dir" "$submission" "$chunk" "$dependency" "${@:8}"
   fi
   set_result "$3" "$words"
@@ -112,8 +90,10 @@ submit_chunk() {
 
 # find_pending_reason &REASON SLURM_ID: leaves the variable as it is if Slurm does not say.
 find_pending_reason() {
-  local description pattern=' JobState=[A-Z_]+ Reason=([^ ]+)'
+  local description pattern=' JobState=[A-Z_]+ Reason=([^ ]+)' several_partitions=' Partition=[^ ]*,'
   slurm_show_job description 5 "$2"
+  # Slurm's reason is then true of only one of them.
+  [[ ! $description =~ $several_partitions ]] || return 0
   if [[ $description =~ $pattern ]]; then
     set_result "$1" "${BASH_REMATCH[1]}"
   fi

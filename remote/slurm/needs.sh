@@ -25,18 +25,21 @@ find_unmet_need() {
 # find_run_result &RESULT RUN_DIR [TASK]: `success`, `failure`, or `unknown` where Slurm's own dependency has decided.
 find_run_result() {
   local run_dir=$2 task=${3-} task_dirs latest verdict chunk_count
+  local unproven=$CTX_RUN_DIR/unproven.$CTX_SUBMISSION
   store_latest_submission latest "$run_dir"
   journal_pattern verdict verdict submission="$latest"
   if grep -qsE "$verdict" "$run_dir/journal"; then
     set_result "$1" failure
   elif [[ -n $task ]]; then
     await_results "$1" "$run_dir/tasks/$task"
+  elif [[ ! -e $run_dir/params && -e $unproven ]]; then
+    await_results "$1" "$run_dir"
   elif [[ ! -e $run_dir/params ]]; then
     read_results "$1" "$run_dir"
   else
     store_count_chunks chunk_count "$run_dir" "$latest"
     task_dirs=("$run_dir"/tasks/*)
-    if ((chunk_count == 1)); then
+    if ((chunk_count == 1)) && [[ ! -e $unproven ]]; then
       set_result "$1" unknown
     elif ((${#task_dirs[@]} < $(wc -l <"$run_dir/params"))); then
       set_result "$1" failure

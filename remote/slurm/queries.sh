@@ -23,3 +23,13 @@ slurm_show_job() {
 slurm_has_forgotten() {
   [[ $1 == *'Invalid job id'* ]]
 }
+
+# slurm_list_jobs &ROWS: a line for each of the user's unfinished jobs, `ID STATE REASON WORKDIR/OUTPUT SCRIPT`.
+# On failure, the result is squeue's complaint.
+slurm_list_jobs() {
+  local listed status
+  listed=$(slurm 10 squeue --me -h -a -O 'JobArrayID:0 ,State:0 ,Reason:0 ,WorkDir:0/,StdOut:0 ,Command:0' 2>&1)
+  status=$?
+  set_result "$1" "$listed"
+  return "$status"
+}

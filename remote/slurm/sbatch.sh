@@ -103,12 +103,13 @@ classify_sbatch_complaint() {
 # slurm_find_chunk &SLURM_ID RUN_DIR SUBMISSION CHUNK: looks for a job that an unanswered sbatch may have queued.
 # The name of its output file tells it from any other job.
 slurm_find_chunk() {
-  local run_dir=$2 listed_id rest first=''
+  local run_dir=$2 rows listed_id rest first=''
   # If squeue fails, sbatch is called again, and the claim stops a duplicate.
+  slurm_list_jobs rows || rows=
   while read -r listed_id rest; do
-    if [[ -z $first && $rest == "$run_dir|"*"slurm.$3.$4."* ]]; then
+    if [[ -z $first && $rest == *"/runs/${run_dir##*/}/slurm.$3.$4."* ]]; then
       first=${listed_id%%[_+]*}
     fi
-  done < <(slurm 10 squeue --me -h -a -O 'JobArrayID:0 ,WorkDir:0|,StdOut:0' 2>/dev/null)
+  done <<<"$rows"
   set_result "$1" "$first"
 }

@@ -59,20 +59,17 @@ store_close_chunk() {
   create_once "$1" "$run_dir/queued.$3.$4" 'none 0 None ;' 2>/dev/null
 }
 
-# store_close_submission &SLURM_IDS RUN_DIR SUBMISSION: closes the chunks that have no job yet, and gives the jobs of
-# the others. So no job slips through between this and scancel.
+# store_close_submission RUN_DIR SUBMISSION: closes the chunks that have no job yet. So no job slips through between a
+# look at the claims and scancel.
 store_close_submission() {
-  local run_dir=$2 submission=$3 chunk chunk_count claimant claimants=()
+  local run_dir=$1 submission=$2 chunk chunk_count
   store_count_chunks chunk_count "$run_dir" "$submission"
   for ((chunk = 0; chunk < chunk_count; chunk++)); do
     if [[ ! -e $run_dir/queued.$submission.$chunk ]]; then
       store_close_chunk _ "$run_dir" "$submission" "$chunk"
     fi
-    if store_chunk_job claimant "$run_dir" "$submission" "$chunk" && [[ $claimant != none ]]; then
-      claimants+=("$claimant")
-    fi
   done
-  set_array "$1" "${claimants[@]}"
+  store_unmark_starved "${run_dir##*/}"
 }
 
 # store_claim_key &HOLDER KEY RUN [ENDED_RUN]: the result is the run that has the key afterwards. An ended run that is

@@ -92,6 +92,8 @@ store_reopen_run() {
 # store_add_waiter NEEDED_RUN WAITING_RUN: whoever queues the rest of the first run then queues the second.
 store_add_waiter() {
   local run_dir=$CTX_STORE/runs/$1
+  # A run that has been removed must not come back as an empty folder.
+  [[ -d $run_dir ]] || return
   mkdir -p "$run_dir/waiters" && : >"$run_dir/waiters/$2"
 }
 

@@ -64,10 +64,14 @@ record_pattern() {
   set_result "$1" "$expression"
 }
 
-# store_is_cancelled RUN_DIR SUBMISSION: the user has asked to cancel all of it.
+# store_is_cancelled RUN_DIR SUBMISSION [TASK]: the user has asked to cancel all of it, or that task.
 store_is_cancelled() {
-  local run_dir=$1 asked confirmed
-  journal_pattern asked cancelling submission="$2" task=all
-  journal_pattern confirmed cancelled submission="$2" task=all
-  grep -qsE -e "$asked" -e "$confirmed" "$run_dir/journal"
+  local run_dir=$1 type submission task rest
+  local -A stages=()
+  [[ -e $run_dir/journal ]] || return
+  while read -r type submission _ task rest; do
+    [[ $submission == "$2" && $rest == \; && ${stages[$task]} != cancelled ]] || continue
+    stages[$task]=$type
+  done < <(grep -aE '^(un)?cancel' "$run_dir/journal")
+  [[ ${stages[all]} == cancel* || ${stages[${3:-all}]} == cancel* ]]
 }

@@ -1,6 +1,6 @@
 // Writes src/protocol as bash: the dispatch of operations, and the constants that both sides share.
 import { dependencyRules } from '../../src/protocol/dependencies.js';
-import { events, journalEntries } from '../../src/protocol/events.js';
+import { events, journalEntries, startFailures } from '../../src/protocol/events.js';
 import { type Operation, snakeCase } from '../../src/protocol/operation.js';
 import { operations } from '../../src/protocol/operations.js';
 import { runtimeNames, runtimes, sifRuntimeNames, squashfsRuntimeNames } from '../../src/protocol/runtimes.js';
@@ -25,6 +25,7 @@ export function generateProtocol(): string {
 
     table('EVENT_FIELDS', events, fieldNames),
     table('JOURNAL_FIELDS', journalEntries, fieldNames),
+    table('START_FAILURES', startFailures, String),
 
     table('DEPENDENCY_TYPE', dependencyRules, (rule) => rule.slurmType),
     table('DEPENDENCY_TYPE_FOR_SEVERAL', dependencyRules, (rule) => rule.slurmTypeForSeveral),

@@ -37,6 +37,8 @@ export const events = {
   /** The attempt failed, and a shared build that it used has lost files. */
   damaged: { attempt: 'number', text: 'text' },
   usage: { attempt: 'number', cpuMs: 'number', peakBytes: 'number' },
+  /** For a run inside an allocation that was stopped from outside. `what` is `step` or `allocation`. */
+  stopped: { attempt: 'number', what: 'word' },
   /** Why the job asks for another attempt. */
   again: { attempt: 'number', cause: 'word' },
   /** Slurm refused the requeue. */
@@ -75,6 +77,9 @@ export const exitCauses = [
 
 export type ExitCause = (typeof exitCauses)[number];
 
+/** The exit codes of a job that cannot begin, and cannot record why. Programs rarely use these. */
+export const startFailures = { unseen: 119, unwritable: 120, no_plan: 121 } as const;
+
 /** `task` is a task's number, or `all`. */
 const cancelFields = { submission: 'number', time: 'number', task: 'word' } as const;
 
@@ -87,16 +92,22 @@ export const agentJournalEntries = {
   uncancelled: cancelFields,
   /** A client queued tasks that the sweep could not queue itself. */
   mended: { time: 'number' },
+  /** The chunk had been queued, and a purge has taken the file that named its job. */
+  lost: { submission: 'number', chunk: 'number' },
 } as const satisfies Layouts;
 
 /** The journal lines that the client writes and the agent only appends. */
 const clientJournalEntries = {
   /** How the submission ended, where no job could record that. */
   verdict: { submission: 'number', json: 'text' },
+  /** How those units ended that have no Slurm job of their own: tasks that were never queued, or a run in an allocation. */
+  ending: { submission: 'number', json: 'text' },
+  /** The tasks, as ranges, that had ended before the whole submission was cancelled. */
+  spared: { submission: 'number', tasks: 'word' },
   /** Slurm's last row for a job. */
   slurm: { json: 'text' },
-  /** Slurm knows nothing of this job any more. */
-  forgotten: { slurmId: 'word' },
+  /** Slurm knows nothing of this job any more. `chunk` is `SUBMISSION.CHUNK`, and `why` is `reused` or `unknown`. */
+  forgotten: { slurmId: 'word', chunk: 'word', why: 'word' },
 } as const satisfies Layouts;
 
 export const journalEntries = { ...agentJournalEntries, ...clientJournalEntries };

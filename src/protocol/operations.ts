@@ -48,7 +48,12 @@ export const operations = declareOperations({
   /** Runs Slurm queries. `@SCRIPT@` stands for a script to try sbatch with, and `=@USER@` for the user's name. */
   facts: { kind: 'op', idempotent: true, args: { commands }, reply: reply.commandResults },
   /** For each job, `#job ID` and scontrol's answer, or `#forgotten ID`. It stops when the controller does not answer. */
-  lookup: { kind: 'op', idempotent: true, args: { slurmIds: each(id) }, reply: reply.text },
+  lookup: {
+    kind: 'op',
+    idempotent: true,
+    args: { jobs: records({ run: optional(id), slurmId: id }) },
+    reply: reply.text,
+  },
   /** sacct's rows, in the body. `none` means that the site keeps no accounting. */
   accounting: {
     kind: 'op',
@@ -68,6 +73,8 @@ export const operations = declareOperations({
     args: {
       steps: steps({
         upload,
+        /** The same in every copy of this request, and in no other. Of two retries of a run, only one is submitted. */
+        token: { token: id },
         /** Only one run may have this key. `replaces` is an ended run that has it now. */
         key: { hash: id, replaces: optional(id) },
         /** Begins a run. The steps up to the next `run` belong to it. */
@@ -140,11 +147,22 @@ export const operations = declareOperations({
 
   // Changing runs (remote/agent/control.sh, repair.sh, remove.sh)
 
-  /** One scancel for all targets. An external job has no `run`. For a whole run, the agent finds the Slurm ids. */
+  /**
+   * One scancel for all targets. An external job has no `run`, and a damaged run no `submission`.
+   * For a whole run, the agent adds the Slurm ids that the run has on record. `lines` go into its journal first.
+   */
   cancel: {
     kind: 'commit',
     idempotent: true,
-    args: { targets: records({ run: optional(id), submission: number, task: taskOrAll, slurmIds: idList }) },
+    args: {
+      targets: records({
+        run: optional(id),
+        submission: optional(number),
+        task: taskOrAll,
+        slurmIds: idList,
+        lines: optional(text),
+      }),
+    },
     reply: reply.nothing,
   },
   /** `unit` is the folder under runs/ of a run or a task. An external job has none. */
@@ -166,6 +184,8 @@ export const operations = declareOperations({
     },
     reply: reply.nothing,
   },
+  /** Takes a damaged run off the live list, unless Slurm still has a job of it. */
+  finalizeDamaged: { kind: 'commit', idempotent: true, args: { run: id }, reply: reply.nothing },
   /** Puts finalized runs back on the live list. */
   reopen: { kind: 'commit', idempotent: true, args: { runs: each(id) }, reply: reply.nothing },
   /** Ends a run that must not start any more, and adds the lines to its journal. */
@@ -175,21 +195,47 @@ export const operations = declareOperations({
     args: { run: id, submission: number, lines: text },
     reply: reply.nothing,
   },
-  /** Queues the chunks that are not queued yet. With `inDoubt`, Slurm may have the next one already. */
+  /** Adds the lines to the run's journal, and keeps the chunks that are not queued from ever being queued. */
+  closeChunks: {
+    kind: 'commit',
+    idempotent: true,
+    args: { run: id, submission: number, lines: text },
+    reply: reply.nothing,
+  },
+  /** Releases a pipeline's first job, which its submitter has left held. */
+  openGate: { kind: 'commit', idempotent: true, args: { run: id, submission: number }, reply: reply.nothing },
+  /**
+   * Queues the chunks that are not queued yet. With `inDoubt`, Slurm may have the next one already.
+   * `seemsIdle` says that the user had no jobs in the last listing.
+   */
   feed: {
     kind: 'commit',
     idempotent: true,
-    args: { run: id, inDoubt: flag },
-    reply: reply.outcome('fed', 'unchanged'),
+    args: { run: id, inDoubt: flag, seemsIdle: flag },
+    reply: reply.outcome(
+      'fed',
+      'unchanged',
+      'refused', // Waiting for room will not help. The body is Slurm's refusal.
+      'damaged', // The run's plan is gone.
+    ),
   },
   /** Cancels a job that Slurm queued twice, unless it is the one that the run has on record. */
   dropDuplicate: { kind: 'commit', idempotent: true, args: { run: id, slurmId: id }, reply: reply.nothing },
-  /** Deletes ended runs, and whatever only they used. `check` only fails where `delete` would. */
+  /**
+   * Deletes ended runs, and whatever only they used. `check` deletes nothing, and answers as `delete` would.
+   * `submission` is the one that has ended, or 0 for a damaged run. `top` is the run itself, or its pipeline.
+   * It fails if a run is in use. With `olderThanSeconds`, it leaves out those and the recent ones instead.
+   * The reply has `TOP<tab>REASON` for each run that was left out, and `<tab>TEXT` for other notes.
+   */
   remove: {
     kind: 'commit',
     idempotent: true,
-    args: { mode: choice('check', 'delete'), runs: each(id) },
-    reply: reply.nothing,
+    args: {
+      mode: choice('check', 'delete'),
+      olderThanSeconds: optional(number),
+      runs: records({ run: id, submission: number, top: id }),
+    },
+    reply: reply.lines,
   },
 
   // Working inside a job (remote/agent/exec.sh, terminal.sh, ports.sh)

@@ -4,14 +4,14 @@
 export const storeNames = {
   /** In the store itself. */
   store: [
-    ...['runs', 'live', 'attention', 'keys', 'index', 'queue', 'asking.'],
+    ...['runs', 'live', 'attention', 'keys', 'index', 'queue', 'asking.', 'starved', 'feeder'],
     ...['packs', 'envs', 'setups', 'images', 'staging', 'ssh', 'ssh.'],
   ],
   /** In a run's folder. */
   run: [
     ...['run.json', 'round.', 'job.', 'plan.', 'params', 'secrets', 'related', 'linked', 'uses', 'directory'],
     ...['packs', 'batch.sh', 'path', 'queued.', 'waiters', 'slurm.', 'journal', 'journal.more', 'summary'],
-    ...['tasks', 'begun.', 'finished.', 'env', 'debug.'],
+    ...['tasks', 'begun.', 'finished.', 'env', 'debug.', 'claim.', 'held.', 'feeding.', 'unproven.'],
     // Only in an allocation:
     ...['inbox', 'in-use', 'closing', 'order.'],
   ],
@@ -67,6 +67,10 @@ export const runFileNames = {
   /** What Slurm wrote to the job's output. A run inside an allocation has `step` in place of a Slurm id. */
   slurmOutput: (submission: number, chunk: number, slurmId: string) =>
     `slurm.${submission}.${chunk}.${slurmId}.out` as const,
+  /** It exists while sortie holds a pipeline's first job. */
+  held: (submission: number) => `held.${submission}` as const,
+  /** The record of a task's job that has stayed behind to queue more. */
+  feeding: (submission: number, slurmId: string) => `feeding.${submission}.${slurmId}` as const,
   trace: (host: string) => `debug.${host}.log` as const,
 } as const satisfies Record<string, RunFileName | ((...parts: never[]) => RunFileName)>;
 

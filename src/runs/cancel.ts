@@ -1,6 +1,9 @@
 import { attempt } from '../core/batch.js';
+import { encodeJournalEntry } from '../protocol/events.js';
 import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
+import { baseId, compressRanges } from '../slurm/job-rows.js';
+import type { RunView } from '../state/run-state.js';
 import type { RunStatus } from '../state/types.js';
 import type { Agent } from '../transport/agent.js';
 import { isSlurmId, type RunReader } from './reader.js';
@@ -39,7 +42,7 @@ export async function cancelRuns(
 function targetsOf(reader: RunReader, { id, task }: RunOrTask): CancelTarget[] {
   if (isSlurmId(id)) {
     const slurmId = task === undefined ? id : `${id}_${task}`;
-    return reader.status(id).done ? [] : [{ submission: 0, task: 'all', slurmIds: [slurmId] }];
+    return reader.status(id).done ? [] : [{ task: 'all', slurmIds: [slurmId] }];
   }
   const view = reader.view(id);
   if (task !== undefined) {
@@ -48,6 +51,18 @@ function targetsOf(reader: RunReader, { id, task }: RunOrTask): CancelTarget[] {
   }
   // A pipeline's later jobs go first, or they would be seen to end because an earlier one had.
   return [view, ...view.parts.map(([, part]) => part).reverse()]
-    .filter(({ done }) => !done)
-    .map((each) => ({ run: each.evidence.id, submission: each.submissionNumber, task: 'all', slurmIds: [] }));
+    .filter(({ done, damage }) => !done || damage)
+    .map(wholeTarget);
+}
+
+function wholeTarget({ evidence: { id: run }, submissionNumber: submission, units, damage }: RunView): CancelTarget {
+  if (damage) return { run, task: 'all', slurmIds: damage.rows.map((row) => baseId(row.id)) };
+  const latest = units.filter((unit) => unit.submissionNumber === submission);
+  // The agent finds the same ids in the claims, unless a purge has taken those.
+  const slurmIds = [...new Set(latest.flatMap(({ done, slurmId }) => (slurmId && !done ? baseId(slurmId) : [])))];
+  // A task that was killed looks like one that this cancel has stopped, and must keep the state that it has.
+  const spared = latest.filter(({ done, state }) => done && state !== 'completed').map(({ task }) => task);
+  const lines =
+    spared.length > 0 ? encodeJournalEntry({ type: 'spared', submission, tasks: compressRanges(spared) }) : '';
+  return { run, submission, task: 'all', slurmIds, lines };
 }

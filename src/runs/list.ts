@@ -1,7 +1,9 @@
 import { slugOf } from '../plan/ids.js';
 import { baseId, type RowIndex } from '../slurm/job-rows.js';
 import { parseDuration } from '../spec/units.js';
+import { endingOfRow } from '../state/endings.js';
 import { externalJobStatus } from '../state/external-job.js';
+import { isSameJob } from '../state/slurm-answers.js';
 import type { RunState, RunStatus } from '../state/types.js';
 import type { Agent } from '../transport/agent.js';
 import type { ListQuery, RunReader } from './reader.js';
@@ -43,11 +45,18 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
     isGeneral && wantsHistory ? readHistory(services, since ?? ALL_SECONDS, signal) : undefined,
   ]);
 
-  const listed = [...new Set(report.refs.get('list'))]
+  // A purge may have taken a run's mark on the live list, or a pipeline's list of its jobs.
+  const inSlurm = isGeneral ? runsInSlurm(reader) : [];
+  const found = [...new Set([...(report.refs.get('list') ?? []), ...inSlurm])];
+  await reader.inspectUnseen(inSlurm);
+  const pipelines = isGeneral ? found.flatMap((id) => reader.pipelineOf(id) ?? []) : [];
+  await reader.inspectUnseen(pipelines);
+
+  const listed = [...new Set([...found, ...pipelines])]
     .filter((id) => name === undefined || hasName(reader, id, name))
     .flatMap((id) => reader.statusForList(id) ?? []);
   const ids = new Set(listed.map(({ id }) => id));
-  const isShownInPipeline = ({ pipeline }: RunStatus) => pipeline !== undefined && (isGeneral || ids.has(pipeline));
+  const isShownInPipeline = ({ id }: RunStatus) => ids.has(reader.pipelineOf(id) ?? '');
   const matching = [
     ...listed.filter((run) => !isShownInPipeline(run)),
     ...(isGeneral ? externalJobs(reader, history) : []),
@@ -56,6 +65,11 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
     .filter((run) => since === undefined || wasLiveWithin(run, since));
   const shown = query.selection === 'recent' ? withoutOld(matching) : matching;
   return shown.sort(newestFirst('submittedAt'));
+}
+
+function runsInSlurm(reader: RunReader): string[] {
+  const rows = reader.knowledge.queue?.rows.rows ?? [];
+  return rows.flatMap((row) => (endingOfRow(row) ? [] : (runInFolder(reader, row.workDir) ?? [])));
 }
 
 const wasLiveWithin = ({ done, endedAt, submittedAt }: RunStatus, seconds: number): boolean =>
@@ -73,7 +87,7 @@ function withoutOld(all: readonly RunStatus[]): RunStatus[] {
 
 /** Within one second, the higher Slurm id is the newer. */
 function newestFirst(key: 'submittedAt' | 'endedAt') {
-  const timeOf = (run: RunStatus) => Date.parse(run[key] ?? run.submittedAt ?? '');
+  const timeOf = (run: RunStatus) => Date.parse(run[key] ?? run.submittedAt ?? '') || 0;
   const slurmIdOf = (run: RunStatus) => Number.parseInt(run.slurmIds[0] ?? '0', 10);
   return (a: RunStatus, b: RunStatus) => timeOf(b) - timeOf(a) || slurmIdOf(b) - slurmIdOf(a);
 }
@@ -99,7 +113,7 @@ function externalJobs(reader: RunReader, history: RowIndex | undefined): RunStat
     const listed = queue?.rows.family(baseId(id)) ?? [];
     // The listing is newer than accounting, also about the range of an array's tasks that still wait.
     const accounted = (history?.family(id) ?? [])
-      .filter((row) => !row.id.includes('[') || listed.length === 0)
+      .filter((row) => listed.length === 0 || (!row.id.includes('[') && isSameJob(row, listed[0])))
       .filter((row) => !queue?.rows.get(row.id));
     const rows = [...listed, ...accounted];
     if (!rows[0] || runInFolder(reader, rows[0].workDir)) return [];

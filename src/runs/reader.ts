@@ -6,16 +6,17 @@ import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
 import { baseId } from '../slurm/job-rows.js';
 import { needsFigures } from '../slurm/pending.js';
+import { neededId } from '../state/dependencies.js';
 import { parseReport, type Report } from '../state/evidence.js';
 import { externalJobStatus } from '../state/external-job.js';
 import type { Knowledge } from '../state/knowledge.js';
 import { pendingCode } from '../state/reasons.js';
 import type { RunView } from '../state/run-state.js';
-import { type ClusterInfo, statusOf, unreadableStatus } from '../state/status.js';
+import { type ClusterInfo, newerFormatStatus, statusOf } from '../state/status.js';
 import type { RunStatus } from '../state/types.js';
 import type { Agent, RequestOptions } from '../transport/agent.js';
 import type { Repairer } from './repair.js';
-import { lookUpJobs } from './slurm-lookup.js';
+import { type JobQuestion, lookUpJobs } from './slurm-lookup.js';
 
 export type Depth = ArgumentsOf<typeof operations.inspect>['depth'];
 export type ListQuery = ArgumentsOf<typeof operations.list>;
@@ -64,9 +65,25 @@ export class RunReader {
     return report;
   }
 
-  /** Asks Slurm about these jobs, which is more current than the shared listing. */
+  /** Reads those of the runs that this client has not heard of. */
+  async inspectUnseen(ids: readonly string[], depth: Depth = 'brief'): Promise<void> {
+    const unseen = [...new Set(ids)].filter((id) => !this.knowledge.hasHeardOf(id));
+    if (unseen.length > 0) await this.inspect(unseen, depth);
+  }
+
+  /** Asks Slurm about these external jobs, which is more current than the shared listing. */
   lookUp(slurmIds: readonly string[]): Promise<void> {
-    return lookUpJobs(this.#services, slurmIds);
+    return lookUpJobs(
+      this.#services,
+      slurmIds.map((slurmId) => ({ slurmId })),
+    );
+  }
+
+  /** The id of the pipeline that has this run as a job. Undefined also if that is known to have lost its list of jobs. */
+  pipelineOf(id: string): string | undefined {
+    const pipeline = this.knowledge.evidenceOf(id)?.header?.pipeline;
+    const isLost = pipeline && this.knowledge.hasHeardOf(pipeline) && !this.knowledge.evidenceOf(pipeline)?.header;
+    return isLost ? undefined : pipeline;
   }
 
   /** Completes what is known of runs that were just read. Returns whether some job still awaits Slurm's word. */
@@ -80,11 +97,12 @@ export class RunReader {
       if (refs.length > 0) this.#learn(await agent.call(operations.inspect, { depth, refs }));
     };
 
+    // The agent reports these by itself, unless a purge has taken the run's list of them.
+    await this.inspectUnseen(views().flatMap(relatedRuns), depth);
     await readAgain(await repairer.reopen(views()));
     const unsure = liveViews().filter((view) => jobsInDoubt(view).length > 0);
     if (unsure.length > 0 && !knowledge.queue?.failed) {
-      const slurmIds = unsure.flatMap(jobsInDoubt);
-      await lookUpJobs(this.#services, groupByArray(slurmIds), slurmIds);
+      await lookUpJobs(this.#services, unsure.flatMap(jobsInDoubt));
       // A job may have written its record since the files were read.
       await readAgain(unsure);
     }
@@ -105,12 +123,12 @@ export class RunReader {
     return externalJobStatus(id, known.rows, known, this.clusterInfo);
   }
 
-  /** Like `status`, but a run that cannot be read is reported as such, and throws no error. */
+  /** Like `status`, but a run in a newer format is reported as such, and throws no error. */
   statusForList(id: string): RunStatus | undefined {
     const view = this.knowledge.stateOf(id);
     if (view) return statusOf(view, this.clusterInfo);
     const evidence = this.knowledge.evidenceOf(id);
-    return evidence && unreadableStatus(evidence, this.clusterInfo);
+    return evidence && newerFormatStatus(evidence, this.clusterInfo);
   }
 
   /** Throws unless the id is that of a run which this version can read. */
@@ -150,16 +168,23 @@ export class RunReader {
 
 const idRef = (id: string) => `id:${id}`;
 
-/** The Slurm ids of the units whose state neither their files nor the listing can tell. */
-function jobsInDoubt({ units }: RunView): string[] {
-  return units
-    .filter((unit) => !unit.done && (unit.awaitsSlurm || unit.slurm.missing))
-    .flatMap(({ slurmId }) => slurmId ?? []);
+function relatedRuns({ evidence: { header }, submission }: RunView): string[] {
+  const needed = submission.needs.filter((need) => neededId(need) === need.id).map(({ id }) => id);
+  return [...Object.values(header?.jobs ?? {}), ...(header?.allocation ? [header.allocation] : []), ...needed];
 }
 
-function groupByArray(slurmIds: readonly string[]): string[] {
-  const counts = new Map<string, number>();
-  for (const id of slurmIds) counts.set(baseId(id), (counts.get(baseId(id)) ?? 0) + 1);
-  const hasManyTasks = (id: string) => (counts.get(baseId(id)) ?? 0) > MOST_SINGLE_LOOKUPS;
-  return [...new Set(slurmIds.map((id) => (hasManyTasks(id) ? baseId(id) : id)))];
+/** The jobs whose state neither their files nor the listing can tell. */
+function jobsInDoubt({ evidence: { id: run }, units, done: isOver }: RunView): JobQuestion[] {
+  if (isOver) return [];
+  const idsByChunk = new Map<string, string[]>();
+  // The cancel of a starved sweep's feeder stops the sweep, so the listing is too old to decide whether to feed it.
+  const isStarved = units.every(({ done, slurmId }) => done || !slurmId);
+  for (const { done, isFeeder, awaitsSlurm, slurm, slurmId, chunk } of units) {
+    if (!slurmId || !(done ? isFeeder && isStarved : awaitsSlurm || slurm.missing)) continue;
+    idsByChunk.get(chunk)?.push(slurmId) ?? idsByChunk.set(chunk, [slurmId]);
+  }
+  return [...idsByChunk].flatMap(([chunk, tasks]): JobQuestion[] => {
+    if (tasks.length <= MOST_SINGLE_LOOKUPS) return tasks.map((slurmId) => ({ run, chunk, slurmId }));
+    return [{ run, chunk, slurmId: baseId(tasks[0] as string), tasks }];
+  });
 }

@@ -6,6 +6,7 @@ import { runFolder } from '../protocol/store.js';
 import { baseId, expandRanges } from '../slurm/job-rows.js';
 import { WHOLE_RUN } from '../state/evidence.js';
 import type { RunView, Unit } from '../state/run-state.js';
+import { isRowOf } from '../state/slurm-answers.js';
 import { type Depth, isSlurmId, type RunReader } from './reader.js';
 
 export interface RunOrTask {
@@ -32,7 +33,7 @@ export async function findRuns(reader: RunReader, given: readonly Ref[], depth: 
   const ids = new Map<Ref, string | undefined>();
   for (const ref of refs) {
     const [id] = queriesFor(ref).flatMap((query) => answers.get(query) ?? []);
-    if (id && (ref === undefined || ref === id || isSlurmId(ref) || hasName(reader, id, ref))) ids.set(ref, id);
+    if (id && isMeantBy(reader, ref, id)) ids.set(ref, id);
   }
 
   const unanswered = refs.filter((ref): ref is string => ref !== undefined && !ids.has(ref));
@@ -43,6 +44,14 @@ export async function findRuns(reader: RunReader, given: readonly Ref[], depth: 
     ids.set(name, olderRun ?? externalJobNamed(reader, name));
   }
   return refs.map((ref) => attempt(() => checkFound(reader, ref, ids.get(ref))));
+}
+
+function isMeantBy(reader: RunReader, ref: Ref, id: string): boolean {
+  if (ref === undefined || ref === id) return true;
+  if (!isSlurmId(ref)) return hasName(reader, id, ref);
+  // Slurm may have given the run's id to another job since. That is then the one which `ls` and squeue show.
+  const [row] = reader.knowledge.queue?.rows.family(baseId(ref)) ?? [];
+  return !row || isRowOf(id, row) || reader.knowledge.stateOf(id)?.done === false;
 }
 
 function queriesFor(ref: Ref): string[] {
@@ -64,7 +73,7 @@ function checkFound(reader: RunReader, ref: Ref, id: string | undefined): RunOrT
 /** Looks in every submission, so that the Slurm id from before a retry still means its task. */
 function taskOfSlurmId({ evidence }: RunView, slurmId: string): number | undefined {
   const [jobId, index] = slurmId.split('_');
-  const [key = ''] = [...evidence.queued].find(([, queued]) => queued.jobId === jobId) ?? [];
+  const [key = ''] = [...evidence.queued].findLast(([, queued]) => queued.jobId === jobId) ?? [];
   const [submissionNumber = 0, chunkNumber = 0] = key.split('.').map(Number);
   const chunk = evidence.submissions.get(submissionNumber)?.chunks[chunkNumber];
   return chunk && expandRanges(chunk.indices).includes(Number(index)) ? chunk.offset + Number(index) : undefined;

@@ -1,6 +1,5 @@
 import { SortieError } from '../core/errors.js';
 import { operations } from '../protocol/operations.js';
-import { runFileNames } from '../protocol/store.js';
 import { parseDuration } from '../spec/units.js';
 import type { CallOptions } from '../state/options.js';
 import { type RunView, withParts } from '../state/run-state.js';
@@ -18,30 +17,42 @@ interface RemoveServices {
 }
 
 export async function removeRuns(
-  services: RemoveServices,
+  { agent, reader, repairer, note }: RemoveServices,
   runs: readonly string[] | { olderThan: string },
   { dryRun, signal }: CallOptions & { dryRun?: boolean } = {},
 ): Promise<RunStatus[]> {
-  const { agent, reader, repairer } = services;
+  const olderThanSeconds = typeof runs === 'object' && 'olderThan' in runs ? parseDuration(runs.olderThan) : undefined;
   const views =
-    typeof runs === 'object' && 'olderThan' in runs
-      ? await findOldRuns(services, parseDuration(runs.olderThan), signal)
-      : await findNamedRuns(reader, [runs].flat());
+    olderThanSeconds === undefined
+      ? await findNamedRuns(reader, [runs as readonly string[]].flat())
+      : await findOldRuns(reader, olderThanSeconds, signal);
   if (views.length === 0) return [];
   const statuses = views.map(({ evidence }) => reader.status(evidence.id));
-  const ids = [...new Set(views.flatMap(idsWithParts))];
   // Runs that have ended unseen must first leave the live list, and so must those that link to these.
   await repairer.finalize(await listViews(reader, 'live', signal), signal);
-  await agent.call(operations.remove, { mode: dryRun ? 'check' : 'delete', runs: ids }, { signal });
-  return statuses;
+
+  const doomed = views.flatMap((view) =>
+    withParts(view).map(({ evidence, damage, submissionNumber }) => ({
+      run: evidence.id,
+      submission: damage ? 0 : submissionNumber,
+      top: view.evidence.id,
+    })),
+  );
+  const request = { mode: dryRun ? 'check' : 'delete', olderThanSeconds, runs: doomed } as const;
+  const kept = new Set<string>();
+  for (const line of await agent.call(operations.remove, request, { signal })) {
+    const [id = '', reason] = line.split('\t');
+    kept.add(id);
+    if (reason) note(id ? `Keeping ${id}: ${reason}` : reason);
+  }
+  return statuses.filter(({ id }) => !kept.has(id));
 }
 
 async function findNamedRuns(reader: RunReader, refs: readonly string[]): Promise<RunView[]> {
-  const views = (await findRuns(reader, refs, 'brief')).map((found) => {
+  const named = (await findRuns(reader, refs, 'brief')).map((found) => {
     if (found instanceof Error) throw found;
     const { id, task } = found;
     const view = reader.view(id);
-    const pipeline = view.evidence.header?.pipeline;
     if (task !== undefined) {
       throw new SortieError('usage', `One task of ${id} cannot be removed alone.`, {
         hint: `Remove the whole sweep: sortie rm ${id}`,
@@ -50,41 +61,29 @@ async function findNamedRuns(reader: RunReader, refs: readonly string[]): Promis
     if (!view.done) {
       throw new SortieError('conflict', `${id} has not ended.`, { hint: `Cancel it first: sortie cancel ${id}` });
     }
-    if (pipeline && !refs.includes(pipeline)) {
-      throw new SortieError('conflict', `${id} is part of the pipeline ${pipeline}.`, {
-        hint: `Remove the whole pipeline: sortie rm ${pipeline}`,
-      });
-    }
     return view;
   });
-  return [...new Set(views)];
+  await reader.inspectUnseen(named.flatMap(({ evidence }) => evidence.header?.pipeline ?? []));
+  return [...new Set(named)].filter(({ evidence: { id } }) => {
+    const pipeline = reader.pipelineOf(id);
+    if (!pipeline || named.some(({ evidence }) => evidence.id === pipeline)) return !pipeline;
+    throw new SortieError('conflict', `${id} is part of the pipeline ${pipeline}.`, {
+      hint: `Remove the whole pipeline: sortie rm ${pipeline}`,
+    });
+  });
 }
 
-/** Those that a live run links to are left out, with a note. */
-async function findOldRuns(
-  { agent, reader, note }: RemoveServices,
-  seconds: number,
-  signal?: AbortSignal,
-): Promise<RunView[]> {
+/** A node's clock may be wrong, so the times in a job's own records are left out. The agent goes by its files' times. */
+async function findOldRuns(reader: RunReader, seconds: number, signal?: AbortSignal): Promise<RunView[]> {
+  const isOld = ({ evidence, submission, units }: RunView) => {
+    const ends = units.flatMap(({ record, endedAt }) => (record?.exit ? [] : (endedAt ?? [])));
+    return seconds === 0 || [submission.time, ...ends].every((time) => evidence.now - time >= seconds);
+  };
   const views = await listViews(reader, 'all', signal);
-  const patterns = views.filter(({ done }) => !done).map(({ evidence }) => `${evidence.id}/${runFileNames.linkedRuns}`);
-  const lines = patterns.length > 0 ? await agent.call(operations.lines, { run: '.', patterns }, { signal }) : [];
-  const linked = new Set(lines.map((line) => line.slice(line.indexOf(':') + 1)));
-  return views.filter((view) => {
-    const { evidence, done, submission } = view;
-    if (!done || evidence.header?.pipeline) return false;
-    const { endedAt } = reader.status(evidence.id);
-    const endTime = endedAt ? Date.parse(endedAt) / 1000 : submission.time;
-    if (evidence.now - endTime < seconds) return false;
-    const isLinked = idsWithParts(view).some((id) => linked.has(id));
-    if (isLinked) note(`Keeping ${evidence.id}: a run that has not ended links to it.`);
-    return !isLinked;
-  });
+  return views.filter((view) => view.done && !reader.pipelineOf(view.evidence.id) && withParts(view).every(isOld));
 }
 
 async function listViews(reader: RunReader, selection: 'live' | 'all', signal?: AbortSignal): Promise<RunView[]> {
   const { runs } = await reader.list({ selection }, { signal });
   return [...runs.keys()].flatMap((id) => reader.knowledge.stateOf(id) ?? []);
 }
-
-const idsWithParts = (view: RunView): string[] => withParts(view).map(({ evidence }) => evidence.id);

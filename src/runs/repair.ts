@@ -2,18 +2,17 @@
 import { encodeJournalEntry } from '../protocol/events.js';
 import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
-import { runFolder } from '../protocol/store.js';
+import { runFileNames } from '../protocol/store.js';
 import { baseId } from '../slurm/job-rows.js';
 import { START_TIMED_OUT } from '../state/endings.js';
-import { WHOLE_RUN } from '../state/evidence.js';
 import { slurmRowLine, verdictLine } from '../state/journal.js';
 import type { Knowledge } from '../state/knowledge.js';
-import type { RunView } from '../state/run-state.js';
+import { isGateStuck } from '../state/reasons.js';
 import { type ClusterInfo, statusOf } from '../state/status.js';
+import { SUBMITTER_SECONDS } from '../state/units.js';
+import type { RunView } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
-
-/** A submitter gives up after a minute and one last sbatch call. */
-const SUBMITTER_SECONDS = 120;
+import { feedRun } from './feed.js';
 
 type Finalization = ArgumentsOf<typeof operations.finalize>['runs'][number];
 type IsFirstTime = (...step: unknown[]) => boolean;
@@ -41,7 +40,7 @@ export class Repairer {
 
   /**
    * Puts runs that were finalized too early back on the live list, since Slurm is asked about live runs only.
-   * That happens when a job starts while it is being cancelled. Returns those runs.
+   * That happens when a job starts while it is being cancelled, or is requeued by hand. Returns those runs.
    */
   async reopen(views: readonly RunView[]): Promise<RunView[]> {
     const unfinished = views.filter(
@@ -69,6 +68,7 @@ export class Repairer {
   #finalizationOf(view: RunView, isFirstTime: IsFirstTime): Finalization | undefined {
     const { evidence, submissionNumber, done } = view;
     const { id, header } = evidence;
+    if (view.damage) return undefined;
     const stored = new Set(evidence.journal.map(encodeJournalEntry));
     const lines = [...linesToKeep(view)].filter((line) => !stored.has(line) && isFirstTime(id, line)).join('');
     const hasJustEnded = done && isFirstTime(id, submissionNumber, evidence.lineCount, 'finalize');
@@ -89,6 +89,18 @@ export class Repairer {
     const age = now - submission.time;
     const isFirstForListing = (step: string) => this.#isFirstTime(id, submissionNumber, knowledge.queue?.serial, step);
 
+    if (view.damage) {
+      if (view.damage.rows.length > 0 || !isFirstForListing('finalize')) return false;
+      await agent.call(operations.finalizeDamaged, { run: id });
+      return true;
+    }
+
+    const isHeld = evidence.files.has(runFileNames.held(submissionNumber));
+    if (isHeld && (isGateStuck(view) || age > SUBMITTER_SECONDS) && isFirstForListing('release')) {
+      await agent.call(operations.openGate, { run: id, submission: submissionNumber });
+      return true;
+    }
+
     const hasStarted = units.some(
       (unit) => unit.submissionNumber === submissionNumber && (unit.record || unit.state !== 'pending'),
     );
@@ -103,21 +115,14 @@ export class Repairer {
       return false;
     }
 
-    // A sweep's running tasks queue its later chunks. A run with no job in Slurm has nobody to do that.
-    const hasNoJob = evidence.queued.size === 0 || units[0]?.task === WHOLE_RUN;
-    const hasNeeds = submission.needs.length > 0;
-    const hasPendingJob = units.some((unit) => unit.slurmId && unit.state === 'pending');
-    const isDue = hasNoJob ? hasNeeds || age > SUBMITTER_SECONDS : !hasPendingJob;
-    if (!isDue || !isFirstForListing('feed')) return false;
-    const { outcome } = await agent.call(operations.feed, { run: id, inDoubt: hasNoJob && !hasNeeds });
-    return outcome === 'fed';
+    return feedRun(this.#services, view, () => isFirstForListing('feed'));
   }
 
   /** Cancels the pending jobs in the run's folder that the run does not have on record. */
   async #dropDuplicates({ evidence: { id, queued } }: RunView): Promise<void> {
-    const { agent, knowledge, clusterInfo } = this.#services;
+    const { agent, knowledge } = this.#services;
     const recorded = new Set([...queued.values()].map(({ jobId }) => jobId));
-    for (const row of knowledge.queue?.rows.withWorkDir(`${clusterInfo().store}/${runFolder(id)}`) ?? []) {
+    for (const row of knowledge.listedRowsOf(id)) {
       const slurmId = baseId(row.id);
       if (row.state !== 'PENDING' || recorded.has(slurmId) || !this.#isFirstTime(id, slurmId)) continue;
       await agent.call(operations.dropDuplicate, { run: id, slurmId });
@@ -140,9 +145,14 @@ function linesToKeep({ units, evidence }: RunView): Set<string> {
     // A plain exit record needs no word from Slurm, except 137, which may be a kill for memory.
     const hasPlainExit = unit.record?.exit?.cause === 'exited' && unit.exitCode !== 137;
     if (unit.fromRow && row) {
-      lines.add(slurmRowLine(row));
+      lines.add(slurmRowLine(unit.chunk, row));
     } else if (forgotten && unit.slurmId && !hasPlainExit) {
-      lines.add(encodeJournalEntry({ type: 'forgotten', slurmId: unit.slurmId }));
+      lines.add(encodeJournalEntry({ type: 'forgotten', slurmId: unit.slurmId, chunk: unit.chunk, why: forgotten }));
+    }
+    // The allocation may be removed before the run is.
+    if (unit.allocationEnding && unit.reason === unit.allocationEnding.reason) {
+      const json = JSON.stringify(unit.allocationEnding);
+      lines.add(encodeJournalEntry({ type: 'ending', submission: unit.submissionNumber, json }));
     }
     if (unit.verdict) lines.add(verdictLine(unit.submissionNumber, unit.verdict, unit.verdict.time ?? evidence.now));
   }

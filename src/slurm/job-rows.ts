@@ -22,7 +22,10 @@ export interface JobRow {
   partition?: string;
   account?: string;
   qos?: string;
+  /** Only from accounting: the user id of whoever cancelled it. */
+  cancelledBy?: number;
   /** Only from scontrol. */
+  command?: string;
   output?: string;
   errorOutput?: string;
   rawId?: string;
@@ -80,7 +83,7 @@ export function parseShownJobs(lines: readonly string[]): JobRow[] {
       ...times(word('SubmitTime'), word('StartTime'), word('EndTime')),
       ...{ nodeList: stated(word('NodeList')) ?? '', reason: word('Reason') ?? '', workDir: path('WorkDir') ?? '' },
       ...{ partition: word('Partition'), account: stated(word('Account')), qos: stated(word('QOS')) },
-      ...{ output: path('StdOut'), errorOutput: path('StdErr') },
+      ...{ command: path('Command'), output: path('StdOut'), errorOutput: path('StdErr') },
     };
     return [row];
   });
@@ -91,11 +94,13 @@ export function parseAccounting(lines: readonly string[]): JobRow[] {
   return lines.flatMap((line): JobRow[] => {
     const fields = splitColumns(line, accountingColumns, TEXT_SEPARATOR);
     if (!fields || !JOB_ID.test(fields.JobID)) return [];
+    // A cancel reads `CANCELLED by UID`, unless it was Slurm's own.
+    const [state = '', , userId] = fields.State.split(' ');
     return [
       {
         id: fields.JobID,
-        // A cancel reads `CANCELLED by UID`.
-        state: fields.State.split(' ')[0] ?? '',
+        state,
+        ...(userId && { cancelledBy: Number(userId) }),
         ...parseExit(fields.ExitCode),
         ...times(fields.Submit, fields.Start, fields.End),
         nodeList: fields.NodeList.startsWith('None') ? '' : fields.NodeList,
@@ -156,14 +161,15 @@ export function compressRanges(sorted: readonly number[]): string {
 /** Finds rows by `12` (also for the leader `12+0`) or `12_3`, whether or not the task has a row of its own. */
 export class RowIndex {
   readonly #byBase = new Map<string, JobRow[]>();
-  readonly #byWorkDir = new Map<string, JobRow[]>();
+  readonly #byFolderName = new Map<string, JobRow[]>();
   readonly #byId = new Map<string, JobRow>();
 
   constructor(readonly rows: readonly JobRow[] = []) {
     for (const row of rows) {
       const base = baseId(row.id);
       this.#byBase.get(base)?.push(row) ?? this.#byBase.set(base, [row]);
-      this.#byWorkDir.get(row.workDir)?.push(row) ?? this.#byWorkDir.set(row.workDir, [row]);
+      const folderName = row.workDir.slice(row.workDir.lastIndexOf('/') + 1);
+      this.#byFolderName.get(folderName)?.push(row) ?? this.#byFolderName.set(folderName, [row]);
       this.#byId.set(row.id, row);
       if (row.id === `${base}+0`) this.#byId.set(base, row);
     }
@@ -183,8 +189,9 @@ export class RowIndex {
     return this.#byBase.get(base) ?? [];
   }
 
-  withWorkDir(folder: string): JobRow[] {
-    return this.#byWorkDir.get(folder) ?? [];
+  /** By the last part of the path. */
+  inFolderNamed(name: string): JobRow[] {
+    return this.#byFolderName.get(name) ?? [];
   }
 
   get bases(): string[] {

@@ -36,6 +36,8 @@ export interface Attempt {
   note?: string;
   /** What a shared build that it used has lost. */
   damage?: string;
+  /** Inside an allocation: whether its `step` alone was stopped from outside, or the whole `allocation`. */
+  stopped?: string;
   /** Why another attempt follows. */
   retryCause?: string;
   /** The rank that failed first. */
@@ -96,6 +98,9 @@ function addEvent(attempt: Attempt, event: JobEvent): void {
       break;
     case 'damaged':
       attempt.damage = event.text;
+      break;
+    case 'stopped':
+      attempt.stopped = event.what;
       break;
     case 'again':
       attempt.retryCause = event.cause;

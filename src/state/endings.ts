@@ -1,7 +1,7 @@
 // The ways a job can end, each with its state, exit code and plain reason.
 
 import { constants } from 'node:os';
-import type { ExitCause } from '../protocol/events.js';
+import { type ExitCause, startFailures } from '../protocol/events.js';
 import { endReasons, OUT_OF_MEMORY_PATTERN } from '../protocol/slurm-text.js';
 import type { JobRow } from '../slurm/job-rows.js';
 import type { Attempt, Exit } from './attempts.js';
@@ -36,6 +36,11 @@ export const CANCELLED_OUTSIDE = ending(
   CANCELLED_EXIT_CODE,
   'It was cancelled outside sortie, with scancel or by an administrator.',
 );
+export const CANCELLED_BY_SLURM = ending(
+  'cancelled',
+  CANCELLED_EXIT_CODE,
+  'Slurm itself cancelled it, as it does with every job when its controller has lost its state.',
+);
 const PREEMPTED = ending('preempted', 1, 'A job with higher priority took its nodes.');
 const NODE_FAILED = ending('node_failed', 1, 'One of its nodes failed.');
 export const START_TIMED_OUT = ending(
@@ -48,16 +53,70 @@ export const STEP_STOPPED = ending(
   CANCELLED_EXIT_CODE,
   'It was stopped from outside, or with its allocation.',
 );
-export const LAUNCH_FAILED = ending(
+const LAUNCH_FAILED = ending(
   'failed',
   1,
   'It failed before it could record anything: its log could not be opened, or its folder is not writable from the node.',
 );
-export const FORGOTTEN = ending(
+/** The signal number with which Slurm reports that it could not open the job's output. */
+const LAUNCH_FAILURE_SIGNAL = 53;
+const COMMAND_NOT_FOUND = 127;
+const FILES_MISSING = "the node does not see all files of the run's folder. A purge may have taken them";
+const START_FAILURES: Record<number, string> = {
+  [startFailures.unseen]: "the node could not read the job's claim in the run's folder, even after a minute",
+  [startFailures.unwritable]: "the node could not write to the run's folder. The disk may be full, or read-only there",
+  [startFailures.no_plan]: FILES_MISSING,
+  [COMMAND_NOT_FOUND]: FILES_MISSING,
+};
+
+/** For a job that Slurm calls failed, and that has recorded no start. Undefined if it may have run all the same. */
+export function launchFailureOf({ exitCode, signal, reason }: JobRow): Ending | undefined {
+  const why = START_FAILURES[exitCode];
+  if (why) return ending('failed', 1, `Your program was not started: ${why}.`);
+  const hasFailedToLaunch = exitCode <= 1 && (exitCode === 1 || !signal || signal === LAUNCH_FAILURE_SIGNAL);
+  return hasFailedToLaunch || /Launch|Constraints/.test(reason) ? LAUNCH_FAILED : undefined;
+}
+
+/** For a job that Slurm does not know, and that has recorded no end. */
+export const FORGOTTEN = {
+  unknown: ending(
+    'unknown',
+    null,
+    'Slurm no longer knows the job, accounting has no record of it, and it did not record its own end.',
+  ),
+  reused: ending(
+    'unknown',
+    null,
+    'Slurm no longer knows the job, and has given its id to another. It did not record its own end.',
+  ),
+};
+
+export const NO_RECORD = ending(
   'unknown',
   null,
-  'Slurm no longer knows the job, accounting has no record of it, and it did not record its own end.',
+  'Slurm says that the job has ended, but nothing in its folder shows that your program ran.',
 );
+
+/** For the units of a chunk that no Slurm job is known to have had. */
+export const NEVER_QUEUED = {
+  stopped: ending(
+    'cancelled',
+    CANCELLED_EXIT_CODE,
+    "It was never queued, since the sweep's jobs were cancelled outside sortie, with scancel or by an administrator.",
+  ),
+  damaged: ending(
+    'unknown',
+    null,
+    "The run's folder is damaged, perhaps by a purge of old files: it does not say whether this was ever queued.",
+  ),
+};
+
+export const refusedEnding = (complaint: string): Ending =>
+  ending(
+    'failed',
+    1,
+    `Slurm refused to queue it: ${complaint.replaceAll('sbatch: error: ', '').trim().replace(/\s*\n/g, '. ')}`,
+  );
 
 /** For a job of which sortie does not know what it depended on. dependencies.ts says more where it does. */
 export const UNMET_DEPENDENCY = ending(
@@ -86,7 +145,8 @@ export function endingOfRow(row: JobRow): Ending | undefined {
       if (signalName(row.signal)) return ending('failed', 128 + row.signal, killedBy('It', row.signal));
       return ending('failed', 1, 'Slurm could not start it.');
     case 'CANCELLED':
-      return row.reason.startsWith('Dependency') ? UNMET_DEPENDENCY : CANCELLED_OUTSIDE;
+      // A job that someone cancels while it waits keeps the reason `Dependency`.
+      return row.reason === 'DependencyNeverSatisfied' ? UNMET_DEPENDENCY : CANCELLED_OUTSIDE;
     case 'TIMEOUT':
       return TIMED_OUT;
     case 'DEADLINE':

@@ -28,6 +28,8 @@ export interface Queued {
 
 export interface RunEvidence {
   id: string;
+  /** False for a run that was asked about and is not there. */
+  hasFolder: boolean;
   header?: RunHeader;
   /** It is on the live list: no client has finalized it yet. */
   live: boolean;
@@ -78,6 +80,7 @@ export function parseReport(text: string): Report {
     const [mark, first = '', ...rest] = line.split(' ');
     if (mark === '#now') now = Number(first);
     else if (mark === '#run') report.runs.set(first, emptyEvidence(first, now));
+    else if (mark === '#folder') Object.assign(report.runs.get(first) ?? {}, { hasFolder: true });
     else if (mark === '#live') Object.assign(report.runs.get(first) ?? {}, { live: true });
     else if (mark === '#summarised') Object.assign(report.runs.get(first) ?? {}, { summarised: true });
     else if (mark === '#ref') report.refs.set(first, rest.filter(Boolean));
@@ -94,6 +97,11 @@ export function parseReport(text: string): Report {
       };
     }
   }
+  // A run that was asked for by its id and not found is known to be gone.
+  for (const [ref, ids] of report.refs) {
+    const id = ref.slice('id:'.length);
+    if (ref.startsWith('id:') && ids.length === 0) report.runs.set(id, emptyEvidence(id, now));
+  }
   return report;
 }
 
@@ -109,7 +117,7 @@ function queueRows(lines: string[]): RowIndex {
 
 function emptyEvidence(id: string, now: number): RunEvidence {
   const empty = { submissions: new Map(), queued: new Map(), journal: [], events: new Map(), files: new Map() };
-  return { id, now, live: false, lineCount: 0, ...empty };
+  return { id, now, hasFolder: false, live: false, lineCount: 0, ...empty };
 }
 
 /** Takes a line of the form `./RUN/PATH:TEXT`. */
@@ -140,10 +148,13 @@ function addLine(runs: Map<string, RunEvidence>, line: string): void {
     run.lineCount++;
     // The line is the time of the submission, then its JSON.
     const submission = parseJson<Submission>(text.slice(text.indexOf(' ')));
-    if (submission) run.submissions.set(Number(submissionNumber), { ...submission, time: Number.parseInt(text, 10) });
+    if (submission?.chunks)
+      run.submissions.set(Number(submissionNumber), { ...submission, time: Number.parseInt(text, 10) });
   } else {
     append(run.files, path, text);
-    if (path === runFileNames.header) run.header = parseJsonFile<RunHeader>(run, path);
+    if (path !== runFileNames.header) return;
+    const header = parseJsonFile<RunHeader>(run, path);
+    run.header = header?.format ? header : undefined;
   }
 }
 

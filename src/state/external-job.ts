@@ -1,6 +1,7 @@
 // The status of a job that was submitted without sortie. All that is known of it is Slurm's rows.
 import { indicesOf, type JobRow } from '../slurm/job-rows.js';
 import { explainPending } from '../slurm/pending.js';
+import { CANCELLED_OUTSIDE } from './endings.js';
 import { combineStates } from './run-state.js';
 import { type ClusterInfo, countStates, fieldsFromParts, isoTime, withoutUndefined } from './status.js';
 import type { RunStatus, TaskStatus } from './types.js';
@@ -61,11 +62,12 @@ export function externalJobStatus(
 }
 
 function stateOfRow(row: JobRow, forgotten: boolean | undefined, { facts }: ClusterInfo) {
-  const unit = unitState({ submissionNumber: 1, firstAttempt: 0, attempts: [], slurmMessages: '', row, forgotten });
+  const noRecords = { submissionNumber: 1, firstAttempt: 0, attempts: [], slurmMessages: '' };
+  const unit = unitState({ ...noRecords, row, forgotten: forgotten ? 'unknown' : undefined });
   let { reason } = unit;
   if (unit.state === 'pending') reason = explainPending(row.reason, facts, row);
   // Nothing records who cancelled an external job, so it may well have been sortie.
-  else if (unit.state === 'cancelled' && !row.reason.startsWith('Dependency')) reason = 'It was cancelled.';
+  else if (unit.state === 'cancelled' && reason === CANCELLED_OUTSIDE.reason) reason = 'It was cancelled.';
   return {
     ...unit,
     row,

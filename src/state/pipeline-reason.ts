@@ -1,5 +1,6 @@
 // Why a pipeline did not complete: which jobs failed, and which were cancelled because of them.
 import { howItEnded, isMetBy, isPerTask } from './dependencies.js';
+import { CANCELLED_OUTSIDE } from './endings.js';
 import { readJournal } from './journal.js';
 import type { RunView } from './run-state.js';
 import type { RunStatus } from './types.js';
@@ -29,6 +30,7 @@ export function pipelineReason(jobs: readonly PipelineJob[]): string | null {
 /** The job whose ending kept this one, or some of its tasks, from starting. */
 function findBlocker({ view, status }: PipelineJob, jobs: readonly PipelineJob[]): PipelineJob | undefined {
   if (!status.done || readJournal(view.evidence).cancelOf(view.submissionNumber)) return undefined;
+  if (status.reason === CANCELLED_OUTSIDE.reason) return undefined;
   const { completed = 0, cancelled = 0 } = status.counts ?? {};
   const lostOnlyToCancels = cancelled > 0 && completed + cancelled === countTasks(status);
   for (const { id, on } of view.submission.needs) {
@@ -41,6 +43,7 @@ function findBlocker({ view, status }: PipelineJob, jobs: readonly PipelineJob[]
 
 function describeEnd({ name, status }: PipelineJob): string {
   const sentence = `\`${name}\` ${howItEnded(status.state)}`;
+  if (status.reason === CANCELLED_OUTSIDE.reason) return `${sentence} outside sortie`;
   if (status.state !== 'failed') return sentence;
   if (!status.counts) return `${sentence} (exit code ${status.exitCode})`;
   const total = countTasks(status);

@@ -1,8 +1,8 @@
 // The sentence that says why a job or a task is in its state.
+import { runFileNames } from '../protocol/store.js';
 import type { Facts } from '../slurm/facts.js';
 import { explainPending } from '../slurm/pending.js';
 import { formatDuration } from '../spec/units.js';
-import { WHOLE_RUN } from './evidence.js';
 import type { RunView, Unit } from './run-state.js';
 
 export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): string | null {
@@ -24,7 +24,8 @@ function whyNotReady({ record }: Unit): string | null {
   return `Not every worker of ${[...rolesWithPorts].join(', ')} listens on its port yet.`;
 }
 
-function whyPending({ evidence, submission, waitsFor = [] }: RunView, unit: Unit, facts: Facts | undefined): string {
+function whyPending(view: RunView, unit: Unit, facts: Facts | undefined): string {
+  const { evidence, submission, waitsFor = [] } = view;
   const { allocation, pipeline } = evidence.header ?? {};
   if (allocation) return `Waiting for room in ${allocation}.`;
   const code = pendingCode(unit, pipeline !== undefined);
@@ -32,14 +33,24 @@ function whyPending({ evidence, submission, waitsFor = [] }: RunView, unit: Unit
     return `Waiting for ${waitsFor.map((id) => id.replace('#', 'job ')).join(', ')}.`;
   }
   if (code === 'Dependency' && submission.needs.length > 0) return 'The runs that it waited for have ended.';
-  if (!unit.slurmId) {
-    return unit.task === WHOLE_RUN ? 'It is being submitted.' : 'It is queued when earlier tasks have made room.';
-  }
+  if (!unit.slurmId) return whyNotQueued(view);
+  if (isGateStuck(view))
+    return 'Held: Slurm did not release it when it was submitted. Each sortie command tries again.';
   const isRequeued = unit.reason !== null && (code === 'BeginTime' || code === 'None');
   if (isRequeued) return 'Slurm starts the next one after a short pause.';
   const partition = unit.slurm.row?.partition ?? submission.request.partition;
   return explainPending(code, facts, { ...submission.request, partition });
 }
+
+function whyNotQueued({ units, submission }: RunView): string {
+  if (units.some(({ slurmId, done }) => slurmId && !done)) return 'It is queued when earlier tasks have made room.';
+  if (submission.needs.length === 0 && units.every(({ slurmId }) => !slurmId)) return 'It is being submitted.';
+  return 'Waiting for room in the queue: Slurm takes no more of your jobs for now. Each sortie command tries again.';
+}
+
+/** The submitter has held the job, and has given up releasing it. */
+export const isGateStuck = ({ evidence, submissionNumber }: RunView): boolean =>
+  evidence.files.get(runFileNames.held(submissionNumber))?.at(-1) === 'stuck ;';
 
 /**
  * Slurm's pending reason, from its listing or else from the moment of submission.

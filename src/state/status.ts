@@ -1,8 +1,8 @@
 // A run's state as the library reports it.
 import type { RunHeader } from '../plan/records.js';
-import { FORMAT } from '../plan/records.js';
 import { runFileNames, runFolder, unitPrefix } from '../protocol/store.js';
 import type { Facts } from '../slurm/facts.js';
+import { baseId, nodesOf } from '../slurm/job-rows.js';
 import { CANCELLED_EXIT_CODE } from './endings.js';
 import { NO_JOB, type RunEvidence, WHOLE_RUN } from './evidence.js';
 import { pipelineReason } from './pipeline-reason.js';
@@ -53,11 +53,18 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
       allocation: header.allocation,
     }),
   };
+  if (view.damage) {
+    const slurmIds = [...new Set(view.damage.rows.map((row) => baseId(row.id)))];
+    return { ...status, slurmIds, nodes: [...new Set(view.damage.rows.flatMap(nodesOf))], reason: view.damage.reason };
+  }
   if (header.kind === 'pipeline') {
+    const gone = Object.keys(header.jobs ?? {}).filter((name) => view.done && !jobs.some((job) => job.name === name));
+    const damage = gone.length > 0 ? `It is damaged: the folder of ${gone.join(' and ')} is gone.` : undefined;
     return {
       ...status,
       ...fieldsFromParts(view, jobStatuses),
-      reason: cancelReason(view.state, jobStatuses) ?? pipelineReason(jobs),
+      ...(damage && view.state === 'failed' && { exitCode: 1 }),
+      reason: damage ?? cancelReason(view.state, jobStatuses) ?? pipelineReason(jobs),
       jobs: Object.fromEntries(jobs.map((job) => [job.name, job.status])),
     };
   }
@@ -96,8 +103,9 @@ function fieldsFromTasks(view: RunView, { facts }: ClusterInfo): Partial<RunStat
     endedAt: isoTime(unit.endedAt),
   }));
   const fields = fieldsFromParts(view, tasks);
-  const waiting = view.state === 'pending' ? view.units.find((unit) => unit.state === 'pending') : undefined;
-  const reasons = [fields.reason ?? (waiting && reasonOf(view, waiting, facts))];
+  const isAnyRunning = view.units.some((unit) => !unit.done && unit.state !== 'pending');
+  const waiting = isAnyRunning ? undefined : view.units.find((unit) => unit.state === 'pending');
+  const reasons = [fields.reason, waiting && reasonOf(view, waiting, facts)];
   // `mended` is the journal's name for a repair.
   if (view.evidence.journal.some(({ type }) => type === 'mended')) {
     reasons.push('sortie queued tasks that the sweep could not queue from its nodes.');
@@ -193,12 +201,8 @@ export function directoryOf({ evidence }: RunView, { store, home }: ClusterInfo,
   return `${folder}/${unitPrefix(task)}${runFileNames.work}`;
 }
 
-/** A run that this version cannot read: listed, and otherwise left alone. */
-export function unreadableStatus({ id, header }: RunEvidence, { cluster }: ClusterInfo): RunStatus {
-  const isNewer = (header?.format ?? 0) > FORMAT;
-  const reason = isNewer
-    ? 'A newer sortie made this run. Upgrade sortie to read it.'
-    : 'Its folder is damaged: run.json or the record of its submission (round.N) is missing.';
+/** A run in a format that this version cannot read: listed, and otherwise left alone. */
+export function newerFormatStatus({ id }: RunEvidence, { cluster }: ClusterInfo): RunStatus {
   return {
     id,
     name: id.replace(/-[^-]*$/, ''),
@@ -206,9 +210,9 @@ export function unreadableStatus({ id, header }: RunEvidence, { cluster }: Clust
     kind: 'job',
     slurmIds: [],
     state: 'unknown',
-    done: !isNewer,
+    done: false,
     stale: false,
-    reason,
+    reason: 'A newer sortie made this run. Upgrade sortie to read it.',
     attempt: 1,
     nodes: [],
     exitCode: null,

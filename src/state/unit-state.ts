@@ -4,6 +4,7 @@ import { type JobRow, nodesOf } from '../slurm/job-rows.js';
 import type { Attempt, Exit } from './attempts.js';
 import * as ends from './endings.js';
 import type { Cancel } from './journal.js';
+import type { SlurmAnswer } from './slurm-answers.js';
 import type { RunState } from './types.js';
 
 export interface UnitEvidence {
@@ -15,13 +16,15 @@ export interface UnitEvidence {
   slurmMessages: string;
   row?: JobRow;
   /** The controller said that it does not know the job, and accounting has nothing either. */
-  forgotten?: boolean;
+  forgotten?: SlurmAnswer['forgotten'];
+  /** The login node's time. */
+  now?: number;
   cancel?: Cancel;
   /** An end that was decided outside the job, as when a dependency cannot be met any more. */
   verdict?: ends.Verdict;
   /** Only for a run inside an allocation, which has no row of its own. */
   allocation?: { ending?: ends.Verdict };
-  /** Says which dependency was not met. `named` is the run that the job itself blamed. */
+  /** Only for a unit with dependencies. Says which was not met. `named` is the run that the job itself blamed. */
   explainUnmet?(named: string | undefined): ends.Ending;
 }
 
@@ -48,8 +51,8 @@ const RETRY_CAUSES: Record<string, string> = {
   out_of_memory: 'ran out of memory',
   failed: 'failed',
 };
-/** The signal number with which Slurm reports that it could not open the job's output. */
-const LAUNCH_FAILURE_SIGNAL = 53;
+/** How long a shared file system may hide what a job has written. */
+const RECORD_PATIENCE_SECONDS = 90;
 
 export function unitState(evidence: UnitEvidence): UnitState {
   const { attempts, submissionNumber, cancel, verdict, allocation, forgotten } = evidence;
@@ -59,7 +62,7 @@ export function unitState(evidence: UnitEvidence): UnitState {
   const attempt = record?.number ?? Math.max(evidence.firstAttempt, lastStarted + 1);
   // A row from before the job's latest restart says nothing about it.
   const row = (evidence.row?.restarts ?? Infinity) < (start?.restarts ?? 0) ? undefined : evidence.row;
-  const rowEnding = row && ends.endingOfRow(row);
+  const rowEnding = row && endingOfOwnRow(row);
   const inMessages = ends.endingOfMessages(evidence.slurmMessages + (record?.slurmMessages ?? ''));
   const messageEnding = inMessages === 'requeued' ? undefined : inMessages;
   const hasRestarted = start !== undefined && (row?.restarts ?? 0) > start.restarts;
@@ -73,16 +76,24 @@ export function unitState(evidence: UnitEvidence): UnitState {
   if (record && exit) return afterExit(ends.endingOfExit(record, exit), exit);
   return withoutExit();
 
+  /** Accounting keeps no reason, but does name whoever cancelled a job. */
+  function endingOfOwnRow(own: JobRow): ends.Ending | undefined {
+    const isSlurmsCancel = own.state === 'CANCELLED' && own.reason === '' && own.cancelledBy === undefined;
+    if (!isSlurmsCancel || evidence.firstAttempt === 0) return ends.endingOfRow(own);
+    return !start && evidence.explainUnmet ? ends.UNMET_DEPENDENCY : ends.CANCELLED_BY_SLURM;
+  }
+
   /** The recorded attempt is over, and another was to follow. */
   function afterRequeue(): UnitState {
     const next = { attempt: attempt + 1, nodes: [], startedAt: undefined };
-    if (rowEnding) return { ...endedByRow(rowEnding), attempt: hasRestarted ? attempt + 1 : attempt };
+    if (rowEnding)
+      return hasRestarted ? { ...endedUnrecorded(rowEnding), attempt: attempt + 1 } : endedByRow(rowEnding);
     if (cancel?.stage === 'done') {
       // Only Slurm's final row is kept, so an end must not rest on a restart that only this row shows.
       return hasRestarted ? { ...stopping(), ...next } : ended(ends.CANCELLED, cancel.time);
     }
     if (allocation?.ending) return ended(allocation.ending, exit?.time);
-    if (forgotten) return ended(ends.FORGOTTEN, exit?.time);
+    if (forgotten) return ended(ends.FORGOTTEN[forgotten], exit?.time);
     if (hasRestarted && row?.state === 'RUNNING') {
       return { ...live('running'), ...next, nodes: nodesOf(row), startedAt: row.start };
     }
@@ -100,8 +111,12 @@ export function unitState(evidence: UnitEvidence): UnitState {
     if (!wasStoppedFromOutside) return ended(own, time);
     if (messageEnding === ends.TIMED_OUT) return ended(messageEnding, time);
     if (cancel) return ended(ends.CANCELLED, time);
-    // A step that was stopped from outside ends as its allocation did, unless it alone was stopped.
-    if (allocation) return ended(allocation.ending ?? (cause === 'interrupted' ? ends.STEP_STOPPED : own), time);
+    if (allocation) {
+      // A step that was stopped from outside ends as its allocation did, unless it alone was stopped.
+      if (allocation.ending && record?.stopped !== 'step') return ended(allocation.ending, time);
+      if (record?.stopped === 'allocation') return live('running', 'It is stopping with its allocation.');
+      return ended(cause === 'interrupted' ? ends.STEP_STOPPED : own, time);
+    }
     if (messageEnding === ends.CANCELLED_OUTSIDE) return ended(messageEnding, time);
     // After a preemption or a node's failure, Slurm may requeue the job, so only its row decides those.
     if (rowEnding) return endedByRow(rowEnding.state === 'completed' || rowEnding.state === 'failed' ? own : rowEnding);
@@ -113,10 +128,10 @@ export function unitState(evidence: UnitEvidence): UnitState {
   function withoutExit(): UnitState {
     if (allocation?.ending) return ended(cancel ? ends.CANCELLED : allocation.ending, allocation.ending.time);
     if (rowEnding && messageEnding === ends.OUT_OF_MEMORY) return endedByRow(messageEnding);
-    if (rowEnding) return endedByRow(isLaunchFailure(rowEnding) ? ends.LAUNCH_FAILED : rowEnding);
+    if (rowEnding) return start ? endedByRow(rowEnding) : endedUnrecorded(rowEnding);
     const mayBeRunning = start !== undefined || ACTIVE.test(row?.state ?? '');
     if (cancel?.stage === 'done') return mayBeRunning && !forgotten ? stopping() : ended(ends.CANCELLED, cancel.time);
-    if (forgotten) return ended(messageEnding ?? ends.FORGOTTEN, undefined);
+    if (forgotten) return ended(messageEnding ?? ends.FORGOTTEN[forgotten], undefined);
     if (row?.state === 'SUSPENDED' || row?.state === 'STOPPED') return live('suspended', 'Slurm has suspended it.');
     if (row && !WAITING.test(row.state) && !ACTIVE.test(row.state)) {
       return live('unknown', `Slurm calls its state ${row.state}.`);
@@ -126,10 +141,22 @@ export function unitState(evidence: UnitEvidence): UnitState {
     return { ...live('running'), startedAt: start?.time ?? row?.start, awaitsSlurm };
   }
 
-  /** A job that failed before it could write anything had no say in its exit code. */
-  function isLaunchFailure({ state, exitCode }: ends.Ending): boolean {
-    if (start || state !== 'failed' || evidence.firstAttempt === 0) return false;
-    return row?.signal === LAUNCH_FAILURE_SIGNAL || /Launch|Constraints/.test(row?.reason ?? '') || exitCode === 1;
+  /** Slurm says that an attempt has ended of which not even the start is on record. */
+  function endedUnrecorded(how: ends.Ending): UnitState {
+    if (!row || evidence.firstAttempt === 0 || (how.state !== 'completed' && how.state !== 'failed'))
+      return endedByRow(how);
+    // The job's exit code alone does not show that the user's program ran. sortie also uses these codes itself.
+    const needsRecord =
+      how.exitCode === 0 || how.exitCode === ends.TIMED_OUT.exitCode || how.exitCode === ends.CANCELLED_EXIT_CODE;
+    if (!needsRecord) return endedByRow(ends.launchFailureOf(row) ?? how);
+    // Clocks that differ only shorten the wait.
+    if (Math.abs((evidence.now ?? Infinity) - (row.end ?? 0)) <= RECORD_PATIENCE_SECONDS) {
+      return {
+        ...live('running', 'Slurm says that it has ended, and its record is not visible yet.'),
+        awaitsSlurm: true,
+      };
+    }
+    return endedByRow(how.state === 'completed' ? ends.NO_RECORD : how);
   }
 
   function live(state: RunState, reason: string | null = null): UnitState {

@@ -115,8 +115,7 @@ describe.concurrent('past the limits of the site', () => {
 
   test('more than MaxSubmitJobs are fed from the nodes, a dependent waits for all, and a broken chain is repaired', async () => {
     const limited = await startCluster({ accounting: true });
-    // MaxJobs keeps all queued tasks from ending at once, which would leave none of them room to queue more.
-    await limited.sh('sacctmgr -i modify user $USER set MaxSubmitJobs=8 MaxJobs=2');
+    await limited.sh('sacctmgr -i modify user $USER set MaxSubmitJobs=8');
     await until(
       async () => (await limited.sh('scontrol show assoc_mgr flags=assoc')).stdout.includes('MaxSubmitJobs=8'),
       'the limit',

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { newStore } from './store.js';
 
 const claim = (slurmId, reason = '') => `store_claim_chunk outcome runs/a 1 0 ${slurmId} ${reason}; echo $outcome`;
-const close = 'store_close_submission ids runs/a 1; echo "cancel ${ids[*]}"';
+const close = `stop_submission jobs runs/a 1; echo "cancel \${jobs[*]##*/}"`;
 
 function storeWithRun() {
   const store = newStore();

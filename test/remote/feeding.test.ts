@@ -1,10 +1,10 @@
 // Handing chunks to Slurm: each exactly once, whatever sbatch answers.
 import { describe, expect, test } from 'vitest';
-import { sbatch, scancel, scontrol } from './slurm-answers.js';
+import { sbatch, scancel, scontrol, squeue } from './slurm-answers.js';
 import { newStore } from './store.js';
 
 const threeChunks = ['chunk', ['0 0-9', '10 0-9', '20 0-4']];
-const feed = (run) => `feed_run "$CTX_STORE/runs/${run}"; echo "status $?"`;
+const feed = (run) => `feed_run outcome _ ${run}; echo $outcome`;
 const enqueue = (neverStarts = '') => `load_plan runs/a/plan.1
   enqueue_chunks outcome complaint "$CTX_STORE/runs/a" 1 '${neverStarts}'
   echo "$outcome"`;
@@ -29,9 +29,9 @@ describe('a sweep', () => {
   test('is queued up to the limit, and the rest is fed in later', async () => {
     const store = storeWhereSbatchSays(sbatch.queued(7), sbatch.overLimit, sbatch.queued(8), sbatch.queued(9));
     store.addRun('a', [threeChunks]);
-    expect(await store.output(feed('a'))).toBe('status 1');
+    expect(await store.output(feed('a'))).toBe('full');
     expect(jobsOf(store, 'a')).toEqual(['7']);
-    expect(await store.output(`${feed('a')}; ${feed('a')}`)).toBe('status 0\nstatus 0');
+    expect(await store.output(`${feed('a')}; ${feed('a')}`)).toBe('queued\nqueued');
     expect(jobsOf(store, 'a')).toEqual(['7', '8', '9']);
     expect(optionOfEachCall(store, 'array')).toEqual(['0-9', '0-9', '0-9', '0-4']);
   });
@@ -48,22 +48,29 @@ describe('a sweep', () => {
     const store = storeWhereSbatchSays(sbatch.queued(8), sbatch.queued(9));
     store.addRun('a', [['chunk', ['0 0-9', '10 0-9']]], { 'queued.1.0': '7 0 None ;\n' });
     const rival = store.before('ln', '*queued.1.1', feed('a'));
-    expect([await store.output(feed('a')), rival()]).toEqual(['status 0', 'status 0']);
+    expect([await store.output(feed('a')), rival()]).toEqual(['queued', 'queued']);
     expect(jobsOf(store, 'a')).toEqual(['7', '9']);
     expect(store.calls('scancel')).toEqual(['8']);
+  });
+
+  test('does not queue a chunk again whose claim a purge has taken', async () => {
+    const store = storeWhereSbatchSays(sbatch.queued(8), sbatch.queued(9));
+    store.addRun('a', [threeChunks], { 'tasks/0/work/checkpoint': '' });
+    await store.output(feed('a'));
+    expect([jobsOf(store, 'a'), store.read('runs/a/journal')]).toEqual([['none', '8', '9'], 'lost 1 0 ;\n']);
   });
 
   test('that is cancelled is not fed', async () => {
     const store = storeWhereSbatchSays(sbatch.queued(7));
     store.addRun('a', [threeChunks], { journal: 'cancelling 1 1700000000 all ;\n' });
-    expect(await store.output(feed('a'))).toBe('status 1');
+    expect(await store.output(feed('a'))).toBe('cancelled');
     expect(store.calls('sbatch')).toEqual([]);
   });
 
   test('that is cancelled while sbatch runs has the new job taken back', async () => {
     const store = storeWhereSbatchSays(sbatch.queued(7));
     store.addRun('a', [threeChunks]);
-    store.before('sbatch', '*', "commit_cancel a 1 all ''");
+    store.before('sbatch', '*', "commit_cancel a 1 all '' ''");
     await store.output(feed('a'));
     expect(jobsOf(store, 'a')).toEqual(['none', 'none', 'none']);
     expect(store.calls('scancel')).toEqual(['7']);
@@ -100,8 +107,7 @@ describe('sbatch', () => {
   ])('that %s is not called again if the job is in the queue', async ([, answer]) => {
     const store = storeWhereSbatchSays(answer);
     store.addRun('a');
-    const row = (slurmId, run) => `${slurmId} ${store.path}/runs/${run}|slurm.1.0.%j.out\n`;
-    store.replay('squeue', { stdout: row(6, 'another') + row(7, 'a') });
+    store.replay('squeue', squeue.jobs([6, `${store.path}/runs/another`], [7, `${store.path}/runs/a`]));
     expect(await store.output(`${enqueue()}; ${enqueue()}`)).toBe('unreached\nqueued');
     expect(jobsOf(store, 'a')).toEqual(['7']);
     expect(store.calls('sbatch')).toHaveLength(1);
@@ -122,6 +128,13 @@ describe('sbatch', () => {
     expect(store.calls('scancel')).toEqual(['7']);
   });
 
+  test("that queued a job for several partitions keeps it, since Slurm's reason is about one", async () => {
+    const store = storeWhereSbatchSays(sbatch.queued(7));
+    store.replay('scontrol', { stdout: 'JobId=7 JobState=PENDING Reason=PartitionTimeLimit Partition=main,gpu X=1\n' });
+    store.addRun('a');
+    expect(await store.output(enqueue('^Partition'))).toBe('queued');
+  });
+
   test('that queued a job whose id cannot be stored has it taken back', async () => {
     const store = storeWhereSbatchSays(sbatch.queued(7));
     store.replay('ln', { code: 1, stderr: 'ln: failed to create hard link: No space left on device\n' });
@@ -135,6 +148,7 @@ describe('a run that waits for another', () => {
   function addQueuedRun(store, run, slurmIds) {
     const claims = slurmIds.map((slurmId, chunk) => [`queued.1.${chunk}`, `${slurmId} 0 None ;\n`]);
     store.addRun(run, [['chunk', slurmIds.map(() => '0 0-9')]], Object.fromEntries(claims));
+    store.replay('scontrol', scontrol.job('PENDING', 'Priority', run));
   }
 
   const waitingPlan = (need, chunks = ['0 ']) => [
@@ -155,6 +169,26 @@ describe('a run that waits for another', () => {
     store.addRun('a', waitingPlan(`${condition} needed`));
     await store.output(feed('a'));
     expect(optionOfEachCall(store, 'dependency')).toEqual([dependency]);
+  });
+
+  test.for([
+    ['has given its id to another job', scontrol.job('RUNNING', 'None', 'another')],
+    ['has forgotten it', scontrol.forgotten],
+  ])('goes by the record of a job when Slurm %s', async ([, answer]) => {
+    const store = storeWhereSbatchSays(sbatch.queued(7));
+    addQueuedRun(store, 'needed', [5]);
+    store.replay('scontrol', answer);
+    store.addRun('a', waitingPlan('success needed'));
+    await store.output(feed('a'));
+    expect([optionOfEachCall(store, 'dependency'), store.has('runs/a/unproven.1')]).toEqual([[undefined], true]);
+  });
+
+  test('is not queued while Slurm does not say whose the id is', async () => {
+    const store = storeWhereSbatchSays(sbatch.queued(7));
+    addQueuedRun(store, 'needed', [5]);
+    store.replay('scontrol', squeue.timedOut);
+    store.addRun('a', waitingPlan('success needed'));
+    expect([await store.output(feed('a')), store.calls('sbatch')]).toEqual(['unreached', []]);
   });
 
   test('on each pairs their chunks', async () => {
@@ -186,13 +220,14 @@ describe('a run that waits for another', () => {
     const store = storeWhereSbatchSays(sbatch.queued(5), sbatch.queued(7));
     store.addRun('needed');
     store.addRun('a', waitingPlan('success needed'));
-    expect(await store.output(`${enqueue()}; ${feed('needed')}`)).toBe('deferred\nstatus 0');
+    expect(await store.output(`${enqueue()}; ${feed('needed')}`)).toBe('deferred\nqueued');
     expect(jobsOf(store, 'a')).toEqual(['7']);
     expect(store.list('runs/needed/waiters')).toEqual([]);
   });
 
   test('is not forgotten if that happens just before it joins the waiters', async () => {
     const store = storeWhereSbatchSays(sbatch.queued(5), sbatch.queued(7));
+    store.replay('scontrol', scontrol.job('PENDING', 'Priority', 'needed'));
     store.addRun('needed');
     store.addRun('a', waitingPlan('success needed'));
     store.before('mkdir', '*waiters', feed('needed'));
@@ -210,10 +245,10 @@ describe('a cancel', () => {
     ['forgotten', 0, ['cancelling', 'cancelled']],
     ['controllerDown', 1, ['cancelling', 'uncancelled']],
   ])('that scancel answers with %s exits with %i', async ([answer, code, types]) => {
-    const store = newStore();
+    const store = storeWhereSbatchSays();
     store.replay('scancel', scancel[answer]);
     store.addRun('a', undefined, { 'queued.1.0': '7 0 None ;\n' });
-    expect(await store.run("commit_cancel a 1 all ''")).toMatchObject({ code });
+    expect(await store.run("commit_cancel a 1 all '' ''")).toMatchObject({ code });
     expect(store.calls('scancel')).toEqual(['7']);
     expect(typesInJournal(store)).toEqual(types);
   });
@@ -221,8 +256,31 @@ describe('a cancel', () => {
   test('names a job once, even if two targets have it', async () => {
     const store = storeWhereSbatchSays();
     store.addRun('a', undefined, { 'queued.1.0': '7 0 None ;\n' });
-    await store.output("commit_cancel a 1 all '' a 1 all '' '' 1 all '8_[1-3] 8_[1-3]'");
+    await store.output("commit_cancel a 1 all 7 '' a 1 all '' '' '' '' all '8_[1-3] 8_[1-3]' ''");
     expect(store.calls('scancel')).toEqual(['7 8_[1-3]']);
+  });
+
+  test('of many jobs asks Slurm once, and spares those of other runs, submissions and tools', async () => {
+    const store = storeWhereSbatchSays();
+    const folder = '/another/path/to/runs/a';
+    const others = [
+      [2, '/s/runs/b'],
+      [3, folder, 'slurm.2.0.%j.out'],
+      [4, `${folder}/work`, 'slurm-%j.out'],
+      [5, folder, 'slurm-%j.out'],
+    ];
+    store.replay('squeue', squeue.jobs(['1_[0-3]', folder], ...others));
+    store.addRun('a');
+    await store.output("commit_cancel a 1 all '1 2 3 4 5 6' ''");
+    expect([store.calls('scancel'), store.calls('squeue').length, store.calls('scontrol')]).toEqual([['1'], 1, []]);
+  });
+
+  test('fails, and cancels nothing, while Slurm does not say whose the id is', async () => {
+    const store = storeWhereSbatchSays();
+    store.replay('scontrol', squeue.timedOut);
+    store.addRun('a', undefined, { 'queued.1.0': '7 0 None ;\n' });
+    expect(await store.run("commit_cancel a 1 all '' ''")).toMatchObject({ code: 1 });
+    expect(store.calls('scancel')).toEqual([]);
   });
 
   test("of a duplicate spares the run's own job", async () => {

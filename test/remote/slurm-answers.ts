@@ -26,11 +26,21 @@ export const sbatch = {
 };
 
 export const scontrol = {
-  /** Cut down to the fields around the state. */
-  job: (state: string, reason = 'None'): Answer => ({
-    stdout: `JobId=1 JobName=wrap QOS=normal JobState=${state} Reason=${reason} Dependency=(null) Requeue=1\n`,
+  /** Cut down to the fields around the state, and the output file, which is in the folder of that run. */
+  job: (state: string, reason = 'None', run = 'a'): Answer => ({
+    stdout: `JobId=1 JobName=wrap JobState=${state} Reason=${reason} Requeue=1 StdOut=/s/runs/${run}/slurm.1.0.1.out\n`,
   }),
   forgotten: failure('slurm_load_jobs error: Invalid job id specified'),
+};
+
+export const squeue = {
+  /** Each job is its id, its working folder, and perhaps its output file. */
+  jobs: (...jobs: [string | number, string, string?][]): Answer => ({
+    stdout: jobs
+      .map(([id, folder, output = 'slurm.1.0.%j.out']) => `${id} PENDING Priority ${folder}/${output} job.sh\n`)
+      .join(''),
+  }),
+  timedOut: failure('slurm_load_jobs error: Socket timed out on send/recv operation'),
 };
 
 const notKilled = (why: string) => `scancel: error: Kill job error on job id 1: ${why}`;

@@ -8,7 +8,7 @@ const started = 'start 1 1 100 1 0 n 1 0';
 const exited = (code) => [started, `exit 1 200 ${code} exited final 1`];
 const blamed = (run) => [`note 1 ${run}`, 'exit 1 200 130 unmet final 1'];
 const cancelledBySlurm = (id) =>
-  `slurm ${JSON.stringify({ id, state: 'CANCELLED', exitCode: 0, signal: 0, nodeList: '', reason: 'DependencyNeverSatisfied' })}`;
+  `slurm ${JSON.stringify({ id, state: 'CANCELLED', exitCode: 0, signal: 0, nodeList: '', workDir: '', reason: 'DependencyNeverSatisfied' })}`;
 
 /** A run's part of the agent's report. Its Slurm id is 7. `tasks` has the events of each task of a sweep. */
 function run(id, { needs = {}, events = [], tasks, journal = [], live = true, header = {} } = {}) {
@@ -23,7 +23,7 @@ function run(id, { needs = {}, events = [], tasks, journal = [], live = true, he
     ...(tasks ?? []).flatMap((lines, task) => lines.map((line) => `tasks/${task}/events:${line} ;`)),
     ...journal.map((line) => `journal:${line} ;`),
   ];
-  return [`#run ${id}`, live ? `#live ${id}` : '', ...files.map((file) => `./${id}/${file}`)].join('\n');
+  return [`#run ${id}\n#folder ${id}`, live ? `#live ${id}` : '', ...files.map((file) => `./${id}/${file}`)].join('\n');
 }
 
 function statusIn(id, ...runs) {

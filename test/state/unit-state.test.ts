@@ -80,7 +80,7 @@ test('only an exit code of 0, from the job or from Slurm, makes a run completed'
     cause: maybe(fc.constantFrom('exited', 'signalled', 'interrupted', 'lost', 'setup', 'a-cause-of-the-future')),
     row: maybe(rows([...FINAL, ...UNFINISHED])),
     slurmMessages: fc.constantFrom(...MESSAGES),
-    forgotten: fc.boolean(),
+    forgotten: fc.constantFrom(undefined, 'unknown', 'reused'),
   });
   const holds = ({ code, cause, ...more }) => {
     const { state, done, exitCode } = stateOf(
@@ -126,7 +126,7 @@ test('a listing from before the latest restart says nothing about it', () => {
 });
 
 test.for([
-  ['no evidence at all', [], { forgotten: true }, { state: 'unknown', done: true, exitCode: null }],
+  ['no evidence at all', [], { forgotten: 'unknown' }, { state: 'unknown', done: true, exitCode: null }],
   ['an unknown word', [start()], { row: rowOf('A_WORD_OF_THE_FUTURE') }, { state: 'unknown', done: false }],
   ['a requeue', [start()], { row: rowOf('PENDING', { restarts: 1 }) }, { state: 'pending', attempt: 2, done: false }],
   ['a record that NFS still hides', [], { row: rowOf('FAILED', { exitCode: 7 }) }, { state: 'failed', exitCode: 7 }],

@@ -41,13 +41,14 @@ export async function retryRun(
   const { agent, reader, repairer } = services;
   refuseFixedKeys(options.changes);
   await reader.inspect([id], 'detail', options.signal);
-  const pipelineId = reader.view(id).evidence.header?.pipeline;
-  if (pipelineId) await reader.inspect([pipelineId], 'detail', options.signal);
+  const { pipeline: ownPipeline } = reader.view(id).evidence.header ?? {};
+  if (ownPipeline) await reader.inspect([ownPipeline], 'detail', options.signal);
   const asked = reader.view(id);
   checkRetriable(asked);
-  const top = reader.view(pipelineId ?? id);
+  const top = reader.view(reader.pipelineOf(id) ?? id);
   const pipeline = top.evidence.header?.jobs ? top : undefined;
   const views = pipeline ? jobsToRetry(pipeline, asked) : [asked];
+  for (const view of [top, ...views]) refuseDamaged(view);
 
   // Finalizing the old submission deletes the run's secrets, so it must come before the new one.
   await repairer.finalize(views, options.signal);
@@ -91,6 +92,18 @@ function checkRetriable({ evidence: { id, header }, done, state }: RunView): voi
       hint: 'Submit a new run to do it again.',
     });
   }
+}
+
+function refuseDamaged({ evidence, submissionNumber, damage, parts }: RunView): void {
+  const hasAllParts = parts.length === Object.keys(evidence.header?.jobs ?? {}).length;
+  if (!damage && hasAllParts && frozenJobOf(evidence, submissionNumber)) return;
+  throw new SortieError(
+    'conflict',
+    `${evidence.id} cannot be retried: its folder is damaged, perhaps by a purge of old files.`,
+    {
+      hint: `Submit a new run; --link can reach this one's files, and \`sortie pull ${evidence.id}\` fetches them.`,
+    },
+  );
 }
 
 /** For a whole pipeline, every job that did not complete. For one job, that job and those after it that did not. */

@@ -1,4 +1,5 @@
 // Sends the submit request, and sends it again until the cluster has all that it needs.
+import { randomUUID } from 'node:crypto';
 import { abortError, sleep, throwIfAborted } from '../../core/abort.js';
 import { isDebugging } from '../../core/debug.js';
 import { SortieError } from '../../core/errors.js';
@@ -38,10 +39,11 @@ export async function sendDrafts(
   const planner = new Planner(services, options.signal);
   let planned = await planner.plan(drafts);
   const uploaded = new Set<Snapshot>();
+  const token = randomUUID();
   for (let trips = 0; trips < MOST_ROUND_TRIPS; trips++) {
     const snapshots = [...new Set(drafts.flatMap(({ snapshot }) => snapshot ?? []))];
     const toUpload = snapshots.filter((snapshot) => !uploaded.has(snapshot));
-    const { outcome, words, body } = await sendRequest(services, { planned, toUpload, claim }, options);
+    const { outcome, words, body } = await sendRequest(services, { planned, toUpload, token, claim }, options);
     for (const snapshot of snapshots) uploaded.add(snapshot);
     if (outcome !== 'missing') await Promise.all(snapshots.map((snapshot) => snapshot.commit()));
     const namedRun = planned.find(({ input }) => input.header.id === words[0]) as PlannedRun;
@@ -81,7 +83,7 @@ export async function sendDrafts(
 /** The uploads and the request must share a session, so after a lost connection both are sent again. */
 function sendRequest(
   { agent, reader, note }: SubmitServices,
-  { planned, toUpload, claim }: { planned: PlannedRun[]; toUpload: Snapshot[]; claim?: Claim },
+  { planned, toUpload, token, claim }: { planned: PlannedRun[]; toUpload: Snapshot[]; token: string; claim?: Claim },
   options: TransferOptions,
 ) {
   const { signal } = options;
@@ -90,6 +92,7 @@ function sendRequest(
     const uploads = await uploadPacks(session, toUpload, options);
     throwIfAborted(signal);
     const steps: SubmitStep[] = uploads.map((upload) => ({ step: 'upload', ...upload }));
+    steps.push({ step: 'token', token });
     if (claim) steps.push({ step: 'key', ...claim });
     steps.push(...planned.flatMap((run) => stepsOf(reader, run)));
     try {

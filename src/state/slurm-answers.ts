@@ -1,0 +1,124 @@
+// What Slurm has told this client about jobs: its last listing, and its answers about single ids.
+// Ids wrap and restart, so a row counts for a run only if it is of a job in that run's folder.
+import { runFolder } from '../protocol/store.js';
+import { baseId, type JobRow, type RowIndex } from '../slurm/job-rows.js';
+import { endingOfRow } from './endings.js';
+import type { Queue } from './evidence.js';
+
+/** A job of sortie's, or one task of it. */
+export interface OwnJob {
+  run: string;
+  /** `SUBMISSION.CHUNK` */
+  chunk: string;
+  slurmId: string;
+}
+
+/** What Slurm has said about one job. */
+export interface SlurmAnswer {
+  row?: JobRow;
+  /** Neither the controller nor accounting knows the job. With `reused`, another job has its id now. */
+  forgotten?: 'reused' | 'unknown';
+  /** It should have been in the listing, and was not. */
+  missing?: boolean;
+  /** Slurm could not be asked, or its listing is not to be trusted. */
+  stale?: boolean;
+}
+
+/** Slurm's answer to a question about one job id. */
+export interface Lookup {
+  rows: RowIndex;
+  /** Whatever is not among the rows is unknown to both the controller and accounting. */
+  complete: boolean;
+  /** The controller has another job with this id. */
+  isReused: boolean;
+  /** The serial of the listing that was current when Slurm was asked. */
+  serial: number;
+}
+
+/** Only the end of the path counts, since the same store may be reached by several. */
+export function isRowOf(run: string, { workDir, command }: JobRow): boolean {
+  const folder = `/${runFolder(run)}`;
+  return workDir.endsWith(folder) || (command?.includes(`${folder}/batch.sh`) ?? false);
+}
+
+const keyOf = ({ run = '', chunk = '', slurmId }: Partial<OwnJob>) => `${run} ${chunk} ${slurmId}`;
+
+export class SlurmAnswers {
+  queue: Queue | undefined;
+  readonly #lookups = new Map<string, Lookup>();
+  readonly #lastRows = new Map<string, JobRow[]>();
+
+  learnQueue(queue: Queue): void {
+    // Serials go back when listings can be stored again after a full disk. No lookup is newer than this listing.
+    for (const lookup of this.#lookups.values()) {
+      if (lookup.serial > queue.serial) lookup.serial = -1;
+    }
+    this.queue = queue;
+  }
+
+  /** A job without a run is an external one. */
+  learnLookup(job: Partial<OwnJob>, lookup: Lookup): void {
+    this.#lookups.set(keyOf(job), lookup);
+  }
+
+  /**
+   * The newer of the listing and a lookup. Listings with a serial above `queuedAtSerial` began after the job was queued.
+   * With `hadEarlierJob`, an earlier job of the same run had the same id, and older listings would show that one.
+   */
+  answerFor(job: OwnJob, queuedAtSerial: number, hadEarlierJob: boolean): SlurmAnswer {
+    const { queue } = this;
+    const isAfterQueueing = queue !== undefined && queue.goodSerial > queuedAtSerial;
+    const withId = isAfterQueueing || !hadEarlierJob ? queue?.rows.get(job.slurmId) : undefined;
+    const listed = withId && isRowOf(job.run, withId) ? withId : undefined;
+    const lookup = this.#lookupOf(job);
+    const found = lookup?.rows.get(job.slurmId);
+    const isAbsent = !listed && isAfterQueueing;
+    const isCurrent = lookup !== undefined && lookup.serial >= (queue?.goodSerial ?? 0);
+    const failed = queue?.failed === true;
+    if (listed && !(found && isCurrent)) return { row: listed, stale: failed };
+    // A job that the controller knows, and the listing lacks, shows that the listing is wrong.
+    if (found && (isCurrent || endingOfRow(found))) return { row: found, stale: failed || isAbsent };
+    if (lookup?.complete && !found) return { forgotten: lookup.isReused ? 'reused' : 'unknown' };
+    return { row: found, missing: isAbsent && !isCurrent, stale: failed || (isAbsent && isCurrent) };
+  }
+
+  /** The newer of the lookups of this job and of its whole array. */
+  #lookupOf(job: OwnJob): Lookup | undefined {
+    if (this.#lookups.size === 0) return undefined;
+    const exact = this.#lookups.get(keyOf(job));
+    const family = this.#lookups.get(keyOf({ ...job, slurmId: baseId(job.slurmId) }));
+    return exact && exact.serial >= (family?.serial ?? 0) ? exact : (family ?? exact);
+  }
+
+  /** The rows of an external job. Ended tasks of an array stay known after Slurm has dropped them. */
+  externalJobRows(id: string): { rows: JobRow[]; stale: boolean; forgotten: boolean; missing: boolean } {
+    const pick = (index: RowIndex | undefined) =>
+      id === baseId(id) ? (index?.family(id) ?? []) : [index?.get(id) ?? []].flat();
+    const lookup = this.#lookups.get(keyOf({ slurmId: id }));
+    const isCurrent = lookup !== undefined && lookup.serial >= (this.queue?.goodSerial ?? 0);
+    const listed = pick(this.queue?.rows);
+    const found = pick(lookup?.rows);
+    const last = this.#lastRows.get(id) ?? [];
+    const hasEndedForGood = found.every(endingOfRow) && !(lastSubmitted(listed) > lastSubmitted(found));
+    const fresh = found.length > 0 && (isCurrent || hasEndedForGood) ? found : listed;
+    const ended = last.filter(
+      (row) => endingOfRow(row) && isSameJob(row, fresh[0]) && !fresh.some((each) => each.id === row.id),
+    );
+    const rows = fresh.length > 0 ? [...fresh, ...ended] : last;
+    this.#lastRows.set(id, rows);
+    const isGone = fresh.length === 0;
+    const forgotten = isGone && lookup?.complete === true;
+    return {
+      rows,
+      forgotten,
+      missing: isGone && !isCurrent,
+      stale: this.queue?.failed === true || (isGone && !forgotten),
+    };
+  }
+}
+
+const lastSubmitted = (rows: readonly JobRow[]) => rows.reduce((last, { submit = 0 }) => Math.max(last, submit), 0);
+
+/** For two rows with the same base id: whether they are of one array, and not of two jobs that had the id in turn. */
+export const isSameJob = (row: JobRow, other: JobRow | undefined): boolean =>
+  row.workDir === other?.workDir && row.name === other.name && row.id.includes('_') === other.id.includes('_');

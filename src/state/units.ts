@@ -1,0 +1,114 @@
+// From a run's evidence to its units: which Slurm job each one is, and what is known about it.
+import { runFileNames } from '../protocol/store.js';
+import type { JobRow } from '../slurm/job-rows.js';
+import { readAttempts } from './attempts.js';
+import { type ChunkJob, chunkJobsOf } from './chunks.js';
+import { CANCELLED, CANCELLED_EXIT_CODE, endingOfRow, NEVER_QUEUED, type Verdict } from './endings.js';
+import { type RunEvidence, WHOLE_RUN } from './evidence.js';
+import type { Journal } from './journal.js';
+import type { SlurmAnswer } from './slurm-answers.js';
+import { type UnitEvidence, unitState } from './unit-state.js';
+import { explainUnmet, verdictOnNeeds } from './unmet-needs.js';
+import type { RunLookup, RunView, Unit } from './view.js';
+
+/** A submitter gives up after a minute and one last sbatch call. */
+export const SUBMITTER_SECONDS = 120;
+
+/** Each task belongs to the latest submission that names it. */
+export function unitsOf(evidence: RunEvidence, journal: Journal, lookup: RunLookup): Unit[] {
+  const units = new Map<number, Unit>();
+  const allocationId = evidence.header?.allocation;
+  const now = lookup.clockOf(evidence.id);
+  for (const chunk of chunkJobsOf(evidence).reverse()) {
+    const { submissionNumber, queued, jobId } = chunk;
+    const { needs, firstAttempt, time } = evidence.submissions.get(submissionNumber) as RunView['submission'];
+    const keptEnding = journal.endings.get(submissionNumber);
+    const allocation = allocationId ? stateOfAllocation(allocationId, keptEnding, lookup) : undefined;
+    const keptVerdict = journal.verdicts.get(submissionNumber);
+    const unmetVerdict = evidence.live ? verdictOnNeeds(evidence, needs, jobId !== undefined, lookup) : undefined;
+    const isAbandoned = !evidence.live && now - time > SUBMITTER_SECONDS;
+    const neverQueued = jobId || allocation ? undefined : endingWithoutJob(chunk, journal, isAbandoned);
+    for (const index of chunk.indices) {
+      const task = chunk.offset + index;
+      if (units.has(task)) continue;
+      const slurmId = jobId && (index === WHOLE_RUN ? jobId : `${jobId}_${index}`);
+      const attempts = readAttempts(evidence.events.get(task) ?? []);
+      const slurm = slurmId ? answerFor({ evidence, journal, chunk, slurmId, attempts }, lookup) : {};
+      const verdict = keptVerdict ?? (wasCancelledBySomeone(slurm.row) ? undefined : unmetVerdict);
+      const output = runFileNames.slurmOutput(submissionNumber, chunk.number, allocation ? 'step' : `${slurmId}`);
+      // What Slurm says of a feeder is not about its task.
+      const feeding = evidence.files.get(runFileNames.feeding(submissionNumber, `${slurmId}`));
+      const wholeCancel = journal.cancelOf(submissionNumber);
+      const isSpared = wholeCancel && journal.spared.has(`${submissionNumber} ${task}`);
+      const cancel = journal.cancelOf(submissionNumber, task) ?? (isSpared ? undefined : wholeCancel);
+      // This runs for every task of a sweep, where spreading objects would take most of the time.
+      const state = unitState({
+        row: feeding ? undefined : slurm.row,
+        forgotten: feeding ? 'unknown' : slurm.forgotten,
+        now,
+        submissionNumber,
+        firstAttempt,
+        verdict: verdict ?? (cancel?.stage === 'done' ? undefined : neverQueued),
+        allocation,
+        attempts,
+        slurmMessages: (evidence.files.get(output) ?? [])
+          .filter((line) => !feeding || !line.includes('***'))
+          .join('\n'),
+        cancel,
+        explainUnmet: needs.length > 0 ? (named) => explainUnmet({ evidence, needs, task, named }, lookup) : undefined,
+      });
+      const isFeeder = feeding !== undefined && feeding.at(-1) !== 'left ;';
+      const ownFields = { task, submissionNumber, chunk: chunk.key, slurmId, isFeeder, queued, slurm, verdict };
+      units.set(task, Object.assign(state, ownFields, { allocationEnding: allocation?.ending }));
+    }
+  }
+  return [...units.values()].sort((a, b) => a.task - b.task);
+}
+
+interface JobEvidence {
+  evidence: RunEvidence;
+  journal: Journal;
+  chunk: ChunkJob;
+  slurmId: string;
+  attempts: UnitEvidence['attempts'];
+}
+
+/** What Slurm says of a job now, or else what an earlier client heard and put in the journal. */
+function answerFor({ evidence, journal, chunk, slurmId, attempts }: JobEvidence, lookup: RunLookup): SlurmAnswer {
+  const kept = journal.keptAnswer(chunk, slurmId);
+  if (chunk.hasLaterJob) return kept ?? { forgotten: 'reused' };
+  const job = { run: evidence.id, chunk: chunk.key, slurmId };
+  const current = lookup.slurmAnswerFor(job, chunk.queued?.serial ?? 0, chunk.hadEarlierJob);
+  if (evidence.live) return current.row ? current : (kept ?? current);
+  // Someone may have requeued a run that had ended.
+  const restarts = kept?.row?.restarts ?? attempts.at(-1)?.start?.restarts ?? Infinity;
+  const isRequeued = current.row && !endingOfRow(current.row) && (current.row.restarts ?? 0) > restarts;
+  return isRequeued ? current : (kept ?? {});
+}
+
+/** Not by Slurm itself, which cancels a job whose dependency cannot be met. */
+const wasCancelledBySomeone = (row: JobRow | undefined): boolean =>
+  row?.state === 'CANCELLED' &&
+  (row.reason ? row.reason !== 'DependencyNeverSatisfied' : row.cancelledBy !== undefined);
+
+/** For a chunk that has no job. Undefined while it may yet get one. */
+function endingWithoutJob(chunk: ChunkJob, journal: Journal, isAbandoned: boolean): Verdict | undefined {
+  if (journal.lost.has(chunk.key)) return NEVER_QUEUED.damaged;
+  const closedAt = journal.closedAt.get(chunk.submissionNumber);
+  const cancelled = chunk.queued && closedAt !== undefined ? { ...CANCELLED, time: closedAt } : undefined;
+  return journal.endings.get(chunk.submissionNumber) ?? cancelled ?? (isAbandoned ? NEVER_QUEUED.damaged : undefined);
+}
+
+/** The allocation as a run inside it sees it. `kept` is its ending from the run's journal. */
+function stateOfAllocation(id: string, kept: Verdict | undefined, lookup: RunLookup): UnitEvidence['allocation'] {
+  if (kept) return { ending: kept };
+  const allocation = lookup.stateOf(id);
+  if (allocation ? !allocation.done : !lookup.hasHeardOf(id)) return {};
+  const [unit] = allocation?.units ?? [];
+  const why = allocation?.cancelled ? 'It was released.' : unit?.reason;
+  const ended = { reason: `Its allocation ${id} ended.${why ? ` ${why}` : ''}`, time: unit?.endedAt };
+  if (unit?.state === 'timeout' || unit?.state === 'node_failed' || unit?.state === 'preempted') {
+    return { ending: { ...ended, state: unit.state, exitCode: unit.exitCode ?? 1 } };
+  }
+  return { ending: { ...ended, state: 'cancelled', exitCode: CANCELLED_EXIT_CODE } };
+}

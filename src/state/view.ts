@@ -1,0 +1,58 @@
+// A run as the client sees it: its evidence, with the states that follow from that.
+import type { Submission } from '../plan/records.js';
+import type { JobRow } from '../slurm/job-rows.js';
+import type { Verdict } from './endings.js';
+import type { Queued, RunEvidence } from './evidence.js';
+import type { OwnJob, SlurmAnswer } from './slurm-answers.js';
+import type { RunState, RunStatus } from './types.js';
+import type { UnitState } from './unit-state.js';
+
+/** What a run's state depends on besides its own files. */
+export interface RunLookup {
+  slurmAnswerFor(job: OwnJob, queuedAtSerial: number, hadEarlierJob: boolean): SlurmAnswer;
+  listedRowsOf(runId: string): JobRow[];
+  stateOf(runId: string): RunView | undefined;
+  hasHeardOf(runId: string): boolean;
+  clockOf(runId: string): number;
+}
+
+export interface Unit extends UnitState {
+  /** WHOLE_RUN, or the task's number. */
+  task: number;
+  submissionNumber: number;
+  /** `SUBMISSION.CHUNK` */
+  chunk: string;
+  slurmId?: string;
+  /** Its task has ended, and its job has stayed behind to queue more. */
+  isFeeder: boolean;
+  queued?: Queued;
+  slurm: SlurmAnswer;
+  verdict?: Verdict;
+  /** For a run inside an allocation: how that ended. */
+  allocationEnding?: Verdict;
+}
+
+export interface RunView {
+  evidence: RunEvidence;
+  /** The latest submission, and its number. */
+  submission: Submission & { time: number };
+  submissionNumber: number;
+  units: Unit[];
+  /** The runs that it needs and that have not ended. */
+  waitsFor?: string[];
+  /** In place of the units, where they were not read. */
+  summary?: RunStatus;
+  /** A pipeline's jobs, by name. */
+  parts: [string, RunView][];
+  state: RunState;
+  done: boolean;
+  cancelled: boolean;
+  /** Such a run has no units, and its header and submission may be stand-ins. */
+  damage?: Damage;
+}
+
+interface Damage {
+  reason: string;
+  /** The run's jobs that have not ended, by Slurm's last listing. */
+  rows: JobRow[];
+}
