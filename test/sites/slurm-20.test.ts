@@ -11,4 +11,4 @@ test("the site's commands, controller and nodes are Slurm 20.11", async () => {
   expect((await lab.sh('scontrol show node gpu01')).stdout).toMatch(/ Version=20\.11\b/);
 });
 
-tour(lab, await newUser(lab));
+tour(lab, await newUser(lab), { stepsShareGpus: false });

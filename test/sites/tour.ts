@@ -3,13 +3,15 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import type { TestCluster } from '../support/cluster.js';
 import { type User, until } from '../support/user.js';
 
 interface TourOptions {
   /** Runs before each of sortie's commands. */
   beforeCommand?: () => Promise<unknown>;
+  /** Before Slurm 22.05, a GPU belongs to one step of a job at a time. */
+  stepsShareGpus?: boolean;
 }
 
 /** A command that hangs is killed, so that its output is shown and it holds up no later test. */
@@ -18,13 +20,17 @@ const AWKWARD_TEXT = `two  words, 'quotes' "too", $HOME \\ é`;
 const sortedLines = (text: string) => text.split('\n').slice(0, -1).sort();
 
 /** Declares the tour's tests. They run in order, and share the user's project and connection. */
-export function tour(lab: TestCluster, user: User, { beforeCommand }: TourOptions = {}) {
-  /** Runs a command, checks its exit code, and returns its output. */
-  async function sortie(args: string[], { code = 0, input = '' } = {}) {
+export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGpus = true }: TourOptions = {}) {
+  async function runCommand(args: string[], input = '') {
     await beforeCommand?.();
     const command = user.start(args, { input });
     const limit = setTimeout(() => command.kill('SIGKILL'), COMMAND_LIMIT_MS);
-    const ended = await command.ended.finally(() => clearTimeout(limit));
+    return command.ended.finally(() => clearTimeout(limit));
+  }
+
+  /** Runs a command, checks its exit code, and returns its output. */
+  async function sortie(args: string[], { code = 0, input = '' } = {}) {
+    const ended = await runCommand(args, input);
     expect(ended.code ?? 'no end', `sortie ${args.join(' ')}\n${ended.stdout}${ended.stderr}`).toBe(code);
     return ended.stdout;
   }
@@ -119,15 +125,37 @@ export function tour(lab: TestCluster, user: User, { beforeCommand }: TourOption
         }
       });
 
-      test('takes another `exec` and a `run --in` while an `exec` runs', async () => {
-        const first = user.start(['exec', 'dev', '--', 'bash', '-c', 'echo ready; cat']);
-        await until(() => first.stdout || first.child.exitCode !== null, 'the first exec to start');
-        expect(await sortie(['exec', 'dev', '--', 'echo', 'second'])).toBe('second\n');
-        const onEveryGpu = await sortie(['run', '--in', 'dev', '-N', '2', '--gpus', '1', '--', 'hostname']);
-        expect(sortedLines(onEveryGpu)).toEqual(nodes.map((node, rank) => `[${rank}] ${node}`));
-        first.stdin.end('last\n');
-        expect(await first.ended).toMatchObject({ code: 0, stdout: 'ready\nlast\n' });
-      });
+      /** Starts an `exec`, and returns a function that ends it. */
+      async function startExec() {
+        const exec = user.start(['exec', 'dev', '--', 'bash', '-c', 'echo ready; cat']);
+        onTestFinished(() => void exec.stdin.end());
+        await until(() => exec.stdout || exec.child.exitCode !== null, 'the first exec to start');
+        return async () => {
+          exec.stdin.end('last\n');
+          expect(await exec.ended).toMatchObject({ code: 0, stdout: 'ready\nlast\n' });
+        };
+      }
+      const onEveryGpu = ['--in', 'dev', '-N', '2', '--gpus', '1', '--', 'hostname'];
+      const hostsByRank = () => nodes.map((node, rank) => `[${rank}] ${node}`);
+
+      if (stepsShareGpus) {
+        test('takes another `exec` and a `run --in` while an `exec` runs', async () => {
+          const endExec = await startExec();
+          expect(await sortie(['exec', 'dev', '--', 'echo', 'second'])).toBe('second\n');
+          expect(sortedLines(await sortie(['run', ...onEveryGpu]))).toEqual(hostsByRank());
+          await endExec();
+        });
+      } else {
+        test('says what another `exec` needs while an `exec` has the GPU, and queues a `run --in`', async () => {
+          const endExec = await startExec();
+          const second = await runCommand(['exec', 'dev', '--', 'echo', 'second']);
+          expect(second).toMatchObject({ code: 125, stdout: '', stderr: expect.stringContaining('Slurm 22.05') });
+          const { id } = await json(['run', '-d', ...onEveryGpu]);
+          await endExec();
+          await sortie(['wait', id]);
+          expect(sortedLines(await sortie(['logs', id]))).toEqual(hostsByRank());
+        });
+      }
 
       test('lets a run inside be cancelled', async () => {
         const { id } = await json(['run', '-d', '--in', 'dev', '--', 'bash', '-c', 'hostname; sleep 601; true']);
