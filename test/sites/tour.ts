@@ -8,7 +8,7 @@ import type { TestCluster } from '../support/cluster.js';
 import { type User, until } from '../support/user.js';
 
 interface TourOptions {
-  /** Runs before each of sortie's commands. */
+  /** Runs before each of sortie's commands, unless another is still running. */
   beforeCommand?: () => Promise<unknown>;
   /** Before Slurm 22.05, a GPU belongs to one step of a job at a time. */
   stepsShareGpus?: boolean;
@@ -21,8 +21,10 @@ const sortedLines = (text: string) => text.split('\n').slice(0, -1).sort();
 
 /** Declares the tour's tests. They run in order, and share the user's project and connection. */
 export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGpus = true }: TourOptions = {}) {
+  let isExecRunning = false;
+
   async function runCommand(args: string[], input = '') {
-    await beforeCommand?.();
+    if (!isExecRunning) await beforeCommand?.();
     const command = user.start(args, { input });
     const limit = setTimeout(() => command.kill('SIGKILL'), COMMAND_LIMIT_MS);
     return command.ended.finally(() => clearTimeout(limit));
@@ -128,7 +130,12 @@ export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGp
       /** Starts an `exec`, and returns a function that ends it. */
       async function startExec() {
         const exec = user.start(['exec', 'dev', '--', 'bash', '-c', 'echo ready; cat']);
-        onTestFinished(() => void exec.stdin.end());
+        isExecRunning = true;
+        onTestFinished(async () => {
+          exec.stdin.end();
+          await exec.ended;
+          isExecRunning = false;
+        });
         await until(() => exec.stdout || exec.child.exitCode !== null, 'the first exec to start');
         return async () => {
           exec.stdin.end('last\n');
