@@ -46,7 +46,7 @@ run_kernel() {
 init_machine() {
   mount_machine
   ln -s "$(<"$CONFIG/kernel")/usr/lib/uml" /run/modules/lib
-  modprobe --dirname /run/modules --all veth bridge overlay nfsd nfsv4
+  modprobe --dirname /run/modules --all veth bridge nfsd nfsv4
   make_switch
   # Left to itself, a bridge changes its hardware address as hosts join, and those that joined earlier lose touch with it.
   printf '%s\n' 'link set bridge0 address 02:00:00:00:00:fd' "address add $MACHINE_ADDRESS/24 dev bridge0" \
