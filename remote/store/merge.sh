@@ -101,6 +101,7 @@ delete_gone_files() {
 accept_equal_files() {
   local unit_dir=$1 changes=$1/merge.changes equal=$1/merge.equal path
   paths_of <"$changes" >"$unit_dir/merge.paths" || return
+  has_any_of "$unit_dir/work" <"$unit_dir/merge.paths" || return 0
   print_equal_files "$unit_dir/incoming" "$unit_dir/work" "$unit_dir/merge.paths" |
     while IFS= read -r -d '' path; do
       if have_same_mode "$unit_dir/incoming/$path" "$unit_dir/work/$path"; then

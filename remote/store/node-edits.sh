@@ -5,6 +5,7 @@ EDIT_SUFFIX=.cluster-edit
 # keep_node_edits UNIT_DIR PATHS_FILE SHIPPED_PACKS: renames those of the paths that are not as they were shipped.
 keep_node_edits() {
   local unit_dir=$1 edited=$1/edited path kept count=0
+  has_any_of "$unit_dir/work" <"$2" || return 0
   while IFS= read -r -d '' path; do
     revalidate_file "$unit_dir/work/$path"
   done <"$2"
@@ -23,6 +24,15 @@ keep_node_edits() {
   done <"$edited"
   ((count <= 10)) || echo "sortie: so were $((count - 10)) more, which are kept in the same way." >&2
   rm -f "$edited"
+}
+
+# has_any_of FOLDER: of the paths on stdin. A sync that only adds files is then spared many processes.
+has_any_of() {
+  local path
+  while IFS= read -r -d '' path; do
+    ! path_exists "$1/$path" || return 0
+  done
+  return 1
 }
 
 # leave_out_touched UNIT_DIR SHIPPED_PACKS: takes off `edited` the files of which only the time has changed.
