@@ -21,10 +21,12 @@ is_unit_cancelled() {
   store_is_cancelled "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK"
 }
 
-# Without these files the program would still run, and give a wrong result.
+# The program is never started without these files. Looking now gives that failure a clear reason, and spares a setup.
 check_inputs() {
-  if [[ -n $CTX_TASK ]] && ! grep -qsE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$CTX_RUN_DIR/params"; then
+  if [[ -n $CTX_TASK ]] && ! read_task_parameters _; then
     conclude 1 problem "Its parameters are gone from the run's folder, probably to a purge of old files."
+  elif [[ -n ${CTX_PLAN[has_secrets]} && ! -e $CTX_RUN_DIR/secrets ]]; then
+    conclude 1 problem 'Its secrets are gone: they are deleted when a run ends, or by a purge. sortie retry sends them again.'
   fi
 }
 

@@ -30,14 +30,16 @@ add_job_variables() {
 
   plan_list from_plan env
   defaults+=("${from_plan[@]}")
-  [[ ! -e $CTX_RUN_DIR/secrets ]] || mapfile -t secrets <"$CTX_RUN_DIR/secrets"
+  if [[ -n ${CTX_PLAN[has_secrets]} || -e $CTX_RUN_DIR/secrets ]]; then
+    mapfile -t secrets <"$CTX_RUN_DIR/secrets" || exit
+  fi
   for secret in "${secrets[@]}"; do
     printf -v secret %b "$secret"
     defaults+=("$secret")
   done
   # A setup serves all tasks.
   if [[ -n $CTX_TASK && $who != setup ]]; then
-    read_task_parameters parameters
+    read_task_parameters parameters || exit
     defaults+=("SORTIE_TASK=$CTX_TASK" "${parameters[@]}")
   fi
 
@@ -64,11 +66,11 @@ find_start_dir() {
 # This task's NAME=VALUE items. A large sweep's file is searched only once.
 declare -ga STATE_TASK_PARAMETERS
 
-# read_task_parameters &ITEMS
+# read_task_parameters &ITEMS: fails if the task has no line in the file.
 read_task_parameters() {
   local fields field
   if ((${#STATE_TASK_PARAMETERS[@]} == 0)); then
-    IFS=$'\t' read -ra fields < <(grep -m 1 "^$CTX_TASK"$'\t' "$CTX_RUN_DIR/params")
+    IFS=$'\t' read -ra fields < <(grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$CTX_RUN_DIR/params") || return
     for field in "${fields[@]:1}"; do
       printf -v field %b "$field"
       STATE_TASK_PARAMETERS+=("$field")

@@ -1,7 +1,5 @@
 // The images in the cluster's store, each named by its content.
 import { randomBytes } from 'node:crypto';
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
 import { throwIfAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import { digest } from '../plan/ids.js';
@@ -9,6 +7,7 @@ import { assignments } from '../plan/roles.js';
 import { operations } from '../protocol/operations.js';
 import { runtimes } from '../protocol/runtimes.js';
 import { storePath } from '../protocol/store.js';
+import { uploadFile } from '../transfer/upload-file.js';
 import { startCommand } from '../transport/command.js';
 import type { Session } from '../transport/session.js';
 import type { ImageContext, PlacedImage } from './context.js';
@@ -91,7 +90,7 @@ export class ImageStore {
   async #convert(session: Session, key: string, { kind, path, upload, plainHttp, login }: ImageSource) {
     const { cluster, runtime, note, options } = this.#context;
     const source = upload ? storePath('staging', this.#lease, randomBytes(4).toString('hex')) : path;
-    const size = upload ? await this.#upload(session, path, source) : undefined;
+    const size = upload ? await uploadFile(session, path, source, options) : undefined;
     const command = startCommand(session, operations.image, {
       key,
       runtime,
@@ -114,20 +113,5 @@ export class ImageStore {
     } finally {
       options.signal?.removeEventListener('abort', command.stop);
     }
-  }
-
-  /** Resolves to the number of bytes sent. */
-  async #upload(session: Session, file: string, pathInStore: string): Promise<number> {
-    const { signal, onProgress } = this.#context.options;
-    const totalBytes = (await stat(file)).size;
-    let bytes = 0;
-    await session.write(pathInStore, Buffer.alloc(0), 'replace');
-    for await (const piece of createReadStream(file, { highWaterMark: 512 * 1024 })) {
-      throwIfAborted(signal);
-      await session.write(pathInStore, piece, 'append');
-      bytes += piece.length;
-      onProgress?.({ action: 'upload', bytes, totalBytes });
-    }
-    return bytes;
   }
 }

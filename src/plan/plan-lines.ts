@@ -54,8 +54,9 @@ export function planLines(parts: PlanParts): PlanLine[] {
   ];
 }
 
+const hasSecrets = ({ secrets }: RunInput): boolean => Object.keys(secrets).length > 0;
+
 function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): PlanLine[] {
-  const hasSecrets = Object.keys(input.secrets).length > 0;
   const needLine = ({ id, on }: Dependency) => {
     // Slurm can pair the tasks of two sweeps only if both are split into the same arrays.
     const cannotPair = on === 'each' && JSON.stringify(context.chunksOf(id)) !== JSON.stringify(chunks);
@@ -70,7 +71,7 @@ function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): Plan
     ['never_starts', !job.partition?.includes(',') && NEVER_STARTS],
     // Opening the gate would also release a job that the user asked to hold.
     ['gate', input.gated && !job.sbatch.hold],
-    ['attention', hasSecrets || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
+    ['attention', hasSecrets(input) || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
     ['need', input.needs.map(needLine)],
     ['tasks', input.tasks?.length],
     ['parallel', input.tasks && job.parallel],
@@ -105,7 +106,7 @@ function codeLines({ workdir }: JobSpec, { code, links }: FrozenJob): PlanLine[]
   ];
 }
 
-function environmentLines({ job, context, setup }: PlanParts): PlanLine[] {
+function environmentLines({ input, job, context, setup }: PlanParts): PlanLine[] {
   return [
     ['prolog', context.cluster.prolog],
     ['setup', job.setup?.run],
@@ -114,6 +115,7 @@ function environmentLines({ job, context, setup }: PlanParts): PlanLine[] {
     ['rebuild', setup.rebuild],
     ['activate', job.activate],
     ['env', assignments(job.env)],
+    ['has_secrets', hasSecrets(input)],
     ['gpus_per_node', componentsOf(job)[0]?.gpus?.[0]?.count ?? 0],
   ];
 }

@@ -60,6 +60,7 @@ export const planKeys = {
   rebuild: 'text', // Names a request to build the setup anew. All who come with this name share one new build.
   activate: 'text',
   env: 'list', // `NAME=VALUE`
+  has_secrets: 'flag', // The job must not run without the run's file of them.
   gpus_per_node: 'number',
   proxy: 'text', // A URL, or `login`.
   proxy_host: 'text',

@@ -10,21 +10,22 @@ const lab = await startCluster();
 const damaged = { reason: expect.stringContaining('damaged') };
 const ownRuns = async (login: LoginNode) => (await login.json(['ls'])).filter(({ kind }) => kind !== 'foreign');
 const purge = (login: LoginNode, pattern: string) => lab.sh(`cd ${login.store} && rm -f ${pattern}`);
-const purgeAllButCheckpoint = (login: LoginNode) =>
+const purgeRecords = (login: LoginNode) =>
   lab.sh(
-    `find ${login.store} -type f ! -name checkpoint -delete; find ${login.store} -mindepth 1 -type d -empty -delete`,
+    `find ${login.store} -type f ! -name checkpoint ! -name log -delete; find ${login.store} -mindepth 1 -type d -empty -delete`,
   );
 
 describe.concurrent('a run that has lost its records', () => {
   test('is listed as damaged, and can be pulled and removed', async () => {
     const login = await startLoginNode(lab);
-    const { id } = await login.json(['run', '--name', 'train', '--', 'bash', '-c', 'echo 7 >checkpoint']);
+    const { id } = await login.json(['run', '--name', 'train', '--', 'bash', '-c', 'echo 7 >checkpoint; echo saved']);
     await until(() => !existsSync(join(login.store, 'live', id)));
-    await purgeAllButCheckpoint(login);
+    await purgeRecords(login);
 
     await until(async () => (await ownRuns(login))[0].done);
     expect(await ownRuns(login)).toMatchObject([{ id, state: 'unknown', ...damaged }]);
     expect(await login.json(['status', 'train'])).toMatchObject([{ id, ...damaged }]);
+    expect(await login.sortie(['logs', id])).toMatchObject({ code: 0, stdout: 'saved\n' });
     expect((await login.sortie(['pull', id, '--to', 'out'])).code).toBe(0);
     expect(readFileSync(join(login.project, 'out/checkpoint'), 'utf8')).toBe('7\n');
     expect(await login.json(['retry', id])).toMatchObject({ error: { message: expect.stringContaining('damaged') } });
@@ -42,7 +43,7 @@ describe.concurrent('a run that has lost its records', () => {
       ...login.recordingJob('ran', 'touch checkpoint; sleep 600'),
     ]);
     await until(() => existsSync(join(login.store, 'runs', id, 'work/checkpoint')));
-    await purgeAllButCheckpoint(login);
+    await purgeRecords(login);
     expect(await ownRuns(login)).toMatchObject([{ id, state: 'running', done: false, slurmIds, ...damaged }]);
     expect(await login.json(['rm', id])).toMatchObject({ error: { code: 'conflict' } });
     expect((await login.sortie(['cancel', id])).code).toBe(0);
@@ -78,20 +79,13 @@ describe.concurrent('a purge of single files', () => {
 
   test.for([
     ['params', 'parameters are gone'],
+    ['secrets', 'secrets are gone'],
     ['plan.1', 'was not started'],
     ['packs/*.sh', 'was not started'],
   ])('makes a queued sweep that has lost %s fail, and say so', async ([file, words]) => {
     const login = await startLoginNode(lab);
-    const { id, slurmIds } = await login.json([
-      'run',
-      '-d',
-      '--sbatch',
-      'hold',
-      '--sweep',
-      'x=1,2',
-      '--',
-      ...login.recordingJob('ran'),
-    ]);
+    const flags = ['-d', '--sbatch', 'hold', '--sweep', 'x=1,2', '--secret', 'HOME'];
+    const { id, slurmIds } = await login.json(['run', ...flags, '--', ...login.recordingJob('ran')]);
     await purge(login, `runs/${id}/${file}`);
     await lab.sh(`scontrol release ${slurmIds[0]}`);
     expect(await login.json(['wait', id])).toMatchObject([

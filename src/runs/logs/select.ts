@@ -21,8 +21,22 @@ export interface LogSelection {
   match(path: string): SelectedLog | undefined;
 }
 
+/** A damaged run does not say which logs it has, so those that are left are shown. */
+function everyLog({ task, rank, group, attempt }: LogOptions): LogSelection {
+  const isWanted = (wanted: unknown, found: unknown) => wanted === undefined || wanted === found;
+  const match = (path: string): SelectedLog | undefined => {
+    const log = parseLogPath(path);
+    if (!log || !isWanted(task, log.task) || !isWanted(attempt, log.attempt)) return undefined;
+    if (!isWanted(rank, log.rank) || !isWanted(group, log.roleName)) return undefined;
+    const prefix = log.task === WHOLE_RUN && !log.roleName ? '' : `[${path}] `;
+    return { prefix, sortKey: [log.task, log.attempt, log.roleName ? 0 : -1, log.rank] };
+  };
+  return { isMerged: true, match };
+}
+
 /** `label` is the name of a pipeline's job, which then starts each prefix. */
 export function selectLogs(view: RunView, options: LogOptions, label?: string): LogSelection {
+  if (view.damage) return everyLog(options);
   const { task, rank, group, attempt, follow } = options;
   const { roles, hasGroups } = view.submission;
   const units = task === undefined ? view.units : [requireTask(view, task)];
