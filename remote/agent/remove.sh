@@ -17,10 +17,10 @@ commit_remove() {
     # Another `rm` may have been quicker.
     [[ -e $CTX_STORE/runs/$run ]] || continue
     is_run_folder "$CTX_STORE/runs/$run" || fail usage "$CTX_STORE/runs/$run is not a run's folder."
-    ((submission > 0)) || store_latest_submission submission "$CTX_STORE/runs/$run"
     runs+=("$run")
     STATE_DOOMED_TOPS[$run]=$top
-    STATE_DOOMED_NEXT[$run]=$((submission + 1))
+    # A damaged run cannot be retried, so it needs no claim.
+    ((submission == 0)) || STATE_DOOMED_NEXT[$run]=$((submission + 1))
   done
   STATE_MAY_LEAVE_OUT=$older_than_seconds
 
@@ -66,6 +66,7 @@ claim_runs() {
   local run
   on_exit release_runs
   for run; do
+    [[ -n ${STATE_DOOMED_NEXT[$run]} ]] || continue
     if is_doomed "$run" && ! store_claim_removal "$run" "${STATE_DOOMED_NEXT[$run]}"; then
       keep_run "$run" "$run has just been retried." "To delete it, cancel it first: sortie cancel $run"
     fi

@@ -18,11 +18,13 @@ store_is_resubmitted() {
 
 # store_latest_submission &NUMBER RUN_DIR
 store_latest_submission() {
-  local number=1
+  local number=1 plan
   # A purge takes the oldest plans first.
-  while [[ ! -e $2/plan.$number && -e $2/queued.$((number + 1)).0 ]]; do
-    ((++number))
-  done
+  if [[ ! -e $2/plan.1 ]]; then
+    for plan in "$2"/plan.+([0-9]); do
+      ((${plan##*.} < number)) || number=${plan##*.}
+    done
+  fi
   while store_is_resubmitted "$2" "$number"; do
     ((++number))
   done

@@ -43,7 +43,7 @@ store_claim_removal() {
   : 2>/dev/null >"$run_dir/claim.$submission"
   set +o noclobber
   relist "$run_dir"
-  [[ ! -s $run_dir/claim.$submission && ! -e $run_dir/plan.$submission ]]
+  [[ ! -s $run_dir/claim.$submission && ! -e $run_dir/round.$submission ]]
 }
 
 # store_release_removal RUN NEXT_SUBMISSION
@@ -55,7 +55,7 @@ store_release_removal() {
 # drop_stale_claim RUN_DIR SUBMISSION
 drop_stale_claim() {
   local run_dir=$1
-  if [[ -e $run_dir/claim.$2 && ! -e $run_dir/plan.$2 ]]; then
+  if [[ -e $run_dir/claim.$2 && ! -e $run_dir/round.$2 ]]; then
     # It may go away meanwhile.
     find "$run_dir/claim.$2" -mmin "+$STALE_CLAIM_MINUTES" -delete 2>/dev/null
   fi

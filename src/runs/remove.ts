@@ -22,10 +22,13 @@ export async function removeRuns(
   { dryRun, signal }: CallOptions & { dryRun?: boolean } = {},
 ): Promise<RunStatus[]> {
   const olderThanSeconds = typeof runs === 'object' && 'olderThan' in runs ? parseDuration(runs.olderThan) : undefined;
-  const views =
+  const found =
     olderThanSeconds === undefined
       ? await findNamedRuns(reader, [runs as readonly string[]].flat())
       : await findOldRuns(reader, olderThanSeconds, signal);
+  // A pipeline's job that has lost its header does not know that it is one.
+  const parts = new Set(found.flatMap((view) => view.parts.map(([, part]) => part.evidence.id)));
+  const views = found.filter(({ evidence }) => !parts.has(evidence.id));
   if (views.length === 0) return [];
   const statuses = views.map(({ evidence }) => reader.status(evidence.id));
   // Runs that have ended unseen must first leave the live list, and so must those that link to these.

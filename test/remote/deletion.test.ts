@@ -37,7 +37,7 @@ test('a check deletes nothing', async () => {
 
 test.for([
   ['is live in Slurm', { [`live/${B}`]: '' }, `${B} has not ended`],
-  ['has been retried', { [`runs/${B}/plan.2`]: '' }, `${B} has just been retried.`],
+  ['has been retried', { [`runs/${B}/round.2`]: '' }, `${B} has just been retried.`],
   ['is being retried', { [`runs/${B}/claim.2`]: 'token\n' }, `${B} has just been retried.`],
   [
     'is linked from a live run',
