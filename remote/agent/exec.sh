@@ -92,9 +92,10 @@ feed_step() {
 # run_step REQUEST_FILE SLURM_ID HET_GROUP HOST --unbuffered|--pty WORD...
 # With a request, the words are the arguments of main_exec. Without one, they are the command itself.
 run_step() {
-  local request_file=$1 words=("${@:6}") status
+  local request_file=$1 words=("${@:6}") gpu_options status
   if [[ -n $request_file ]]; then
-    words=(bash "${request_file%/*}/packs/$CTX_PROGRAM_ID.sh" exec "$request_file" "${words[@]}")
+    find_step_gpu_options gpu_options "${request_file%/*}/plan.${words[2]}"
+    words=("${gpu_options[@]}" bash "${request_file%/*}/packs/$CTX_PROGRAM_ID.sh" exec "$request_file" "${words[@]}")
   fi
   (echo "$BASHPID" >"$CTX_CALL_FILE.pid" && become_step "$2" "$3" "$4" "$5" "${words[@]}")
   status=$?
@@ -103,6 +104,22 @@ run_step() {
     : >"$CTX_CALL_FILE.lost"
   fi
   return "$status"
+}
+
+# find_step_gpu_options &OPTIONS PLAN_FILE: a step inherits the way in which its job asked for GPUs. A total for several
+# nodes cannot be met on one, and a number for each task would give the step only one task's GPUs.
+find_step_gpu_options() {
+  local line count=0 is_needed=''
+  while IFS= read -r line; do
+    case $line in
+      'sbatch --gpus='* | 'sbatch --gpus-per-task='*) is_needed=1 ;;
+      'gpus_per_node '*) count=${line#* } ;;
+    esac
+  done <"$2"
+  set_array "$1"
+  if [[ -n $is_needed && $count != 0 ]]; then
+    set_array "$1" "--gpus-per-node=$count"
+  fi
 }
 
 # become_step SLURM_ID HET_GROUP HOST SRUN_WORD...: replaces this process by a step that sees all that the job has on

@@ -1,14 +1,18 @@
 # TCP connections into a job, also at sites where sshd forwards none.
 
 stream_dial() {
-  local run=$1 slurm_id=$2 het_group=$3 node=$4 host=$5 port=$6 relay
+  local run=$1 slurm_id=$2 het_group=$3 node=$4 host=$5 port=$6 relay submission gpu_options=()
   relay=(bash --norc -c "$(declare -f relay_port print_listening_addresses); relay_port \"\$@\"" relay "$host" "$port")
   [[ -z $run ]] || keep_in_use "$run"
   if [[ -z $node ]]; then
     pipe_through "${relay[@]}"
   else
     [[ -z $run ]] || require_own_job "$run" "$slurm_id"
-    pipe_through become_step "$slurm_id" "$het_group" "$node" --unbuffered "${relay[@]}"
+    if [[ -n $run ]]; then
+      store_latest_submission submission "$CTX_STORE/runs/$run"
+      find_step_gpu_options gpu_options "$CTX_STORE/runs/$run/plan.$submission"
+    fi
+    pipe_through become_step "$slurm_id" "$het_group" "$node" "${gpu_options[@]}" --unbuffered "${relay[@]}"
   fi
 }
 

@@ -1,11 +1,13 @@
-// Sites whose submit filter wants other options than sortie's usual ones.
-import { describe, expect, test } from 'vitest';
-import { startCluster } from '../support/cluster.js';
+// Sites whose submit filter wants other options than sortie's usual ones, and jobs that name several partitions.
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { startCluster, until } from '../support/cluster.js';
 import { newUser } from '../support/user.js';
 
 const lab = await startCluster();
 // A heterogeneous job has its options in its script.
-lab.wrap(
+const unwrap = lab.wrap(
   'sbatch',
   `options=" $* $(for word; do [[ $word != */batch.sh ]] || grep '^#SBATCH' "$word"; done)"
   if [[ $options == *--gres* ]]; then echo 'sbatch: error: --gres is not allowed here' >&2; exit 1; fi
@@ -73,7 +75,7 @@ describe('a filter that refuses --gres and demands --ntasks', () => {
     expect(stdout, stderr).toBe('2\n2\n2\n2\n');
   });
 
-  test.each(['gpus-per-node=2', 'gpus-per-task=2'])('lets in an allocation with %s', async (option) => {
+  test.each(['gpus=4', 'gpus-per-node=2', 'gpus-per-task=2'])('lets in an allocation with %s', async (option) => {
     const user = await newUser(lab, { cluster: { defaults: { sbatch: { gpus: true } } } });
     const up = await user.sortie(['up', 'dev', '--nodes', '2', '--sbatch', option, '--sbatch', 'ntasks=2']);
     expect(up.code, up.stderr).toBe(0);
@@ -87,5 +89,38 @@ describe('a filter that refuses --gres and demands --ntasks', () => {
       const inside = await user.sortie(show(`--in dev ${flags}`));
       expect(reports(inside.stdout), inside.stdout + inside.stderr).toEqual(expected);
     }
+  });
+});
+
+// gpu allows 4 hours, main a day, and scavenge any time.
+describe('a job in several partitions, with a time that only one allows', () => {
+  const profile = join(lab.home, '.bash_profile');
+  beforeAll(unwrap);
+  afterEach(() => rmSync(profile, { force: true }));
+
+  test.each([
+    ['gpu,main', 'flag'],
+    ['main,gpu', 'flag'],
+    ['gpu,main', 'profile'],
+    ['main,gpu', 'profile'],
+    ['gpu,scavenge', 'profile', '2d', 'scavenge'],
+  ])('waits and then runs, with %s from the %s', async (partitions, place, time = '6h', chosen = 'main') => {
+    if (place === 'profile') writeFileSync(profile, `export SBATCH_PARTITION=${partitions}\n`);
+    const user = await newUser(lab);
+    const blocker = (
+      await lab.sh('sbatch --parsable -p main -w gpu01 --exclusive -o /dev/null --wrap "sleep 600"')
+    ).stdout.trim();
+    onTestFinished(async () => void (await lab.sh(`scancel ${blocker}`)));
+    await until(async () => (await lab.sh(`squeue -hj ${blocker} -o %T`)).stdout.includes('RUNNING'));
+
+    const flags = ['--time', time, '--sbatch', 'nodelist=gpu01', ...(place === 'flag' ? ['-p', partitions] : [])];
+    const { id, error } = await user.json(['run', '-d', ...flags, '--', 'printenv', 'SLURM_JOB_PARTITION']);
+    expect(error).toBeUndefined();
+    const [{ state, reason }] = await user.json(['status', id]);
+    expect(state).toBe('pending');
+    expect(reason).not.toContain('never');
+    await lab.sh(`scancel ${blocker}`);
+    expect((await user.sortie(['wait', id])).code).toBe(0);
+    expect((await user.sortie(['logs', id])).stdout).toBe(`${chosen}\n`);
   });
 });

@@ -141,6 +141,21 @@ export class Planner {
     return choices[times.findIndex((time) => time <= Math.min(...times) + TIE_SECONDS)] as T;
   }
 
+  /** A trial names only one of several partitions, and not always one that can take the job. */
+  async #partitionsChosenFor(options: readonly string[]): Promise<string | undefined> {
+    const commands = [
+      ['printenv', 'SBATCH_PARTITION'],
+      ['sbatch', '--test-only', ...options, '@SCRIPT@'],
+    ];
+    const [ofProfile, trial] = await this.#services.agent.call(
+      operations.facts,
+      { commands },
+      { signal: this.#signal },
+    );
+    if (ofProfile?.text.includes(',')) return ofProfile.text.trim();
+    return / in partition (\S+)/.exec(trial?.text ?? '')?.[1];
+  }
+
   async #refuseIfImpossible({ job, submission, options }: PlannedRun): Promise<void> {
     const facts = this.#facts;
     if (!facts) return;
@@ -153,8 +168,7 @@ export class Planner {
       let error = why(part.partition);
       // A site may send a job that names no partition elsewhere, so Slurm is asked where this one would go.
       if (!error && !part.partition && why(facts.partitions.find((each) => each.default)?.name)) {
-        const trial = await this.trySubmit(options);
-        error = why(/ in partition (\S+)/.exec(trial.text)?.[1]);
+        error = why(await this.#partitionsChosenFor(options));
       }
       if (error) throw error;
     }
