@@ -55,7 +55,7 @@ discard_image() {
 # check_sif FILE
 check_sif() {
   if ! head -c 64 "$1" | grep -qaE 'SIF_MAGIC|run-singularity|^hsqs'; then
-    echo "It is not a SIF file."
+    echo "It is not a SIF file, nor a squashfs file."
     return 1
   fi
 }

@@ -139,3 +139,10 @@ test("Podman is told to keep the user's groups", async () => {
   const options = await newStore().output('find_podman_options words name /start; echo "${words[*]}"');
   expect(options).toContain('--group-add keep-groups');
 });
+
+test("enroot's credentials on the cluster count as logins", async () => {
+  const store = newStore();
+  store.write({ '../.config/enroot/.credentials': '# NGC\nmachine nvcr.io login $oauthtoken password $KEY' });
+  const [login] = (await store.output('KEY=secret op_registry_logins')).split('\0');
+  expect(atob(JSON.parse(login).auths['nvcr.io'].auth)).toBe('$oauthtoken:secret');
+});

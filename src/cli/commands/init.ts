@@ -11,7 +11,7 @@ const EXAMPLE_COMMANDS: Record<string, string> = { none: 'hostname', npm: 'node 
 export default {
   details:
     "To choose the project's environment, sortie looks in the current folder for uv.lock, requirements.txt, " +
-    'environment.yml and package-lock.json.',
+    'environment.yml, package-lock.json and pyproject.toml.',
   flags: [flag('--force', 'replace an existing sortie.yaml')],
   needsNoCluster: true,
   async action({ flags }) {
