@@ -7,8 +7,8 @@ stream_dial() {
   if [[ -z $node ]]; then
     pipe_through "${relay[@]}"
   else
-    [[ -z $run ]] || require_own_job "$run" "$slurm_id"
     if [[ -n $run ]]; then
+      require_own_job "$run" "$slurm_id"
       store_latest_submission submission "$CTX_STORE/runs/$run"
       find_step_gpu_options gpu_options "$CTX_STORE/runs/$run/plan.$submission"
     fi

@@ -18,14 +18,16 @@ op_registry_logins() {
   print_enroot_logins "${ENROOT_CONFIG_PATH:-${XDG_CONFIG_HOME:-$HOME/.config}/enroot}/.credentials"
 }
 
-# print_enroot_logins NETRC_FILE: each in the form of the other files. enroot runs a password that starts with $ as shell text.
+# print_enroot_logins NETRC_FILE: each in the form of the other files.
+# enroot runs a password that starts with $ as shell text. Here a variable is filled in, and a command is passed over.
 print_enroot_logins() {
   local keyword host user password
   [[ -r $1 ]] || return 0
   while read -r keyword host _ user _ password || [[ -n $keyword ]]; do
     [[ $keyword == machine && -n $password ]] || continue
     if [[ $password == \$* ]]; then
-      password=$(bash -c "echo $password" </dev/null)
+      [[ $password != *\(* ]] || continue
+      expand_path password "$password" || continue
     fi
     printf '{"auths":{"%s":{"auth":"%s"}}}\0' "$host" "$(printf %s "$user:$password" | base64 -w 0)"
   done <"$1"
