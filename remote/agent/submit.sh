@@ -25,7 +25,7 @@ commit_submit() {
         store_link_packs lacking "$staged_dir/packs" "$2"
         missing+=("${lacking[@]}")
         ;;
-      built) [[ -s $CTX_STORE/$3/ready ]] || unbuilt_run=${unbuilt_run:-$2} ;;
+      built) store_is_built "$3" || unbuilt_run=${unbuilt_run:-$2} ;;
       *) stage_file "$staged_dir" "$1" "$2" "$3" ;;
     esac
     shift 3

@@ -11,6 +11,11 @@ store_has_ended() {
   ! store_is_live "$1" && [[ -e $run_dir/run.json && -e $run_dir/round.1 ]]
 }
 
+# store_is_built FOLDER: a purge may have taken the build and left its mark.
+store_is_built() {
+  [[ -s $CTX_STORE/$1/ready && -d $CTX_STORE/$1/$(<"$CTX_STORE/$1/ready") ]]
+}
+
 # store_is_resubmitted RUN_DIR SUBMISSION: a retry by hand has followed this submission.
 store_is_resubmitted() {
   [[ -e $1/plan.$(($2 + 1)) ]]

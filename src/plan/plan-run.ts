@@ -45,7 +45,7 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext): Pl
   const options = usesSbatch ? sbatchOptions(job, mode === 'allocation', context.quirks) : (roles[0]?.srun ?? []);
   const heterogeneous = options.includes(':') ? heterogeneousScript(options) : undefined;
   const chunks = chunksFor(input, usesSbatch, context.limits);
-  const setup = { ...setupLocation(input, context.cluster), rebuild: rebuildRequestOf(input) };
+  const setup = { ...setupLocation(input, context.cluster), rebuild: input.rebuildId };
 
   const sbatch = { options: usesSbatch && !heterogeneous ? options : [], unset: heterogeneous?.unset };
   const plan = planText(planLines({ input, job, context, mode, roles, chunks, sbatch, setup }));
@@ -81,11 +81,6 @@ function setupLocation({ header, job, frozen, tasks }: RunInput, cluster: Cluste
   // A sweep's tasks share it, and the login node builds it before the run's folder exists.
   if (tasks || job.setup.on === 'login') return { folder: storePath('setups', `${header.id}.${id}`) };
   return { id };
-}
-
-/** The jobs of a pipeline share the request, so that an environment that they share is built once. */
-function rebuildRequestOf({ rebuild, header, submissionNumber }: RunInput): string | undefined {
-  return rebuild ? `${header.pipeline ?? header.id}.${submissionNumber}` : undefined;
 }
 
 const folderWithReadyFile = ({ folder, rebuild }: SetupLocation) => (rebuild ? `${folder}/rebuild.${rebuild}` : folder);

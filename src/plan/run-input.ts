@@ -24,8 +24,8 @@ export interface RunInput {
   shape?: Submission['shape'];
   /** The job is held until Slurm has accepted all jobs of its pipeline. */
   gated?: boolean;
-  /** Its shared builds are made anew. */
-  rebuild?: boolean;
+  /** Its shared builds are made anew, once for all runs with this id. */
+  rebuildId?: string;
 }
 
 /** What the planner knows about the cluster. */

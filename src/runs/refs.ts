@@ -5,8 +5,8 @@ import { looksLikeRunId, slugOf } from '../plan/ids.js';
 import { runFolder } from '../protocol/store.js';
 import { baseId, expandRanges } from '../slurm/job-rows.js';
 import { WHOLE_RUN } from '../state/evidence.js';
-import type { RunView, Unit } from '../state/run-state.js';
 import { isRowOf } from '../state/slurm-answers.js';
+import type { RunView, Unit } from '../state/view.js';
 import { type Depth, isSlurmId, type RunReader } from './reader.js';
 
 export interface RunOrTask {

@@ -2,8 +2,9 @@ import { FORMAT } from '../plan/records.js';
 import { parseAttemptFile, runFileNames, suffixAfter } from '../protocol/store.js';
 import type { JobRow } from '../slurm/job-rows.js';
 import type { Queue, Report, RunEvidence } from './evidence.js';
-import { type RunLookup, type RunView, viewRun } from './run-state.js';
+import { viewRun } from './run-state.js';
 import { isRowOf, type Lookup, type OwnJob, type SlurmAnswer, SlurmAnswers } from './slurm-answers.js';
+import type { RunLookup, RunView } from './view.js';
 
 /** Two answers that were on their way together can arrive in either order. */
 const REORDERING_MS = 2000;

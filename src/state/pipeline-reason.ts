@@ -2,8 +2,8 @@
 import { howItEnded, isMetBy, isPerTask } from './dependencies.js';
 import { CANCELLED_OUTSIDE } from './endings.js';
 import { readJournal } from './journal.js';
-import type { RunView } from './run-state.js';
 import type { RunStatus } from './types.js';
+import type { RunView } from './view.js';
 
 export interface PipelineJob {
   name: string;

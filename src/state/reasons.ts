@@ -3,7 +3,7 @@ import { runFileNames } from '../protocol/store.js';
 import type { Facts } from '../slurm/facts.js';
 import { explainPending } from '../slurm/pending.js';
 import { formatDuration } from '../spec/units.js';
-import type { RunView, Unit } from './run-state.js';
+import type { RunView, Unit } from './view.js';
 
 export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): string | null {
   const { kind, idleSeconds } = view.evidence.header ?? {};
@@ -15,7 +15,8 @@ export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): s
   }
   if (unit.state === 'pending') return [unit.reason, whyPending(view, unit, facts)].filter(Boolean).join(' ');
   if (unit.state === 'running' && !unit.reason) return whyNotReady(unit);
-  return unit.reason;
+  const damage = unit.state === 'failed' ? unit.record?.damage : undefined;
+  return damage ? `${unit.reason} ${damage}` : unit.reason;
 }
 
 function whyNotReady({ record }: Unit): string | null {

@@ -7,8 +7,6 @@ import type { RunState, RunStatus } from './types.js';
 import { unitsOf } from './units.js';
 import type { RunLookup, RunView } from './view.js';
 
-export type { RunLookup, RunView, Unit } from './view.js';
-
 export function viewRun(evidence: RunEvidence, lookup: RunLookup): RunView {
   const jobs = Object.entries(evidence.header?.jobs ?? {});
   const parts = jobs.flatMap(([name, id]): [string, RunView][] => {

@@ -7,8 +7,8 @@ import { CANCELLED_EXIT_CODE } from './endings.js';
 import { NO_JOB, type RunEvidence, WHOLE_RUN } from './evidence.js';
 import { pipelineReason } from './pipeline-reason.js';
 import { reasonOf } from './reasons.js';
-import type { RunView, Unit } from './run-state.js';
 import type { RunState, RunStatus, Worker } from './types.js';
+import type { RunView, Unit } from './view.js';
 
 /** What a status needs to know of the cluster. */
 export interface ClusterInfo {

@@ -2,9 +2,9 @@
 import { parseAttemptFile, suffixAfter } from '../protocol/store.js';
 import type { RunEvidence } from './evidence.js';
 import { WHOLE_RUN } from './evidence.js';
-import type { RunView, Unit } from './run-state.js';
 import { withoutUndefined } from './status.js';
 import type { Usage, UsageSample } from './types.js';
+import type { RunView, Unit } from './view.js';
 
 const MIB = 1024 ** 2;
 /** Slurm shows a job that has no time limit as having one of a year. */

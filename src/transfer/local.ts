@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { type BigIntStats, createReadStream, lstatSync } from 'node:fs';
 import { SortieError } from '../core/errors.js';
+import { currentFolderError } from '../core/this-machine.js';
 import { onDisk } from './byte-paths.js';
 
 export function lstatIfAny(path: string): BigIntStats | undefined {
@@ -42,6 +43,7 @@ export function explainLocalError(error: unknown): never {
   const { syscall, message, name } = error as NodeJS.ErrnoException;
   if (name === 'AbortError') throw new SortieError('aborted', 'The call was aborted.', { cause: error });
   if (!syscall) throw error;
+  if (syscall === 'uv_cwd') throw currentFolderError(error);
   const isFull = isDiskFull(error);
   throw new SortieError(isFull ? 'disk_full' : 'usage', `Cannot copy on this machine: ${message}`, {
     hint: `${isFull ? 'Free some space' : 'Check the path and its permissions'}, and run the same command to carry on.`,

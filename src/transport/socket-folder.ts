@@ -12,7 +12,8 @@ export function socketFolder(): string {
   const runtimeFolder = process.env.XDG_RUNTIME_DIR ?? '';
   const preferred = join(runtimeFolder, 'sortie');
   const folder = USABLE_FOLDER.test(preferred) && existsSync(runtimeFolder) ? preferred : `/tmp/sortie-ssh-${uid}`;
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  // Whatever else has that name is refused below.
+  if (!lstatSync(folder, { throwIfNoEntry: false })) mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = lstatSync(folder);
   if (stats.isDirectory() && stats.uid === uid && (stats.mode & WRITABLE_BY_OTHERS) === 0) return folder;
   throw new SortieError('connection_failed', `${folder} is not private to you, so it cannot hold SSH sockets.`, {

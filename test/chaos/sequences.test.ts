@@ -40,8 +40,8 @@ test('the five rules hold after each sequence', { timeout: 1_200_000 }, async ()
     world.login.open('end');
     const isOver = async () => {
       const jobs = await Promise.all(world.runs.map((run) => world.jobsOf(run, 'pending,running,completing')));
-      await world.look(0);
-      return jobs.flat().length === 0 && world.runs.every(({ history }) => history.at(-1).status?.done !== false);
+      const listed = await world.look(0);
+      return jobs.flat().length === 0 && listed.every(({ done }) => done);
     };
     // A run that does not end is for the rules to report.
     await until(isOver, 'the runs to end', 200_000).catch(() => {});

@@ -51,6 +51,7 @@ export async function newWorld(lab: TestCluster, node: string) {
   async function look(client: number) {
     const { answer } = await sortie(client, ['ls', '--all']);
     for (const run of runs) note(run, 'seen', { status: answer.find(({ id }) => id === run.id) });
+    return answer.filter(({ kind }) => kind !== 'foreign');
   }
 
   /** The run's jobs that Slurm has now, found without sortie. */

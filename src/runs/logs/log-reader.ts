@@ -4,7 +4,7 @@ import { operations } from '../../protocol/operations.js';
 import { attemptFile, runFolder } from '../../protocol/store.js';
 import { readAttempts } from '../../state/attempts.js';
 import { taskNumber } from '../../state/evidence.js';
-import type { RunView, Unit } from '../../state/run-state.js';
+import type { RunView, Unit } from '../../state/view.js';
 import type { Agent } from '../../transport/agent.js';
 import type { RunReader } from '../reader.js';
 import type { LogOptions } from '../types.js';

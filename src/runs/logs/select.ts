@@ -4,7 +4,7 @@ import { SortieError } from '../../core/errors.js';
 import { parseAttemptFile } from '../../protocol/store.js';
 import { readAttempts } from '../../state/attempts.js';
 import { WHOLE_RUN } from '../../state/evidence.js';
-import type { RunView, Unit } from '../../state/run-state.js';
+import type { RunView, Unit } from '../../state/view.js';
 import { requireTask } from '../refs.js';
 import type { LogOptions } from '../types.js';
 

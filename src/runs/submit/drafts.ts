@@ -26,6 +26,8 @@ export interface DraftContext {
   source: UnresolvedJob;
   options: SubmitOptions;
   dryRun?: boolean;
+  /** Set for a rebuild. All runs of the request share the builds that are made under this id. */
+  rebuildId?: string;
   /** Jobs of a pipeline that ship the same files share one snapshot. */
   snapshots: Map<string, Promise<Snapshot>>;
 }
@@ -94,9 +96,9 @@ async function draftRun(
   ]);
   const environment = await prepareRuntimeEnvironment(context, job);
   const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, surroundings: environment };
-  const { rebuild } = context.options;
+  const { rebuildId } = context;
   const git = snapshot.git ?? undefined;
-  return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuild };
+  return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuildId };
 }
 
 const taskNumbersOf = ({ script, sweep }: JobSpec): number[] | undefined =>
@@ -126,21 +128,15 @@ export const codeOf = ({ id, packs, dead }: Snapshot): FrozenCode => ({
 
 const hasImage = (job: JobSpec) => [job, ...job.groups].some(({ image }) => image);
 
-/** By a request's `snapshots`, which is what its drafts share. */
-const imageRebuilds = new WeakMap<object, string>();
-
 /** Undefined for a job with no container and no proxy. */
 export async function prepareRuntimeEnvironment(
-  { services, options, dryRun, snapshots }: DraftContext,
+  { services, options, dryRun, rebuildId }: DraftContext,
   job: JobSpec,
   kept?: RuntimeEnvironment,
 ): Promise<RuntimeEnvironment | undefined> {
   if (!hasImage(job) && !services.cluster.proxy) return undefined;
   const preparer = await services.loadImagePreparer();
-  if (!options.rebuild) return preparer.prepare(job, { ...options, dryRun, kept });
-  const rebuildId = imageRebuilds.get(snapshots) ?? randomUUID();
-  imageRebuilds.set(snapshots, rebuildId);
-  return preparer.prepare(job, { ...options, dryRun, rebuildId });
+  return preparer.prepare(job, { ...options, dryRun, ...(rebuildId ? { rebuildId } : { kept }) });
 }
 
 /** A file that changes while it is packed would give the run a mix of two versions, so the work then starts again. */
@@ -153,3 +149,6 @@ export async function retryIfFilesChange<T>(submit: () => Promise<T>): Promise<T
     }
   }
 }
+
+export const rebuildIdFor = ({ rebuild }: { rebuild?: boolean }): string | undefined =>
+  rebuild ? randomUUID() : undefined;

@@ -5,7 +5,7 @@ import { operations } from '../../protocol/operations.js';
 import { parseGres } from '../../slurm/gres.js';
 import type { GpuRequest, JobSpec } from '../../spec/resolved.js';
 import { formatBytes } from '../../spec/units.js';
-import type { RunView } from '../../state/run-state.js';
+import type { RunView } from '../../state/view.js';
 import type { Agent } from '../../transport/agent.js';
 import { endedError } from '../ended.js';
 import type { RunReader } from '../reader.js';

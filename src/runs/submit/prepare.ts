@@ -4,7 +4,7 @@ import { readJob, resolveJob } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { Job } from '../../spec/types.js';
 import type { SubmitOptions } from '../types.js';
-import { type DraftContext, draftRuns, type RunDraft } from './drafts.js';
+import { type DraftContext, draftRuns, type RunDraft, rebuildIdFor } from './drafts.js';
 import type { SubmitServices } from './services.js';
 
 type Purpose = 'run' | 'up';
@@ -20,7 +20,7 @@ export async function loadJob(
   const source = await readJob({ file, format, args, dotenv, cwd, flags: given, onNote: services.note });
   const job = await resolveJob(source, services.cluster, purpose);
   warnOfTooFewCpus(job, purpose, services.note);
-  return { context: { services, source, options, snapshots: new Map() }, job };
+  return { context: { services, source, options, snapshots: new Map(), rebuildId: rebuildIdFor(options) }, job };
 }
 
 function warnOfTooFewCpus(job: JobSpec, purpose: Purpose, note: (text: string) => void): void {

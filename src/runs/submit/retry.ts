@@ -1,13 +1,14 @@
 // A retry by hand: a new submission of the same run, in the same folder.
 import { existsSync } from 'node:fs';
 import { SortieError } from '../../core/errors.js';
+import { currentFolder } from '../../core/this-machine.js';
 import type { FrozenJob, RunHeader } from '../../plan/records.js';
 import { operations } from '../../protocol/operations.js';
 import { mergeJobs, readJob, readSecrets, resolveJob } from '../../spec/job.js';
 import { findProject } from '../../spec/local-paths.js';
 import type { Job } from '../../spec/types.js';
 import { frozenJobOf } from '../../state/evidence.js';
-import type { RunView } from '../../state/run-state.js';
+import type { RunView } from '../../state/view.js';
 import type { Repairer } from '../repair.js';
 import type { RetryOptions } from '../types.js';
 import {
@@ -17,6 +18,7 @@ import {
   freezeCode,
   prepareRuntimeEnvironment,
   type RunDraft,
+  rebuildIdFor,
   retryIfFilesChange,
 } from './drafts.js';
 import { fitInAllocation } from './in-allocation.js';
@@ -31,6 +33,7 @@ interface RetryGroup {
   ids: string[];
   pipeline?: RunView;
   snapshots: DraftContext['snapshots'];
+  rebuildId?: string;
 }
 
 export async function retryRun(
@@ -60,8 +63,14 @@ export async function retryRun(
     ),
   );
 
+  const rebuildId = rebuildIdFor(options);
   await retryIfFilesChange(async () => {
-    const group: RetryGroup = { ids: views.map(({ evidence }) => evidence.id), pipeline, snapshots: new Map() };
+    const group: RetryGroup = {
+      ids: views.map(({ evidence }) => evidence.id),
+      pipeline,
+      snapshots: new Map(),
+      rebuildId,
+    };
     const drafts: RunDraft[] = [];
     for (const view of views) {
       const changes = view === asked || asked === pipeline ? options.changes : undefined;
@@ -137,13 +146,13 @@ async function draftRetry(
   group: RetryGroup,
 ): Promise<RunDraft> {
   const { reader, cluster, note } = services;
-  const { changes = {}, sync, dotenv, cwd = process.cwd() } = options;
+  const { changes = {}, sync, dotenv, cwd = currentFolder() } = options;
   const header = view.evidence.header as RunHeader;
   const before = lastFrozenJob(view);
   const flags = mergeJobs(sync ? withLocalPaths(before.job, cwd) : before.job, changes);
   const source = await readJob({ flags, dotenv, cwd, project: false, frozen: true, onNote: note });
   const job = await resolveJob(source, { ...cluster, defaults: [] }, 'run');
-  const context: DraftContext = { services, source, options, snapshots: group.snapshots };
+  const context: DraftContext = { services, source, options, snapshots: group.snapshots, rebuildId: group.rebuildId };
 
   if (header.allocation) {
     const allocation = reader.knowledge.stateOf(header.allocation);
@@ -175,7 +184,7 @@ async function draftRetry(
     job,
     frozen,
     tasks,
-    rebuild: options.rebuild,
+    rebuildId: group.rebuildId,
     submissionNumber: view.submissionNumber + 1,
     secrets: readSecrets(job.secrets, source),
     firstAttempt: tasks ? 1 : (view.units[0]?.attempt ?? 0) + 1,
