@@ -100,7 +100,9 @@ function srunRole(name: string, resources: ResourceSpec, more: string[], command
 function holdingRole(nodes: number, job: JobSpec): Role {
   // Slurm refuses it next to the --gpus-per-node that srun takes from the job.
   const noGpus = avoidsGres(job.sbatch) ? [] : ['--gres=none'];
-  const srun = nodes > 1 ? [...layoutOptions(nodes, 1), '--overlap', ...noGpus, '--mpi=none'] : [];
+  // Before Slurm 22.05, a step with --overlap still keeps its CPUs and memory from steps without it. So it takes none.
+  const takesNothing = ['--overlap', '--exact', '--overcommit', '--mem=0', ...noGpus];
+  const srun = nodes > 1 ? [...layoutOptions(nodes, 1), ...takesNothing, '--mpi=none'] : [];
   return { ...batchShellRole(MAIN, undefined, ['holds', true]), nodes, count: nodes, srun };
 }
 
