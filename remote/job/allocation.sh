@@ -13,6 +13,9 @@ open_allocation() {
   STATE_ALLOCATION_IS_OPEN=1
   STATE_RUNS_INSIDE=0
   STATE_RUNS_WAITING=0
+  # The login node writes to these. If this node once found them missing, NFS would hide them for up to a minute.
+  mkdir -p "$CTX_RUN_DIR/inbox"
+  : >>"$CTX_RUN_DIR/in-use"
   start_idle_clock
 }
 

@@ -4,7 +4,8 @@ import { startProcess } from '../support/process.js';
 import { newUser, until } from '../support/user.js';
 import { tour } from './tour.js';
 
-const lab = await startCluster({ virtualMachine: {} });
+// Caches outlast the tests, so whatever waits for one to expire fails.
+const lab = await startCluster({ virtualMachine: { nfsOptions: ['actimeo=3600'] } });
 
 describe('the site', () => {
   test.for(['login', 'cpu01', 'cpu02', 'gpu01', 'gpu02'])('has its home on NFS on %s', async (node) => {
