@@ -13,9 +13,17 @@ stream_exec() {
   fi
   pipe_with_input "$feeder" "$request_file" \
     run_step "$request_file" "$slurm_id" "$het_group" "$host" --unbuffered "${words[@]}"
-  if [[ -e $CTX_CALL_FILE.lost ]]; then
+  if [[ -e $CTX_CALL_FILE.lost ]] && ! can_steps_share_gpus; then
+    fail ended "Slurm did not run the command on $host to its end. If another command or run has the GPUs there, \
+wait for it to end: sharing them needs Slurm 22.05 or later."
+  elif [[ -e $CTX_CALL_FILE.lost ]]; then
     fail ended "Slurm did not run the command on $host to its end."
   fi
+}
+
+# Before Slurm 22.05, --overlap shares only CPUs.
+can_steps_share_gpus() {
+  [[ $STATE_SLURM_VERSION != *' '@(1?|20|21).* ]]
 }
 
 op_exec_request() {
@@ -125,7 +133,9 @@ find_step_gpu_options() {
 # become_step SLURM_ID HET_GROUP HOST SRUN_WORD...: replaces this process by a step that sees all that the job has on
 # that node.
 become_step() {
-  local slurm_id=$1 het_group=$2 host=$3
+  local slurm_id=$1 het_group=$2 host=$3 patience=''
+  # The step would wait in silence for as long as another has the GPUs.
+  can_steps_share_gpus || patience=--immediate=10
   # srun takes only an array task's own id.
   if [[ $slurm_id == *_* ]]; then
     slurm_id=$(slurm 20 squeue -h -j "$slurm_id" -o %A)
@@ -135,7 +145,7 @@ become_step() {
   restore_user_locale
   exec_for_user srun --quiet --overlap "--jobid=$slurm_id" ${het_group:+"--het-group=$het_group"} \
     "--nodelist=$host" --nodes=1 --ntasks=1 --mem=0 --mpi=none --export=ALL --disable-status \
-    --job-name=sortie-exec "--chdir=$HOME" "${@:4}"
+    ${patience:+"$patience"} --job-name=sortie-exec "--chdir=$HOME" "${@:4}"
 }
 
 # keep_in_use RUN: holds off an allocation's idle release for as long as this process lives.

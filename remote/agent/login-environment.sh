@@ -4,6 +4,8 @@
 
 # The process that all sessions of this connection share.
 declare -g STATE_CONNECTION
+# Such as `slurm 23.02.7`. It is cached with the variables.
+declare -g STATE_SLURM_VERSION
 
 # load_login_environment &CLUSTER_NAME: Slurm's name for the cluster is cached with the variables, as `site_name`.
 load_login_environment() {
@@ -22,7 +24,8 @@ load_login_environment() {
     # What a profile prints is of no use here, and it must not reach the client.
     capture_login_environment "$CTX_SESSION_DIR/login" "$session_path" >/dev/null 2>&1
     find_cluster_name site_name 2>/dev/null
-    printf 'site_name=%q\n' "$site_name" >>"$CTX_SESSION_DIR/login"
+    STATE_SLURM_VERSION=$(timeout 20 srun --version 2>/dev/null)
+    printf 'site_name=%q STATE_SLURM_VERSION=%q\n' "$site_name" "$STATE_SLURM_VERSION" >>"$CTX_SESSION_DIR/login"
     mv -f "$CTX_SESSION_DIR/login" "$login_cache"
     # What older connections have left. Other sessions may be deleting it too.
     find "$CTX_PRIVATE_DIR" -mindepth 1 -maxdepth 1 -mtime +6 ! -name "$CTX_PROGRAM_ID.sh" -exec rm -rf {} + 2>/dev/null
