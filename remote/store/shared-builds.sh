@@ -54,6 +54,7 @@ store_build_once() {
       build_try "$next_dir" "${@:3}"
       return
     fi
+    relist "$shared_dir"
     # If nobody has won it either, this shows why.
     [[ -d $next_dir.build ]] || mkdir "$next_dir.build" || return
   done
