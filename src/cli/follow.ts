@@ -49,7 +49,11 @@ function announceFollowing({ id, snapshot: { cluster, slurmIds, attempt } }: Run
 /** Copies the log to `output` until the run ends. Resolves to the last screenful. */
 async function copyLog(run: Run, output: NodeJS.WriteStream, signal: AbortSignal): Promise<string> {
   let recent = Buffer.alloc(0);
-  for await (const chunk of run.logs({ follow: true, signal })) {
+  // By the first look at the logs, the attempt that was submitted may have failed already.
+  // In a retried sweep, each task has reached another attempt.
+  const { kind, attempt } = run.snapshot;
+  const fromAttempt = kind === 'job' || attempt === 1 ? attempt : undefined;
+  for await (const chunk of run.logs({ follow: true, fromAttempt, signal })) {
     recent = Buffer.concat([recent.subarray(-SCREENFUL_BYTES), chunk.subarray(-SCREENFUL_BYTES)]);
     await write(chunk, output);
   }

@@ -36,6 +36,8 @@ export interface LogOptions extends CallOptions {
   rank?: number;
   group?: string;
   attempt?: number;
+  /** Begin with this attempt, even if a later one is under way. */
+  fromAttempt?: number;
 }
 
 export interface RetryOptions extends TransferOptions {

@@ -37,15 +37,14 @@ function everyLog({ task, rank, group, attempt }: LogOptions): LogSelection {
 /** `label` is the name of a pipeline's job, which then starts each prefix. */
 export function selectLogs(view: RunView, options: LogOptions, label?: string): LogSelection {
   if (view.damage) return everyLog(options);
-  const { task, rank, group, attempt, follow } = options;
+  const { task, rank, group, attempt, fromAttempt = Infinity, follow } = options;
   const { roles, hasGroups } = view.submission;
   const units = task === undefined ? view.units : [requireTask(view, task)];
   const chosenRoles = chooseRoles(view, options);
   checkAttempt(view, units, attempt);
   // A follower of an attempt that has not begun does not want the one before.
-  const firstAttempts = new Map(
-    units.map((unit) => [unit.task, attempt ?? (follow && !unit.done ? unit.attempt : lastStarted(view, unit))]),
-  );
+  const latest = (unit: Unit) => (follow && !unit.done ? unit.attempt : lastStarted(view, unit));
+  const firstAttempts = new Map(units.map((unit) => [unit.task, attempt ?? Math.min(fromAttempt, latest(unit))]));
   const rankCount = chosenRoles.reduce((sum, role) => sum + (rank === undefined ? role.count : 1), 0);
   const hasTasks = task === undefined && units[0]?.task !== WHOLE_RUN;
 
