@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # The first thing that a session runs. It finds a private folder with room on the login node, and starts the program.
 # The program comes on stdin, unless the client expects an earlier session to have left it in that folder.
+# The rc files may have put anything first.
+PATH=/usr/bin:/bin:$PATH
 read -r session program_id size
 text=
 # On a slow link this takes long. The empty lines show the client, and its ssh, that the connection is alive.

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Everything that runs on the cluster. The build joins these files into one program, whose first argument says which
 # process it is. docs/cluster-side.md has the conventions.
+set +o posix
 shopt -s nullglob extglob
 
 # Generated from src/protocol.
@@ -11,7 +12,8 @@ source ./lib/results.sh
 source ./lib/traps.sh
 source ./lib/trace.sh
 source ./lib/replies.sh
-source ./lib/inherited.sh
+source ./lib/user-environment.sh
+source ./lib/login-shell.sh
 source ./lib/environment.sh
 source ./lib/files.sh
 source ./lib/pipes.sh
@@ -30,6 +32,7 @@ source ./store/publish.sh
 source ./store/delete.sh
 source ./store/garbage.sh
 
+source ./slurm/environment.sh
 source ./slurm/queries.sh
 source ./slurm/identity.sh
 source ./slurm/control.sh
@@ -73,6 +76,7 @@ load_job_half() {
 }
 
 if [[ $1 == @(early|serve|terminal) ]]; then
+  set_user_environment_aside
   "main_$1" "${@:2}"
   return
 fi
@@ -138,7 +142,7 @@ source ./agent/image-build.sh
 
 # A run keeps the program that submitted it, so one version may start another's `job` or `step`. Their arguments must
 # stay as they are.
-if [[ $1 == @(job|step|rank|exec|build) ]]; then
-  note_inherited_variables
+if [[ $1 == @(job|step|rank|exec|build|withheld) ]]; then
+  set_user_environment_aside
   "main_$1" "${@:2}"
 fi

@@ -103,7 +103,7 @@ run_step() {
   local request_file=$1 words=("${@:6}") gpu_options status
   if [[ -n $request_file ]]; then
     find_step_gpu_options gpu_options "${request_file%/*}/plan.${words[2]}"
-    words=("${gpu_options[@]}" bash "${request_file%/*}/packs/$CTX_PROGRAM_ID.sh" exec "$request_file" "${words[@]}")
+    words=("${gpu_options[@]}" /bin/bash -p "${request_file%/*}/packs/$CTX_PROGRAM_ID.sh" exec "$request_file" "${words[@]}")
   fi
   (echo "$BASHPID" >"$CTX_CALL_FILE.pid" && become_step "$2" "$3" "$4" "$5" "${words[@]}")
   status=$?
@@ -141,10 +141,11 @@ become_step() {
     slurm_id=$(slurm 20 squeue -h -j "$slurm_id" -o %A)
   fi
   trace "job $slurm_id on $host"
-  forget_srun_modes
-  restore_user_locale
+  # With no memory stated, a step may use all of the job's. Some sites refuse --mem.
+  drop_user_variables "@($SRUN_MODE_VARIABLES|SLURM_MEM_PER_*|HOSTNAME)"
+  enter_slurm_environment srun
   exec_for_user srun --quiet --overlap "--jobid=$slurm_id" ${het_group:+"--het-group=$het_group"} \
-    "--nodelist=$host" --nodes=1 --ntasks=1 --mem=0 --mpi=none --export=ALL --disable-status \
+    "--nodelist=$host" --nodes=1 --ntasks=1 --mpi=none --export=ALL --disable-status \
     ${patience:+"$patience"} --job-name=sortie-exec "--chdir=$HOME" "${@:4}"
 }
 
@@ -172,8 +173,7 @@ stream_login() {
 run_on_login() {
   echo "$BASHPID" >"$CTX_CALL_FILE.pid" || exit
   cd "$HOME" || exit
-  restore_user_locale
-  exec_for_user bash --norc -c 'exec -- "$@"' bash "$@"
+  exec_for_user "$BASH" --norc -c 'exec -- "$@"' bash "$@"
 }
 
 op_interrupt() {

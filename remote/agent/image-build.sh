@@ -2,13 +2,12 @@
 
 # load_prolog PROLOG: it may load the runtime's module. It is written for nodes, so it counts as far as it gets here.
 load_prolog() {
-  local saved_shell=$CTX_CALL_FILE.shell
+  export_user_variables
   [[ -n $1 ]] || return 0
-  if capture_shell "$saved_shell" "$HOME" "set +e"$'\n'"$1" >/dev/null 2>&1; then
-    load_exports "$saved_shell"
-    note_inherited_variables
+  if capture_shell "$CTX_CALL_FILE.shell" "$HOME" "set +e"$'\n'"$1" >/dev/null 2>&1; then
+    adopt_saved_variables "$CTX_CALL_FILE.shell"
   fi
-  rm -f "$saved_shell"
+  rm -f "$CTX_CALL_FILE.shell"
 }
 
 # build_image KEY REBUILD_ID RUNTIME SOURCE_KIND SOURCE PLAIN_HTTP USER PASSWORD

@@ -5,6 +5,7 @@ LEASE_SECONDS=$((6 * 3600))
 op_image_site() {
   local runtime=$1 prolog=$2
   load_job_half
+  export_user_variables
   # The prolog may be slow, so it is run only if the first choice is not there without it.
   if [[ -z $runtime ]] && ! find_runtime runtime "${RUNTIME_NAMES%% *}"; then
     load_prolog "$prolog"

@@ -2,7 +2,7 @@
 
 stream_dial() {
   local run=$1 slurm_id=$2 het_group=$3 node=$4 host=$5 port=$6 relay submission gpu_options=()
-  relay=(bash --norc -c "$(declare -f relay_port print_listening_addresses); relay_port \"\$@\"" relay "$host" "$port")
+  relay=(/bin/bash --norc -p -c "PATH=/usr/bin:/bin:\$PATH; $(declare -f relay_port print_listening_addresses); relay_port \"\$@\"" relay "$host" "$port")
   [[ -z $run ]] || keep_in_use "$run"
   if [[ -z $node ]]; then
     pipe_through "${relay[@]}"

@@ -87,7 +87,7 @@ read_bytes() {
 serve_request() {
   case $2 in
     ping) stop_calls_again ;;
-    open) open_site "$3" "${4-}" </dev/null ;;
+    open) open_site "$3" "${4-}" "${5-}" </dev/null ;;
     write) receive_bytes "$3" "$4" "$5" ;;
     feed) feed_call "$1" "$3" ;;
     confirm) confirm_arrival ;;
@@ -133,6 +133,7 @@ stream_session() {
 
 # start_inner_session BOOT_SCRIPT: it shares this connection's cached login environment.
 start_inner_session() {
-  restore_user_locale
-  cd && SORTIE_CONNECTION=$STATE_CONNECTION exec bash --norc -c "$1"
+  set_user_variable SORTIE_CONNECTION "$STATE_CONNECTION"
+  set_user_variable PATH "$PATH"
+  cd && exec_for_user "$BASH" --norc -p -c "$1"
 }

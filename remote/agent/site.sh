@@ -2,8 +2,10 @@
 
 # Why the store cannot be used, and what to do about it. Both are empty if it can.
 declare -g STATE_SITE_PROBLEM STATE_SITE_HINT
+# The clusters that the user's profile names, if sortie cannot follow it.
+declare -g STATE_UNCLEAR_CLUSTER
 
-# open_site ROOT DEBUG: the store is named for the cluster, since two clusters may share a root. It is made only when
+# open_site ROOT DEBUG SLURM_CLUSTER: the store is named for the cluster, since two clusters may share a root. It is made only when
 # something is first written. If it exists, it is the working folder of every operation.
 open_site() {
   local cluster_name root_dir store_dir attention=()
@@ -23,7 +25,8 @@ open_site() {
     STATE_SITE_PROBLEM="The root folder $1 uses \$$root_dir, which is not set on $HOSTNAME."
     STATE_SITE_HINT="Change the cluster's root in the config."
   else
-    store_locate store_dir "$root_dir" "$cluster_name"
+    choose_slurm_cluster "$root_dir" "$cluster_name" "$3"
+    store_locate store_dir "$root_dir" "${CTX_SLURM_CLUSTER:-$cluster_name}"
     enter_store "$store_dir"
     store_find_problem STATE_SITE_PROBLEM STATE_SITE_HINT
     [[ -n $STATE_SITE_PROBLEM ]] || attention=("$CTX_STORE"/attention/*)
@@ -33,6 +36,30 @@ open_site() {
   cd "$CTX_SESSION_DIR" || exit
   # In a process of its own, since sending sets traps.
   (send_output hello printf '%s\n' "$HOME" "$USER" "$HOSTNAME" "$CTX_STORE" "$STATE_SITE_PROBLEM" "${attention[@]##*/}")
+}
+
+# choose_slurm_cluster ROOT OWN_CLUSTER CONFIGURED_CLUSTER: without one in the config, it is the one that sbatch would use.
+choose_slurm_cluster() {
+  local root_dir=$1 own=$2 wanted=${3,,} own_store wanted_store
+  if [[ -z $wanted ]]; then
+    wanted=${STATE_USER_VARIABLES[SBATCH_CLUSTERS]:-${STATE_USER_VARIABLES[SLURM_CLUSTERS]}}
+    wanted=${wanted,,}
+    [[ -n $wanted && $wanted != "$own" ]] || return 0
+    store_locate own_store "$root_dir" "$own"
+    store_locate wanted_store "$root_dir" "$wanted"
+    # Following the profile would hide the runs that the first release has made on this cluster.
+    if [[ $wanted != +([[:alnum:]_.-]) || $wanted == all || (-d $own_store/runs && ! -d $wanted_store/runs) ]]; then
+      STATE_UNCLEAR_CLUSTER=$wanted
+      return
+    fi
+  fi
+  [[ $wanted == "$own" ]] || enter_slurm_cluster "$wanted"
+}
+
+require_clear_cluster() {
+  [[ -n $STATE_UNCLEAR_CLUSTER ]] || return 0
+  fail usage "Your profile sends sbatch to $STATE_UNCLEAR_CLUSTER, and sortie's runs are on ${CTX_STORE##*/}." \
+    "Set slurmCluster in this cluster's config to the one that you mean."
 }
 
 require_usable_site() {

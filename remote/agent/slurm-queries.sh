@@ -49,6 +49,8 @@ op_lookup() {
 # The arguments are options for sacct.
 op_accounting() {
   local answer options=("${@/%=@USER@/=$USER}")
+  # Unlike the other commands, sacct does not read SLURM_CLUSTERS.
+  [[ -z $CTX_SLURM_CLUSTER ]] || options+=("--clusters=$CTX_SLURM_CLUSTER")
   if answer=$(slurm 15 sacct -nPX "--delimiter=$TEXT_SEPARATOR" -o "$ACCOUNTING_FORMAT" "${options[@]}" 2>&1); then
     reply_outcome ok
     printf '%s\n' "$answer"

@@ -9,6 +9,7 @@ commit_submit() {
   local staging_dir=$CTX_STORE/staging/$CTX_SESSION.$CTX_CALL
   local submissions=() staged_dir='' key='' ended_holder='' missing=() lacking unbuilt_run='' build_dir holder
   local token=''
+  require_clear_cluster
   store_create
   on_exit store_discard_staging "$staging_dir"
   while (($# > 0)); do
@@ -272,5 +273,5 @@ leave_held() {
 stream_build() {
   local folder=$1 submission=$2
   on_exit store_discard_staging "$folder"
-  pipe_through bash "$CTX_PROGRAM" build "$folder" "$submission" "$CTX_STORE"
+  pipe_through exec_for_user "$BASH" -p "$CTX_PROGRAM" build "$folder" "$submission" "$CTX_STORE"
 }

@@ -11,10 +11,10 @@ stream_terminal() {
     words=("$role" "$node_rank" "$submission" "$attempt" "$task")
   fi
   # The second ssh brings its own.
-  unset TERM
+  drop_user_variables TERM
   {
-    (restore_inherited_variables && export -p) &&
-      printf '%q ' exec bash "$CTX_PROGRAM" terminal "$CTX_SESSION" "$CTX_CALL" "$STATE_USER_LOCALE" \
+    (export -n "${OWN_EXPORTS[@]}" && restore_user_environment && export -p) &&
+      printf '%q ' exec "$BASH" -p "$CTX_PROGRAM" terminal "$CTX_SESSION" "$CTX_CALL" "$CTX_SLURM_CLUSTER" \
         "$request_file" "$slurm_id" "$het_group" "$host" --pty "${words[@]}"
   } >"$CTX_CALL_FILE.draft" || exit
   mv "$CTX_CALL_FILE.draft" "$CTX_CALL_FILE.terminal" || exit
@@ -22,12 +22,12 @@ stream_terminal() {
   read -r -u "$CTX_TOLD_FD" _
 }
 
-# main_terminal SESSION CALL USER_LOCALE ARGUMENTS_OF_RUN_STEP...
+# main_terminal SESSION CALL SLURM_CLUSTER ARGUMENTS_OF_RUN_STEP...
 main_terminal() {
-  note_inherited_variables
   enter_session "$1"
   enter_call "$2"
-  use_plain_locale "$3"
+  enter_slurm_cluster "$3"
+  : >"$CTX_CALL_FILE.joined"
   shift 3
   on_signal INT abandon_terminal "$1"
   rm -f "$CTX_CALL_FILE.terminal" &
@@ -53,4 +53,9 @@ end_with_session() {
       send_signal TERM "${pids[@]}"
     fi
   done
+}
+
+op_terminal_joined() {
+  local call=$1
+  [[ ! -e $CTX_SESSION_DIR/$call.joined ]] || echo yes
 }

@@ -44,12 +44,11 @@ tend_allocation() {
 keep_inner_run() {
   local run_dir=$1 submission=$2 program_id supervisor status
   trap : TERM
-  restore_user_locale
   program_id=$(sed -n 's/^program //p' "$run_dir/plan.$submission")
   # It has a log and a record of its own, and a process group that also holds its srun.
   set -m
-  bash "$run_dir/packs/$program_id.sh" step "$run_dir" "$submission" "$STATE_INBOX_FD" "${CTX_PLAN[gpus_per_node]}" \
-    </dev/null >/dev/null 2>&1 &
+  exec_for_user "$BASH" -p "$run_dir/packs/$program_id.sh" step "$run_dir" "$submission" "$STATE_INBOX_FD" \
+    "${CTX_PLAN[gpus_per_node]}" </dev/null >/dev/null 2>&1 &
   supervisor=$!
   set +m
   wait_for_child "$supervisor"

@@ -80,7 +80,7 @@ find_job_nodes() {
     variable=SLURM_JOB_NODELIST${components:+_HET_GROUP_$at}
     hosts=${!variable}
     if [[ $hosts == *\[* ]]; then
-      hosts=$(scontrol show hostnames "$hosts")
+      hosts=$(slurm 20 scontrol show hostnames "$hosts")
     fi
     all+=${all:+,}${hosts//$'\n'/,}
   done

@@ -25,7 +25,7 @@
 
 # become_container IMAGE IMPORT_PATH ACTIVATE TEXT [WORD...]
 become_container() {
-  adopt_saved_exports
+  adopt_saved_shell "$CTX_ATTEMPT_DIR/shell"
   local import_path=$2 activate=$3 text=$4 words=("${@:5}") runtime image_file driver start_dir image_workdir
   open_container runtime image_file "$1" || exit
   bind_job_folders || exit
@@ -49,21 +49,13 @@ become_container() {
     add_variables "_SORTIE_ACTIVATE=$activate" "_SORTIE_TEXT=$text" "_SORTIE_EDITABLE=$import_path"
     words=(/bin/sh -c "$IMAGE_BOOT_SCRIPT" "$IMAGE_LAUNCH_SCRIPT" "${words[@]}")
   fi
-  restore_user_locale
   "${driver}_run" "$runtime" "$image_file" "$start_dir" "${words[@]}"
 }
 
 # check_container IMAGE: changes this process's environment.
 check_container() {
-  adopt_saved_exports
+  adopt_saved_shell "$CTX_ATTEMPT_DIR/shell"
   open_container _ _ "$1"
-}
-
-# The variables of the profile and the prolog count as inherited from here on. The callers' locals are gone afterwards.
-adopt_saved_exports() {
-  restore_inherited_variables
-  load_exports "$CTX_ATTEMPT_DIR/shell"
-  note_inherited_variables
 }
 
 # open_container &RUNTIME &IMAGE_FILE IMAGE: finds both, or says what is missing. It changes this process's environment.

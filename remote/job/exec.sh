@@ -75,8 +75,9 @@ become_command() {
   fi
 
   # The user's own srun is to see the job, and not this step of one task.
-  unset "${!SLURM_CPU_BIND@}" SLURM_UNBUFFEREDIO SLURM_DISABLE_STATUS SLURM_MPI_TYPE SRUN_DEBUG
-  export SLURM_OVERLAP=1
+  drop_user_variables '@(SLURM_@(CPU_BIND*|UNBUFFEREDIO|DISABLE_STATUS|MPI_TYPE)|SRUN_DEBUG)'
+  set_user_variable SLURM_OVERLAP 1
+  hide_single_task
   add_exec_variables "$role" "$node_rank"
   if [[ -n ${CTX_PLAN[exec_key]} ]]; then
     serve_ssh
@@ -85,7 +86,7 @@ become_command() {
   plan_list words exec_word
   if is_interactive_request; then
     # shellcheck disable=SC2016 # For the new bash, which has the user's variables.
-    words=(bash -c '[[ -x $SHELL ]] || SHELL=bash; exec "$SHELL" -i')
+    words=("$BASH" -c '[[ -x $SHELL ]] || SHELL=bash; exec "$SHELL" -i')
   fi
   become_program "${CTX_PLAN[$role.image]:-${CTX_PLAN[image]}}" "${CTX_PLAN[activate]}" '' "${words[@]}"
 }

@@ -24,7 +24,7 @@ sample_gpus() {
   # Where it is missing or fails, there are just no figures.
   hash nvidia-smi 2>/dev/null || return 0
   STATE_GPU_DUE=$((SECONDS + GPU_SAMPLE_SECONDS))
-  answer=$(timeout 5 nvidia-smi --query-gpu=utilization.gpu,memory.used,memory.total --format=csv,noheader,nounits \
+  answer=$(exec_for_user timeout 5 nvidia-smi --query-gpu=utilization.gpu,memory.used,memory.total --format=csv,noheader,nounits \
     -i "$CUDA_VISIBLE_DEVICES" 2>/dev/null)
 
   while IFS=', ' read -r percent used_mib total_mib; do

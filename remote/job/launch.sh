@@ -26,10 +26,10 @@ become_program() {
     printf '%s\0' "$CTX_ATTEMPT_DIR/shell" "$start_dir" "$import_path" "$activate" "$text" \
       "${#STATE_VARIABLES[@]}" "${STATE_VARIABLES[@]}" "$@"
   )
-  restore_user_locale
+  export_user_variables
   # /proc shows only the variables that a process was started with, and that shell may have traps of its own.
   export "SORTIE_OWNER=$owner"
-  exec_for_user bash --norc -c "$script" bash "$feed_fd"
+  exec_for_user "$BASH" --norc -c "$script" bash "$feed_fd"
 }
 
 # find_editable_path &PYTHONPATH: this run's copy of the folders that its environment has editable installs of.
@@ -49,7 +49,7 @@ _sortie_launch() {
   _sortie_feed=$1
   _sortie_items=()
   # Read as bytes: in a UTF-8 locale, bash can lose the NUL after text that is not UTF-8.
-  while LC_ALL=C IFS= read -r -d '' -u "$_sortie_feed" _sortie_item; do
+  while LC_ALL=C IFS= builtin read -r -d '' -u "$_sortie_feed" _sortie_item; do
     _sortie_items+=("$_sortie_item")
   done
   exec {_sortie_feed}<&-
@@ -65,9 +65,9 @@ _sortie_launch() {
   export "${_sortie_items[@]:6:_sortie_variable_count}"
   [[ -z $_sortie_import_path ]] || export PYTHONPATH=$_sortie_import_path${PYTHONPATH:+:$PYTHONPATH}
   # An empty folder of the project is not shipped.
-  if ! cd "$_sortie_start_dir" 2>/dev/null; then
-    mkdir -p "$_sortie_start_dir" || exit
-    cd "$_sortie_start_dir" || exit
+  if ! builtin cd "$_sortie_start_dir" 2>/dev/null; then
+    command -p mkdir -p "$_sortie_start_dir" || exit
+    builtin cd "$_sortie_start_dir" || exit
   fi
 
   # Item 3 is `activate`, and item 4 the text. They stay in the array, which `set -a` cannot export.

@@ -1,27 +1,59 @@
-# The login profile and the prolog run once in each attempt, in a shell of their own.
-# What they changed is saved as a script, which every rank, setup and exec then reads in no time.
+# A job inherits the user's environment from sbatch, as any job does. The login profile runs once more in each attempt,
+# only to add to that: functions such as `module`, and the credentials that the login node does not store. The prolog
+# follows in the same shell. What both have changed is saved as a script, which every rank, setup and exec then reads in
+# no time.
 
 # capture_shell FILE START_DIR PROLOG
 capture_shell() {
-  local script status
+  local script reached status mode
   (umask 077 && : >"$1") || return
-  (
-    cd "$2" || exit
-    restore_user_locale
-    find_function_body script _sortie_profile
-    exec_for_user bash --norc -c "$script" prolog 3< <(printf '%s\0' "$1" "$3")
-  )
-  status=$?
+  find_function_body script _sortie_profile
+  script="$(declare -f _sortie_read_profile)"$'\n'$script
+  for mode in with-profile without-profile; do
+    {
+      reached=$(
+        cd "$2" || exit
+        exec_for_user "$BASH" --norc -c "$script" prolog 4>&1 >&5 5>&- \
+          3< <(printf '%s\0' "$1" "$3" "$mode" "$CTX_PROGRAM" "${CTX_SCRATCH_DIR:-$CTX_SESSION_DIR}")
+      )
+      status=$?
+    } 5>&1
+    # A profile can end its shell, as with `set -u`. The job then does without it.
+    [[ -z $reached && $status -le 128 ]] || break
+  done
   ((status == 0)) || return "$status"
   # The prolog may have called `exit 0`.
   [[ -s $1 ]]
 }
 
-# load_exports FILE: only the variables and limits of a saved shell. Its functions could replace this program's.
-load_exports() {
+# adopt_saved_shell FILE: its variables and limits count as the user's from here on. Its functions could replace this
+# program's, and are left out. The callers' locals are gone afterwards.
+adopt_saved_shell() {
+  restore_user_environment
   # bash refuses to set some variables and limits.
   # shellcheck source=/dev/null
   source <(grep -aE '^(export|unset|ulimit) ' "$1") 2>/dev/null
+  note_user_environment
+}
+
+# adopt_saved_variables FILE: like adopt_saved_shell, but the callers keep their locals.
+adopt_saved_variables() {
+  local item
+  while IFS= read -r -d '' item; do
+    add_user_item "$item"
+    is_given_late "${item%%=*}" || export "${item?}"
+  done < <(adopt_saved_shell "$1" && exec /usr/bin/env -0) 2>/dev/null
+}
+
+# main_withheld FOLDER NAME...: prints these variables of the user's prompt, for a profile that bash alone cannot read.
+main_withheld() {
+  local file=$1/.prompt.$$ item
+  (umask 077 && : >"$file") || exit
+  dump_prompt_environment "$file" ''
+  while IFS= read -r -d '' item; do
+    [[ " ${*:2} " != *" ${item%%=*} "* ]] || printf '%s\0' "$item"
+  done <"$file"
+  remove_from_scratch "$file" "$file.sh"
 }
 
 # find_function_body &SCRIPT FUNCTION: the user's code must run outside any function. In one, `declare` would be local,
@@ -34,63 +66,88 @@ find_function_body() {
 }
 
 # The body is a script. It shares its shell with the user's code, so all its names start with _sortie_.
+# The profile may have made a function of any command's name.
 _sortie_profile() {
-  _sortie_path=$PATH
   _sortie_folder=$PWD
-  declare -A _sortie_before=()
-  { IFS= read -r -d '' _sortie_file && IFS= read -r -d '' _sortie_prolog; } <&3
+  _sortie_umask=$(builtin umask)
+  _sortie_items=()
+  while LC_ALL=C IFS= builtin read -r -d '' -u 3 _sortie_item; do
+    _sortie_items+=("$_sortie_item")
+  done
   exec 3<&-
-  for _sortie_name in $(compgen -e); do
+  builtin declare -A _sortie_before
+  for _sortie_name in $(builtin compgen -e); do
     _sortie_before[$_sortie_name]=x${!_sortie_name}
   done
 
-  # A profile that starts another shell, or leaves, must not take the job with it.
-  # shellcheck disable=SC2317
-  {
-    exec() { :; }
-    exit() { :; }
-  }
-  # What a profile prints is meant for a terminal.
-  # shellcheck source=/dev/null
-  {
-    [[ ! -r /etc/profile ]] || source /etc/profile
-    for _sortie_name in ~/.bash_profile ~/.bash_login ~/.profile; do
-      [[ -r $_sortie_name ]] || continue
-      source "$_sortie_name"
-      break
-    done
-  } >/dev/null 2>&1
-  unset -f exec exit
-  set +eu
+  if [[ ${_sortie_items[2]} == with-profile ]]; then
+    _sortie_read_profile 4>&-
+  fi
+  builtin set +eufxvC +o posix +o pipefail +o allexport
+  builtin trap - EXIT ERR DEBUG RETURN
+  builtin unset -v IFS
+  builtin umask "$_sortie_umask"
+  _sortie_more_path=$PATH:
 
-  # /etc/profile may have reset PATH, and the user's own shell may not be bash.
-  while [[ -n $_sortie_path ]]; do
-    _sortie_name=${_sortie_path%%:*}
-    [[ :$PATH: == *":$_sortie_name:"* ]] || PATH=$PATH:$_sortie_name
-    _sortie_path=${_sortie_path#"$_sortie_name"}
-    _sortie_path=${_sortie_path#:}
+  # What the job has inherited wins, and so does whatever Slurm has set or left unset. Some variables are read-only.
+  {
+    for _sortie_name in $(builtin compgen -e); do
+      case $_sortie_name in
+        SLURM_* | *_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | ZE_AFFINITY_MASK)
+          [[ -n ${_sortie_before[$_sortie_name]} ]] || builtin unset -v "$_sortie_name"
+          ;;
+      esac
+    done
+    for _sortie_name in "${!_sortie_before[@]}"; do
+      builtin export "$_sortie_name=${_sortie_before[$_sortie_name]:1}"
+    done
+  } 2>/dev/null
+  # A node's profile may know folders that the login node's does not.
+  while [[ -n $_sortie_more_path ]]; do
+    _sortie_name=${_sortie_more_path%%:*}
+    [[ -z $_sortie_name || :$PATH: == *":$_sortie_name:"* ]] || PATH=$PATH:$_sortie_name
+    _sortie_more_path=${_sortie_more_path#*:}
   done
 
-  cd "$_sortie_folder" || exit
-  set -e
-  eval "$_sortie_prolog"
-  set +eu
+  _sortie_missing=()
+  for _sortie_name in ${_SORTIE_WITHHELD-}; do
+    [[ -n ${!_sortie_name+set} ]] || _sortie_missing+=("$_sortie_name")
+  done
+  builtin unset -v _SORTIE_WITHHELD
+  if ((${#_sortie_missing[@]} > 0)); then
+    while LC_ALL=C IFS= builtin read -r -d '' _sortie_item; do
+      builtin export "${_sortie_item?}"
+    done < <("$BASH" -p "${_sortie_items[3]}" withheld "${_sortie_items[4]}" "${_sortie_missing[@]}" 4>&-)
+  fi
+  # conda sets itself up only in interactive shells.
+  if [[ -r ${CONDA_EXE%/bin/conda}/etc/profile.d/conda.sh && -n $CONDA_EXE ]] && ! builtin declare -F conda >/dev/null; then
+    # shellcheck source=/dev/null
+    builtin source "${CONDA_EXE%/bin/conda}/etc/profile.d/conda.sh" 4>&-
+  fi
+
+  builtin echo prolog >&4
+  exec 4>&-
+  builtin cd "$_sortie_folder" || exit
+  builtin set -e
+  builtin eval "${_sortie_items[1]}"
+  builtin set +eu
+  builtin unset -f _sortie_read_profile
 
   {
-    shopt -p extglob
-    declare -f
-    for _sortie_name in $(compgen -e); do
+    builtin shopt -p extglob
+    builtin declare -f
+    for _sortie_name in $(builtin compgen -e); do
       case $_sortie_name in
-        OLDPWD | PWD | _) continue ;;
+        OLDPWD | PWD | _ | SHELLOPTS | BASHOPTS | _sortie_*) continue ;;
       esac
       if [[ ${_sortie_before[$_sortie_name]} != "x${!_sortie_name}" ]]; then
-        printf 'export %s=%q\n' "$_sortie_name" "${!_sortie_name}"
+        builtin printf 'export %s=%q\n' "$_sortie_name" "${!_sortie_name}"
       fi
     done
     for _sortie_name in "${!_sortie_before[@]}"; do
-      [[ -n ${!_sortie_name+set} ]] || echo "unset $_sortie_name"
+      [[ -n ${!_sortie_name+set} ]] || builtin echo "unset $_sortie_name"
     done
-    printf 'ulimit -S -c %s -l %s -n %s -s %s; umask %s\n' \
+    builtin printf 'ulimit -S -c %s -l %s -n %s -s %s; umask %s\n' \
       "$(ulimit -Sc)" "$(ulimit -Sl)" "$(ulimit -Sn)" "$(ulimit -Ss)" "$(umask)"
-  } >"$_sortie_file"
+  } >|"${_sortie_items[0]}"
 }

@@ -66,19 +66,39 @@ keep_program() {
 }
 
 become_rank_program() {
-  local words script=$CTX_SCRATCH_DIR/.script
+  local words script_words
   set +m
+  [[ -z ${CTX_PLAN[allocation]} || ${CTX_PLAN[$CTX_ROLE.count]} != 1 ]] || hide_single_task
   add_job_variables "$CTX_ROLE.$CTX_RANK"
   plan_list words "$CTX_ROLE.word"
   [[ -z $CTX_TASK ]] || fill_in_parameters words "${words[@]}"
   if [[ -n ${CTX_PLAN[script]} ]]; then
-    printf %s "${CTX_PLAN[script]}" >"$script" || exit
-    chmod 700 "$script" || exit
-    words=("$script" "${words[@]}")
+    write_script script_words || exit
+    words=("${script_words[@]}" "${words[@]}")
     redirect_script_streams
   fi
   become_program "${CTX_PLAN[$CTX_ROLE.image]:-${CTX_PLAN[image]}}" "${CTX_PLAN[activate]}" \
     "${CTX_PLAN[$CTX_ROLE.text]}" "${words[@]}"
+}
+
+# write_script &WORDS: the command that runs the user's batch script. The node's own disk may be mounted `noexec`.
+write_script() {
+  local file interpreter argument
+  for file in "$CTX_SCRATCH_DIR/.script" "$CTX_ATTEMPT_DIR/.script"; do
+    printf %s "${CTX_PLAN[script]}" >"$file" || return
+    chmod 700 "$file" || return
+    set_array "$1" "$file"
+    [[ ! -x $file ]] || return 0
+  done
+  # So is the shared one. This is what the kernel would do.
+  read -r interpreter argument <<<"${CTX_PLAN[script]#\#!}"
+  set_array "$1" "$interpreter" ${argument:+"$argument"} "$file"
+}
+
+# A lone process is to look the same in a step as in a batch script. Frameworks such as PyTorch Lightning take these
+# variables to mean that srun has started all their processes, and would start none themselves.
+hide_single_task() {
+  drop_user_variables 'SLURM_@(NTASKS*|NPROCS|STEP_NUM_TASKS|STEP_TASKS_PER_NODE)'
 }
 
 # program_started PID

@@ -55,6 +55,8 @@ keep_tunnel() {
   local watched=$1 errors_file=$CTX_SCRATCH_DIR/.tunnel.$BASHPID port ssh_pid try complaint
   # The program may need the network to save its work after a signal.
   trap '' TERM HUP INT QUIT USR1 USR2
+  # ssh may need the user's agent or Kerberos settings.
+  export_user_variables
   forget_port_claims
   for try in 1 2 3 4 5 6; do
     claim_free_port port

@@ -17,8 +17,8 @@ main_rank() {
   enter_attempt "$4"
   enter_rank "$5" "$SLURM_PROCID" "$SLURM_LOCALID" "$SLURM_NODEID"
   # See hide_job_nodes.
-  [[ -z ${_SORTIE_JOB_NODES-} ]] || export SLURM_JOB_NODELIST=$_SORTIE_JOB_NODES
-  unset _SORTIE_JOB_NODES
+  [[ -z ${_SORTIE_JOB_NODES-} ]] || set_user_variable SLURM_JOB_NODELIST "$_SORTIE_JOB_NODES"
+  drop_user_variables _SORTIE_JOB_NODES
   set -m
   start_canary TERM HUP INT QUIT USR1 USR2
   set +m

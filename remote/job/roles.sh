@@ -51,7 +51,7 @@ start_controller() {
 
 # start_role ROLE
 start_role() {
-  local role=$1 pipe options hosts own_hosts
+  local role=$1 pipe options hosts own_hosts memory_option
   open_pipe pipe
   STATE_ROLE_PIPES[role]=$pipe
   ((++STATE_ROLES_STARTED))
@@ -62,7 +62,8 @@ start_role() {
     options+=("--nodelist=${own_hosts%,}")
   fi
   if [[ -n ${CTX_PLAN[allocation]} ]]; then
-    options+=("--cpus-per-task=$STATE_STEP_RANK_CPUS" ${STATE_STEP_MEMORY_MB:+"--mem=$STATE_STEP_MEMORY_MB"})
+    find_step_memory_option memory_option
+    options+=("--cpus-per-task=$STATE_STEP_RANK_CPUS" ${memory_option:+"$memory_option"})
   fi
   keep_launcher "$role" "$pipe" "${options[@]}" &
   STATE_LAUNCHER_KEEPERS+=($!)
@@ -89,30 +90,29 @@ keep_launcher() {
 
 # become_srun ROLE OPTION...
 become_srun() {
+  local own_path=$PATH
+  export_user_variables
+  hash srun 2>/dev/null || append_to_path "$own_path"
   # The positional parameters are safe from the variables that the saved shell exports.
-  set -- "$PATH" "$@"
+  set -- "$(type -P srun)" "$@"
   adopt_component "${CTX_PLAN[$2.component]:-0}"
   if [[ ${CTX_PLAN[$2.first_node]:-0} != 0 || -n ${CTX_PLAN[allocation]} ]]; then
     hide_job_nodes
   fi
-  restore_inherited_variables
   if [[ -e $CTX_ATTEMPT_DIR/shell ]]; then
-    # bash refuses to set some variables and limits.
-    # shellcheck source=/dev/null
-    source "$CTX_ATTEMPT_DIR/shell" 2>/dev/null
+    adopt_saved_shell "$CTX_ATTEMPT_DIR/shell"
   fi
-  append_to_path "$1"
-  restore_user_locale
   # Slurm gives a batch script its node's name, which bash on the other nodes would believe.
-  export -n HOSTNAME
-  forget_srun_modes
+  drop_user_variables "@($SRUN_MODE_VARIABLES|HOSTNAME)"
   if [[ -n ${CTX_PLAN[allocation]} ]]; then
     # A step's shape is given in full. What the allocation left in the environment would contradict it.
-    unset "${!SLURM_MEM_PER_@}" "${!SLURM_NTASKS@}" "${!SLURM_GPUS@}" \
-      SLURM_NPROCS SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK SLURM_TRES_PER_TASK
+    drop_user_variables '@(SLURM_@(MEM_PER_*|NTASKS*|GPUS*|NPROCS|CPUS_PER_TASK|TRES_PER_TASK)|SRUN_CPUS_PER_TASK)'
+  elif [[ -n ${CTX_PLAN[idle]} && -n ${CTX_PLAN[$2.holds]} ]]; then
+    # A step that states no memory keeps none from the others.
+    drop_user_variables 'SLURM_MEM_PER_*'
   fi
-  exec srun --export=ALL --input=all --kill-on-bad-exit=1 --wait=0 --chdir="$CTX_RUN_DIR" "${@:3}" \
-    bash "$CTX_PROGRAM" rank "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK" "$CTX_ATTEMPT" "$2"
+  exec_for_user "$1" --export=ALL --input=all --kill-on-bad-exit=1 --wait=0 --chdir="$CTX_RUN_DIR" "${@:3}" \
+    /bin/bash -p "$CTX_PROGRAM" rank "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK" "$CTX_ATTEMPT" "$2"
 }
 
 # adopt_component NUMBER: in a heterogeneous job, the plain variables describe the first component, and srun would

@@ -12,3 +12,8 @@ make_scratch() {
 remove_scratch() {
   [[ ! -e $CTX_SCRATCH_DIR ]] || remove_tree "$CTX_SCRATCH_DIR"
 }
+
+# remove_from_scratch FILE...
+remove_from_scratch() {
+  rm -f -- "$@"
+}

@@ -33,13 +33,12 @@ serve_ssh() {
     'LogLevel FATAL' \
     'GatewayPorts clientspecified' \
     'Subsystem sftp internal-sftp' >"$files_dir/config"
-  "$sshd" -i -e -f "$files_dir/config" -h "$CTX_STORE/ssh/host_key"
+  (exec_for_user "$sshd" -i -e -f "$files_dir/config" -h "$CTX_STORE/ssh/host_key")
 }
 
 # sshd starts its sessions with an empty environment, so the job's goes in as options of the key. They go to fd 3.
 print_key_options() {
-  restore_inherited_variables
-  restore_user_locale
+  restore_user_environment
   # shellcheck source=/dev/null
   source "$CTX_ATTEMPT_DIR/shell"
   export "${STATE_VARIABLES[@]}"

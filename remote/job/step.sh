@@ -41,6 +41,18 @@ size_step() {
   STATE_STEP_MEMORY_MB=${CTX_PLAN[step_memory]:-$memory}
 }
 
+# find_step_memory_option &OPTION: in the form that the allocation has used, since some sites refuse --mem.
+find_step_memory_option() {
+  local node_cpus=$((STATE_STEP_RANK_CPUS * ${CTX_PLAN[0.per_node]}))
+  if ((STATE_STEP_MEMORY_MB == 0)); then
+    set_result "$1" ''
+  elif [[ -n ${SLURM_MEM_PER_CPU-} && -z ${SLURM_MEM_PER_NODE-} ]]; then
+    set_result "$1" "--mem-per-cpu=$(((STATE_STEP_MEMORY_MB + node_cpus - 1) / node_cpus))"
+  else
+    set_result "$1" "--mem=$STATE_STEP_MEMORY_MB"
+  fi
+}
+
 # Starts the ranks and waits until Slurm has found room for them. Only then are the step's id and nodes known.
 place_step() {
   local hosts

@@ -10,6 +10,8 @@ declare -g CTX_PROGRAM_ID
 declare -g CTX_SESSION
 declare -g CTX_PRIVATE_DIR # The user's own folder on this login node.
 declare -g CTX_SESSION_DIR # This session's folder in it.
+# Empty unless it is another cluster than the login node's own.
+declare -g CTX_SLURM_CLUSTER
 
 # An operation of the agent
 declare -g CTX_CALL      # The number that the client gave to this call.
@@ -50,6 +52,11 @@ enter_store() {
   CTX_STORE=$1
 }
 
+# enter_slurm_cluster NAME
+enter_slurm_cluster() {
+  CTX_SLURM_CLUSTER=$1
+}
+
 # enter_call CALL [TOLD_FD CREDIT_FD]
 enter_call() {
   CTX_CALL=$1
@@ -63,14 +70,12 @@ enter_run() {
   CTX_RUN_DIR=$1
   CTX_SUBMISSION=$2
   CTX_STORE=${3:-${1%/runs/*}}
-  use_plain_locale
-  forget_slurm_filters
   load_plan "$CTX_RUN_DIR/plan.$CTX_SUBMISSION" || return
   if [[ -n ${CTX_PLAN[debug]} ]]; then
     start_trace "$CTX_RUN_DIR/debug.$HOSTNAME.log"
   fi
-  # The PATH of the login node, where Slurm's commands were found.
-  append_to_path "$(<"$CTX_RUN_DIR/path")"
+  # Where the agent found its tools.
+  [[ ! -s $CTX_RUN_DIR/path ]] || PATH=$(<"$CTX_RUN_DIR/path"):$PATH
 }
 
 # enter_unit TASK

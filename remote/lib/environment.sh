@@ -1,36 +1,12 @@
-# The locale, the PATH, and variables in the user's paths.
-
-declare -g STATE_USER_LOCALE
-
-# use_plain_locale [USER_LOCALE]: lengths are then bytes, and sorting and messages are the same everywhere.
-use_plain_locale() {
-  STATE_USER_LOCALE=${1-${LC_ALL-}}
-  export LC_ALL=C
-}
-
-# For a process that is about to become the user's.
-restore_user_locale() {
-  # bash warns of a locale that this host lacks.
-  if [[ -n $STATE_USER_LOCALE ]]; then
-    LC_ALL=$STATE_USER_LOCALE
-  else
-    unset LC_ALL
-  fi 2>/dev/null
-}
+# The PATH, and variables in the user's paths.
 
 # append_to_path FOLDERS: adds those of the colon-separated folders that the PATH lacks.
 append_to_path() {
   local folder folders
   IFS=: read -ra folders <<<"$1"
   for folder in "${folders[@]}"; do
-    [[ :$PATH: == *":$folder:"* ]] || PATH=$PATH:$folder
+    [[ -z $folder || :$PATH: == *":$folder:"* ]] || PATH=$PATH:$folder
   done
-}
-
-# Slurm's commands read these as filters, formats and modes. What a site sets on purpose, such as SBATCH_ACCOUNT, stays.
-forget_slurm_filters() {
-  unset "${!SQUEUE_@}" "${!SINFO_@}" "${!SCANCEL_@}" "${!SACCT_@}" "${!SCONTROL_@}" SLURM_CLUSTERS \
-    SBATCH_WAIT SBATCH_ARRAY_INX SBATCH_OUTPUT SBATCH_ERROR SBATCH_EXPORT SBATCH_CLUSTERS
 }
 
 # expand_path &PATH TEXT: fills in ~, $NAME, ${NAME}, ${NAME:1:2} and ${NAME:-default}. Nothing is evaluated.
@@ -70,9 +46,4 @@ expand_path() {
 expand_absolute_path() {
   expand_path "$1" "$2" || return
   [[ ${!1} == /* ]] || set_result "$1" "$HOME/${!1}"
-}
-
-# These would change how an srun of sortie's passes input, output and variables.
-forget_srun_modes() {
-  unset SLURM_LABELIO SLURM_STDINMODE SLURM_STDOUTMODE SLURM_STDERRMODE SLURM_EXPORT_ENV
 }

@@ -12,7 +12,7 @@ send_signal() {
 
 # wait_for_child PID: gives its exit status. A plain `wait` returns early when a trapped signal comes.
 wait_for_child() {
-  # In POSIX mode, bash forgets a status once `wait` has given it.
+  # Podman's driver waits with the user's variables. In POSIX mode, bash forgets a status once `wait` has given it.
   set +o posix
   while is_alive "$1"; do
     wait "$1"

@@ -102,7 +102,7 @@ close_enroot_pipe() {
 # shellcheck disable=SC2016,SC2053 # The text is for that shell, and the constant is a pattern.
 print_enroot_start_script() {
   local name value variable quoted
-  for name in $(restore_inherited_variables && compgen -e); do
+  for name in $(restore_user_environment && compgen -e); do
     [[ $name != $HOST_ONLY_VARIABLES && $name != ?(SORTIE_)ENROOT_* ]] || continue
     find_user_variable value "$name"
     quote_for_sh quoted "$value"

@@ -113,7 +113,7 @@ await_podman_container() {
 
 # become_podman COUNT NAME=VALUE... ARGUMENT...: it has no locals, since the job's variables may have any name.
 become_podman() {
-  restore_inherited_variables
+  restore_user_environment
   export "${@:2:$1}" && exec "${STATE_PODMAN[@]}" "${@:$1+2}"
 }
 
@@ -165,7 +165,7 @@ pass_podman_variables() {
     image_names+="${variable%%=*} "
   done <"${image%/*}/env"
   # The node's own variables, unless the image or the job has another value.
-  for name in $(restore_inherited_variables && compgen -e); do
+  for name in $(restore_user_environment && compgen -e); do
     if [[ $name != $HOST_ONLY_VARIABLES && $image_names != *" $name "* ]] && ! find_variable _ "$name"; then
       env_options+=(--env "$name")
     fi

@@ -3,7 +3,13 @@
 # slurm SECONDS COMMAND...: with a time limit, times as numbers, and lists uncut.
 slurm() {
   local status
-  SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 timeout -k 2 "$@" </dev/null
+  (
+    hash timeout || exit
+    set -- "${BASH_CMDS[timeout]}" -k 2 "$@"
+    enter_slurm_environment "$5"
+    export SLURM_TIME_FORMAT=%s SLURM_BITSTR_LEN=0 LC_ALL=C
+    exec_for_user "$@"
+  ) </dev/null
   status=$?
   # Not the arguments: sbatch's come from the user.
   trace "$2 for ${FUNCNAME[1]}: status $status"

@@ -8,7 +8,7 @@
 #   refused         trying again will not help
 slurm_sbatch() {
   local run_dir=$4 submission=$5 chunk=$6 dependency=$7
-  local chunk_line indices job_pattern=%j options=() plan_options answer status
+  local chunk_line indices job_pattern=%j options=() plan_options timeout_program answer status
   plan_item chunk_line chunk "$chunk"
   indices=${chunk_line#* }
   if [[ -n $indices ]]; then
@@ -18,12 +18,15 @@ slurm_sbatch() {
   if [[ -n $dependency ]]; then
     options+=("--dependency=$dependency" --kill-on-invalid-dep=yes)
   fi
+  [[ -z $CTX_SLURM_CLUSTER ]] || options+=("--clusters=$CTX_SLURM_CLUSTER")
   plan_list plan_options sbatch
 
   answer=$(
-    prepare_sbatch_environment
     cd "$run_dir" || exit
-    exec_for_user timeout -k 2 25 sbatch --parsable "--chdir=$run_dir" \
+    hash timeout || exit
+    timeout_program=${BASH_CMDS[timeout]}
+    enter_sbatch_environment
+    exec_for_user "$timeout_program" -k 2 25 sbatch --parsable "--chdir=$run_dir" \
       "--output=slurm.$submission.$chunk.$job_pattern.out" --open-mode=append \
       "${options[@]}" "${@:8}" "${plan_options[@]}" \
       "$run_dir/batch.sh" "$run_dir/packs/${CTX_PLAN[program]}.sh" job "$run_dir" "$submission" "$chunk" 2>&1 </dev/null
@@ -50,21 +53,6 @@ slurm_sbatch() {
     classify_sbatch_complaint "$2" "$answer"
   fi
   trace "${run_dir##*/} $submission.$chunk${dependency:+ $dependency}: status $status, ${!1}${!2}"
-}
-
-prepare_sbatch_environment() {
-  local name
-  # A job that is submitted from inside another must not inherit its shape.
-  if [[ -n ${SLURM_JOB_ID-} ]]; then
-    for name in "${!SLURM_@}" "${!SLURMD_@}" "${!SRUN_@}"; do
-      [[ $name == SLURM_CONF* ]] || unset "$name"
-    done
-    unset CUDA_VISIBLE_DEVICES GPU_DEVICE_ORDINAL ROCR_VISIBLE_DEVICES TMPDIR
-  fi
-  for name in ${CTX_PLAN[sbatch_unset]}; do
-    unset "$name"
-  done
-  restore_user_locale
 }
 
 # find_id_in_answer &SLURM_ID ANSWER OUTPUT_PREFIX: sites wrap sbatch, and wrappers print more than the id.

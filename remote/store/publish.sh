@@ -4,7 +4,7 @@
 store_stage_run() {
   local run_dir=$1
   (umask 077 && exec mkdir -p "$run_dir/packs") || return
-  printf '#!/usr/bin/env bash\nexec bash "$@"\n' >"$run_dir/batch.sh" || return
+  printf '#!/bin/bash -p\nexec /bin/bash -p "$@"\n' >"$run_dir/batch.sh" || return
   printf %s "$PATH" >"$run_dir/path"
 }
 

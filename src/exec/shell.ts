@@ -1,17 +1,22 @@
 // Giving this process's terminal to a shell or a command on a node.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { throwIfAborted, unlessAborted } from '../core/abort.js';
+import { SortieError } from '../core/errors.js';
 import { operations } from '../protocol/operations.js';
 import type { Agent } from '../transport/agent.js';
 import { loginEnvironment } from '../transport/local.js';
 import { JOIN_SCRIPT } from '../transport/program.js';
 import type { Session } from '../transport/session.js';
 import { exitCode } from '../transport/ssh.js';
+import { NEVER_LOG_IN } from '../transport/ssh-command.js';
 import { type ExecServices, execInJob, noteIfEnded } from './exec.js';
 import { explainFailedStep, findTarget, type TargetOptions } from './find-target.js';
 import { sendExecRequest, stepArguments, withoutResending } from './request.js';
 import { chooseNodes, type ExecTarget } from './target.js';
 import type { ExecOptions } from './types.js';
+
+/** Those of ssh and of JOIN_SCRIPT. The user's command may exit with them too. */
+const NOT_JOINED_CODES = [255, 125];
 
 export interface ShellOptions extends TargetOptions, Pick<ExecOptions, 'node' | 'sync' | 'cwd' | 'onProgress'> {
   words?: readonly string[];
@@ -38,8 +43,37 @@ export function shellAtCachedTarget(
   return services.targetCache.use(ref, (target) => shellAt(services, target, options));
 }
 
+/** The terminal's ssh did not reach the login node that has the session. */
+class NotJoined extends SortieError {
+  constructor() {
+    super('connection_failed', 'The terminal needs a second SSH session on the same login node, and got none.', {
+      hint: 'The login node may allow only one session for each connection. `sortie exec` needs no terminal.',
+    });
+  }
+}
+
 /** Resolves to nothing if the run turns out to be over. */
 async function shellAt(services: ExecServices, target: ExecTarget, options: ShellOptions): Promise<number | undefined> {
+  try {
+    return await shellThrough(services, target, options);
+  } catch (error) {
+    if (!(error instanceof NotJoined)) throw error;
+  }
+  // sshd's sessions on the shared connection are used up, and a second login may land on another login node.
+  const agent = services.agent.separate();
+  try {
+    await agent.call(operations.hello, {}, { signal: options.signal });
+    return await shellThrough({ ...services, agent }, target, options);
+  } finally {
+    await agent.close();
+  }
+}
+
+async function shellThrough(
+  services: ExecServices,
+  target: ExecTarget,
+  options: ShellOptions,
+): Promise<number | undefined> {
   const { agent } = services;
   const { words = [], sync = words.length > 0 } = options;
   const [node] = chooseNodes(target, options);
@@ -70,6 +104,7 @@ async function shellAt(services: ExecServices, target: ExecTarget, options: Shel
         const code = await unlessAborted(terminalExit ?? Promise.resolve(0), options.signal);
         throwIfAborted(options.signal);
         if (failure) throw withoutResending(agent, failure);
+        if (agent.ssh && NOT_JOINED_CODES.includes(code) && !(await hasJoined(session, call.id))) throw new NotJoined();
         return code;
       },
       stop() {
@@ -93,13 +128,17 @@ async function shellAt(services: ExecServices, target: ExecTarget, options: Shel
   }
 }
 
+/** After a lost connection, the command may have run, and must not run again. */
+const hasJoined = (session: Session, call: number): Promise<boolean> =>
+  session.call(operations.terminalJoined, { call }).result.then(Boolean, () => true);
+
 /** The terminal gets an ssh of its own on the shared connection, which passes on keys and changes of size. */
 function startTerminal({ ssh }: Agent, session: Session, callId: number): ChildProcess {
   const words = ['sortie', session.name, `${callId}.terminal`];
   if (!ssh) {
     const env = { ...loginEnvironment(), TERM: process.env.TERM };
-    return spawn('bash', ['--norc', '-c', JOIN_SCRIPT, ...words], { stdio: 'inherit', env });
+    return spawn('bash', ['--norc', '-p', '-c', JOIN_SCRIPT, ...words], { stdio: 'inherit', env });
   }
-  const command = [`exec bash --norc -c '${JOIN_SCRIPT}'`, ...words];
-  return ssh.spawn(['-tt', '-e', 'none', '-o', 'LogLevel=QUIET'], command, { stdio: 'inherit' });
+  const command = [`exec /bin/bash --norc -p -c '${JOIN_SCRIPT}'`, ...words];
+  return ssh.spawn(['-tt', '-e', 'none', '-o', 'LogLevel=QUIET', ...NEVER_LOG_IN], command, { stdio: 'inherit' });
 }

@@ -15,7 +15,7 @@ const VARIABLES: Record<string, string> = {
 export function heterogeneousScript(options: readonly string[]): { script: string; unset: string[] } {
   const lines = options.map((option) => `#SBATCH ${option === ':' ? 'hetjob' : quoteDirective(option)}\n`);
   return {
-    script: `#!/usr/bin/env bash\n${lines.join('')}exec bash "$@"\n`,
+    script: `#!/bin/bash -p\n${lines.join('')}exec /bin/bash -p "$@"\n`,
     unset: [...new Set(options.flatMap((option) => VARIABLES[option.split('=')[0] ?? ''] ?? []))],
   };
 }

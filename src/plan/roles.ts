@@ -31,7 +31,11 @@ export function rolesOf(job: JobSpec, mode: LaunchMode): Role[] {
   if (mode === 'allocation') return [holdingRole(nodes, job)];
 
   const command = job.script ? { words: job.script.args } : job.run;
-  if (mode === 'inside') return [srunRole(MAIN, job, optionsInsideAllocation(job), command)];
+  if (mode === 'inside') {
+    // A step cannot hold nodes that it has no process on.
+    const shape = job.script || job.once ? { ...job, nodes: 1, ranks: 1 } : job;
+    return [srunRole(MAIN, shape, optionsInsideAllocation(job), command)];
+  }
   const isOneProcess = job.script || job.once || (nodes * ranksPerNode(job) === 1 && !job.mpi);
   return [isOneProcess ? batchShellRole(MAIN, command) : srunRole(MAIN, job, stepOptions(job), command)];
 }
@@ -101,7 +105,7 @@ function holdingRole(nodes: number, job: JobSpec): Role {
   // Slurm refuses it next to the --gpus-per-node that srun takes from the job.
   const noGpus = avoidsGres(job.sbatch) ? [] : ['--gres=none'];
   // Before Slurm 22.05, a step with --overlap still keeps its CPUs and memory from steps without it. So it takes none.
-  const takesNothing = ['--overlap', '--exact', '--overcommit', '--mem=0', ...noGpus];
+  const takesNothing = ['--overlap', '--exact', '--overcommit', ...noGpus];
   const srun = nodes > 1 ? [...layoutOptions(nodes, 1), ...takesNothing, '--mpi=none'] : [];
   return { ...batchShellRole(MAIN, undefined, ['holds', true]), nodes, count: nodes, srun };
 }

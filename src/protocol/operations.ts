@@ -244,6 +244,8 @@ export const operations = declareOperations({
   exec: { kind: 'stream', idempotent: false, args: execTarget, reply: reply.nothing },
   /** The same for a second ssh that has a terminal: writes the script that it runs, and lasts until it is stopped. */
   terminal: { kind: 'stream', idempotent: false, args: execTarget, reply: reply.nothing },
+  /** Prints something if the second ssh of that `terminal` call has reached this login node. */
+  terminalJoined: { kind: 'op', idempotent: false, args: { call: number }, reply: reply.text },
   /** Gives the waiting `calls` their command and today's code, as plan lines. `missing` names packs. */
   execRequest: {
     kind: 'op',

@@ -26,6 +26,8 @@ export interface AgentOptions {
   interactive?: boolean;
   onNote?: (text: string) => void;
   preconnector?: Preconnector;
+  /** Logs in anew, and shares that connection with no other process. */
+  separate?: boolean;
 }
 
 export interface RequestOptions extends SessionCallOptions {
@@ -39,6 +41,7 @@ export class Agent {
   /** Undefined when sortie runs on the login node itself. */
   readonly ssh: Ssh | undefined;
   readonly #cluster: ClusterSpec;
+  readonly #options: AgentOptions;
   readonly #onNote: (text: string) => void;
   readonly #policy: ReconnectPolicy;
   readonly #closing = new AbortController();
@@ -51,14 +54,21 @@ export class Agent {
   #current: Session | undefined;
   #earlierGreeting: Greeting | undefined;
 
-  constructor(cluster: ClusterSpec, { interactive, onNote = noteIfDebugging, preconnector }: AgentOptions = {}) {
+  constructor(cluster: ClusterSpec, options: AgentOptions = {}) {
+    const { interactive, onNote = noteIfDebugging, preconnector, separate } = options;
     announceTrace(onNote);
-    this.ssh = cluster.ssh && new Ssh(cluster.ssh);
+    this.ssh = cluster.ssh && new Ssh(cluster.ssh, { separate });
+    this.#options = options;
     this.#cluster = cluster;
     this.#onNote = onNote;
     this.#preconnector = preconnector;
     const { signal } = this.#closing;
     this.#policy = new ReconnectPolicy({ clusterName: cluster.name, ssh: this.ssh, interactive, onNote, signal });
+  }
+
+  /** An agent on a connection of its own, for work that needs two sessions on one login node. The caller closes it. */
+  separate(): Agent {
+    return new Agent(this.#cluster, { ...this.#options, preconnector: undefined, separate: true });
   }
 
   get clusterName(): string {

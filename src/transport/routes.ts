@@ -12,7 +12,7 @@ import { traceProcess } from './tracing.js';
 
 export function openLocalChannel(): OpenChannel {
   const name = newSessionName();
-  const bash = spawn('bash', ['--norc', '-c', BOOT_SCRIPT], { detached: true, env: loginEnvironment() });
+  const bash = spawn('bash', ['--norc', '-p', '-c', BOOT_SCRIPT], { detached: true, env: loginEnvironment() });
   traceProcess('bash', bash, { purpose: 'session', session: name });
   return { channel: processChannel(bash), name, route: 'local' };
 }

@@ -16,7 +16,8 @@ export const openRequest = (root: string): RawRequest => ['open', root, isDebugg
  */
 export function bootWords(sessionName: string, requests: readonly RawRequest[]): string[] {
   const words = requests.map((request) => request.map((field) => `${percentEncode(field)},`).join(''));
-  return [sessionName, ...words];
+  // The last word keeps the login shell alive. The agent reads from it what sshd had set before any rc file ran.
+  return [sessionName, ...words, ';exit'];
 }
 
 /** Leaves only characters that mean nothing to any shell. */

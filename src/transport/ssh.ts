@@ -1,5 +1,5 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { writeAtomically } from '../core/atomic-write.js';
@@ -15,10 +15,16 @@ export class Ssh {
   #socket: string;
   /** The user's own ssh config has a live shared connection, so sortie does not set up its own. */
   #usesUsersConnection = false;
+  /** Set for a connection of this process's own, which ends soon after its last session. */
+  readonly #isSeparate: boolean;
 
-  constructor(config: SshConfig) {
+  constructor(config: SshConfig, { separate = false } = {}) {
     this.#config = config;
-    const name = createHash('sha256').update(JSON.stringify(config)).digest('hex').slice(0, 16);
+    this.#isSeparate = separate;
+    const name = createHash('sha256')
+      .update(JSON.stringify(separate ? randomUUID() : config))
+      .digest('hex')
+      .slice(0, 16);
     this.#socket = join(socketFolder(), name);
   }
 
@@ -56,12 +62,17 @@ export class Ssh {
   async chooseConnection(): Promise<void> {
     // The system removes the folder at logout, and a process that follows a log may outlive that.
     if (!existsSync(dirname(this.#socket))) this.#socket = join(socketFolder(), basename(this.#socket));
-    this.#usesUsersConnection = !this.hasSocket && (await control('check', ['-O', 'check', ...this.#target()]));
+    this.#usesUsersConnection =
+      !this.#isSeparate && !this.hasSocket && (await control('check', ['-O', 'check', ...this.#target()]));
   }
 
   /** The arguments that reach the login node, ending with its name. `options` come first, so they override the rest. */
   args(options: readonly string[] = []): string[] {
-    const sharing = [`ControlPath="${this.#socket}"`, 'ControlMaster=auto', 'ControlPersist=4h'];
+    const sharing = [
+      `ControlPath="${this.#socket}"`,
+      'ControlMaster=auto',
+      `ControlPersist=${this.#isSeparate ? '5s' : '4h'}`,
+    ];
     const settings = [
       ...(this.#usesUsersConnection ? [] : sharing),
       'BatchMode=yes',
@@ -72,6 +83,11 @@ export class Ssh {
       'RemoteCommand=none',
       'ClearAllForwardings=yes',
       'PermitLocalCommand=no',
+      // Before OpenSSH 8.7, the next three are unknown.
+      'IgnoreUnknown=*',
+      'SessionType=default',
+      'StdinNull=no',
+      'ForkAfterAuthentication=no',
     ];
     return [...options, ...asOptions(settings), ...this.#target()];
   }

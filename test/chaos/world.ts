@@ -15,6 +15,8 @@ trap 'log term; exit 143' TERM
 log begin "$WHO"
 [ "$TOKEN" = sesame ] || log lacks secret
 [ -z "$SORTIE_TASK" ] || [ -n "$n" ] || log lacks parameter
+# A retry lasts longer than the slow rm that may cross it.
+[ -z "$WHO" ] || sleep 4
 until [ "$3" = false ] || [ -e ${folder}/end ]; do sleep 0.5; done
 [ -e "$SORTIE_PROJECT/job.sh" ] || log lacks folder
 log end "$2"

@@ -32,7 +32,7 @@ export function newStore() {
 
   const env = { PATH: `${root}/bin:${process.env.PATH}`, HOME: root, STAND_INS: standIns, ROOT: root };
   const inAgent = (script: string) => `source "$ROOT/private/program.sh" define
-    use_plain_locale
+    export LC_ALL=C
     enter_session session
     enter_call $$
     enter_store "$ROOT/store"

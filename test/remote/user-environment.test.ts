@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { newStore } from './store.js';
 
 const underLocals = (command) => `export path=mine words=also
-  note_inherited_variables
+  note_user_environment
   inner() { local path=inner words=(a b) name=inner; ${command}; }
   outer() { local path=outer; inner; }
   outer`;
@@ -14,7 +14,7 @@ test("a command for the user gets the user's values", async () => {
 });
 
 test('restoring leaves no local, not even one that a local without a value hides', async () => {
-  const script = underLocals(`hide() { local name; restore_inherited_variables; }
+  const script = underLocals(`hide() { local name; restore_user_environment; }
     hide; export name; echo "$path $words \${name-unset}"`);
   expect(await newStore().output(script)).toBe('mine also unset');
 });
