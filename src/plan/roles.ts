@@ -31,13 +31,20 @@ export function rolesOf(job: JobSpec, mode: LaunchMode): Role[] {
   if (mode === 'allocation') return [holdingRole(nodes, job)];
 
   const command = job.script ? { words: job.script.args } : job.run;
-  if (mode === 'inside') {
-    // A step cannot hold nodes that it has no process on.
-    const shape = job.script || job.once ? { ...job, nodes: 1, ranks: 1 } : job;
-    return [srunRole(MAIN, shape, optionsInsideAllocation(job), command)];
-  }
+  if (mode === 'inside') return [roleInsideAllocation(job, command)];
   const isOneProcess = job.script || job.once || (nodes * ranksPerNode(job) === 1 && !job.mpi);
   return [isOneProcess ? batchShellRole(MAIN, command) : srunRole(MAIN, job, stepOptions(job), command)];
+}
+
+function roleInsideAllocation(job: JobSpec, command: CommandSpec | undefined): Role {
+  // A step holds only the nodes and CPUs that its processes are on.
+  if ((job.script || job.once) && (job.nodes ?? 1) * ranksPerNode(job) > 1) {
+    const what = job.script ? 'A batch script' : 'A command with once';
+    throw new SortieError('invalid_job', `${what} runs as one process, so inside an allocation it gets one rank.`, {
+      hint: 'To start its own steps on the held nodes, run it with `sortie exec`. Or submit it without --in.',
+    });
+  }
+  return srunRole(MAIN, job, optionsInsideAllocation(job), command);
 }
 
 function groupRoles(job: JobSpec, mode: LaunchMode): Role[] {

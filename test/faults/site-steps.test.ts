@@ -29,8 +29,8 @@ describe.concurrent('a site', () => {
       const ended = await login.sortie(['run', '--in', 'box', ...flags, '--', 'echo', 'step']);
       expect(ended).toMatchObject({ code: 0, stdout: 'step\n' });
     }
-    const once = await login.sortie(['run', '--in', 'box', '-N', '2', '--once', '--', 'echo', 'once']);
-    expect(once).toMatchObject({ code: 0, stdout: 'once\n' });
+    const once = await login.json(['run', '--in', 'box', '-N', '2', '--once', '--', 'true']);
+    expect(once).toMatchObject({ error: { code: 'invalid_job', hint: expect.stringContaining('sortie exec') } });
   });
 
   test("that mounts the nodes' /tmp noexec runs batch scripts", async () => {

@@ -52,3 +52,9 @@ test('a child gives its exit code in POSIX mode too, which a profile can turn on
     echo $?`);
   expect(output).toBe('7');
 });
+
+test("exec merges the user's edits with lastpipe off, which would crash bash 4.2", async () => {
+  expect(await newStore().output('become_command() { shopt -p lastpipe; }; main_exec none </dev/null')).toBe(
+    'shopt -u lastpipe',
+  );
+});

@@ -2,6 +2,7 @@
 import { dirname, join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { assemble } from '../../scripts/remote/assemble.js';
+import { checkOldBash } from '../../scripts/remote/check-old-bash.js';
 import { checkProtocol } from '../../scripts/remote/check-protocol.js';
 import { checkStructure } from '../../scripts/remote/check-structure.js';
 import { checkVariables } from '../../scripts/remote/check-variables.js';
@@ -71,3 +72,10 @@ test('shellcheck finds unused and unassigned variables across files, and names t
     expect.stringMatching(/^remote\/job\/a.sh:1: CTX_NOTHING .*SC2154/),
   ]);
 });
+
+test.for(['declare -gA names=()', 'local -n other=$1', 'mapfile -d "" items'])(
+  'the linter refuses %s for bash 4.2',
+  (line) => {
+    expect(checkOldBash(linesOf({ 'job/a.sh': line }))).toEqual([expect.stringContaining('bash 4.2')]);
+  },
+);

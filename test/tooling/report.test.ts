@@ -27,7 +27,9 @@ test('CI runs every suite, and ends with each failure and the logs of its cluste
     *) echo "ran: $*" ;;
   esac`);
   expect(code).toBe(1);
-  expect(stdout).toContain('ran: run test:faults\nran: run test:slurm24\nran: run test:containers\nran: run chaos\n');
+  expect(stdout).toContain(
+    'ran: run test:faults\nran: run test:slurm24\nran: run test:sites\nran: run test:containers\nran: run chaos\n',
+  );
 
   const [details, list] = stdout.split('== Failed steps and tests\n');
   const samples = 'npm test: test/tooling/samples';
