@@ -53,9 +53,10 @@ print_listening_addresses() {
 }
 
 commit_host_key() {
-  if [[ ! -s $CTX_STORE/ssh/host_key.pub ]]; then
+  if [[ ! -s $CTX_STORE/ssh/host_key ]]; then
     store_create
     store_make_host_key || exit
   fi
-  cat "$CTX_STORE/ssh/host_key.pub"
+  # A purge may have taken either half.
+  cat "$CTX_STORE/ssh/host_key.pub" 2>/dev/null || ssh-keygen -y -f "$CTX_STORE/ssh/host_key"
 }

@@ -1,7 +1,7 @@
 # Slurm's commands run with the user's environment, as at their prompt, less what would change their form or their scope.
 
 # Filters, formats and modes. What a site sets on purpose, such as SBATCH_ACCOUNT, stays.
-SLURM_MODE_VARIABLES='@(@(SQUEUE|SINFO|SCANCEL|SACCT|SCONTROL)_*|SLURM_@(CLUSTERS|EXIT_ERROR)|SBATCH_CLUSTERS)'
+SLURM_MODE_VARIABLES='@(@(SQUEUE|SINFO|SCANCEL|SACCT|SCONTROL)_*|SLURM_@(CLUSTERS|EXIT_ERROR)|SBATCH_@(CLUSTERS|WAIT|ARRAY_INX))'
 # These would change how an srun of sortie's passes input, output and variables.
 SRUN_MODE_VARIABLES='SLURM_@(LABELIO|STDINMODE|STDOUTMODE|STDERRMODE|EXPORT_ENV|CLUSTERS)'
 

@@ -15,6 +15,7 @@ store_lock_copy() {
       break
     fi
     trap - INT TERM HUP
+    [[ -d $lock ]] || relist "$unit_dir"
     if [[ ! -d $lock ]] && ((++failures >= 20)); then
       # Nobody holds it, so something else is wrong. This shows what.
       mkdir "$lock" || return

@@ -108,6 +108,7 @@ store_make_host_key() {
   local draft=$CTX_STORE/ssh.$CTX_SESSION.$CTX_CALL
   mkdir -m 700 "$draft" || return
   ssh-keygen -q -t ed25519 -N '' -C '' -f "$draft/host_key" || return
+  [[ -s $CTX_STORE/ssh/host_key ]] || rm -f "$CTX_STORE"/ssh/host_key{,.pub}
   mv -T "$draft" "$CTX_STORE/ssh" 2>/dev/null || rm -rf "$draft"
 }
 

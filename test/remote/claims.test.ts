@@ -168,3 +168,20 @@ describe('a shared build', () => {
     expect(await store.output(build('again'))).toBe('again');
   });
 });
+
+test.for([
+  ['read', 119, (store) => store.write({ 'runs/a/queued.1.0': '' })],
+  ['write', 120, (store) => store.replay('ln', { code: 1, stderr: 'ln: Read-only file system\n' })],
+])('a job that can never %s its claim fails with %i, and runs nothing', async ([, code, prepare]) => {
+  const store = storeWithRun();
+  prepare(store);
+  const job = 'CLAIM_PATIENCE_SECONDS=0 SLURM_JOB_ID=7 main_job "$CTX_STORE/runs/a" 1 0';
+  expect([(await store.run(job)).code, store.has('runs/a/events')]).toEqual([code, false]);
+});
+
+test.for(['host_key', 'host_key.pub'])("the jobs' SSH host key survives the purge of %s", async (file) => {
+  const store = newStore();
+  await store.output(`commit_host_key; rm ssh/${file}`);
+  const [given, ofPrivateHalf] = (await store.output('commit_host_key; ssh-keygen -y -f ssh/host_key')).split('\n');
+  expect(given.trim()).toBe(ofPrivateHalf.trim());
+});

@@ -129,6 +129,24 @@ test.for([
   ['no evidence at all', [], { forgotten: 'unknown' }, { state: 'unknown', done: true, exitCode: null }],
   ['an unknown word', [start()], { row: rowOf('A_WORD_OF_THE_FUTURE') }, { state: 'unknown', done: false }],
   ['a requeue', [start()], { row: rowOf('PENDING', { restarts: 1 }) }, { state: 'pending', attempt: 2, done: false }],
+  [
+    "Slurm's COMPLETED before any record",
+    [],
+    { row: rowOf('COMPLETED', { end: 100 }), now: 110 },
+    { state: 'running', done: false },
+  ],
+  [
+    "Slurm's COMPLETED with no record",
+    [],
+    { row: rowOf('COMPLETED', { end: 100 }), now: 300 },
+    { state: 'unknown', done: true },
+  ],
+  [
+    'a claim that could not be written',
+    [],
+    { row: rowOf('FAILED', { exitCode: 120 }) },
+    { state: 'failed', reason: expect.stringContaining('could not write') },
+  ],
   ['a record that NFS still hides', [], { row: rowOf('FAILED', { exitCode: 7 }) }, { state: 'failed', exitCode: 7 }],
   ["137 before Slurm's word", [start(), 'exit 1 200 137 signalled final 1'], {}, { state: 'running', done: false }],
   [
