@@ -23,16 +23,16 @@ op_inspect() {
 }
 
 op_list() {
-  local selection=$1 filter=$2 paths=() ended header
+  local selection=$1 filter=$2 paths=() ended folders header
   # shellcheck disable=SC2206 # The suffix is a pattern.
   case $selection in
     recent)
       find_in_index ended '^[^ ]* ended top ' "$RECENT_RUNS"
-      if ((${#ended[@]} < RECENT_RUNS)); then
-        paths=(runs/*)
-        ended+=("${paths[@]:0:UNINDEXED_RUNS}")
-      fi
       paths=(live/* "${ended[@]}")
+      if ((${#ended[@]} < RECENT_RUNS)); then
+        folders=(runs/*)
+        ((${#folders[@]} == ${#paths[@]})) || paths+=("${folders[@]:0:UNINDEXED_RUNS}")
+      fi
       ;;
     all) paths=(runs/*) ;;
     name) paths=(runs/"$filter"-$RUN_ID_SUFFIX) ;;
@@ -99,6 +99,7 @@ print_report() {
   local depth=$1 wants_listing=$2 run runs
   store_with_related runs "${@:3}"
   for run in "${runs[@]}"; do
+    [[ -z $wants_listing ]] || break
     [[ ! -d runs/$run ]] || store_has_ended "$run" || wants_listing=1
   done
   [[ -z $wants_listing ]] || print_listing
@@ -114,7 +115,7 @@ print_evidence() (
   cd runs 2>/dev/null || exit 0
   for run in "${@:2}"; do
     echo "#run $run"
-    is_run_folder "$run" || continue
+    [[ -e $run/round.1 ]] || is_run_folder "$run" || continue
     echo "#folder $run"
     [[ ! -e ../live/$run ]] || echo "#live $run"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
