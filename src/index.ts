@@ -3,6 +3,7 @@ export type {
   Allocation,
   CallOptions,
   Check,
+  CheckOptions,
   Cluster,
   ConnectOptions,
   Endpoint,

@@ -105,9 +105,12 @@ export class ClusterHandle implements api.Cluster {
     return listPartitions(this.agent, options);
   }
 
-  async check(options: api.CallOptions = {}): Promise<api.Check[]> {
+  async check(options: api.CheckOptions = {}): Promise<api.Check[]> {
     const { checkCluster } = await import('../inventory/check.js');
-    return checkCluster(this.agent, this.#services.cluster, options);
+    const checks = await checkCluster(this.agent, this.#services.cluster, options);
+    if (!options.job) return checks;
+    const { checkWithJob } = await import('../inventory/check-job.js');
+    return [...checks, ...(await checkWithJob(this.#services, checks, options))];
   }
 
   /** Before it goes, a client looks at the runs that may need it: to clear secrets, or to queue the rest of a sweep. */

@@ -2,7 +2,7 @@
 
 import type { Duplex, Readable, Writable } from 'node:stream';
 import type { Endpoint, ExecOptions, ExecResult, Tunnel, UpOptions } from '../exec/types.js';
-import type { Check, NodeJob } from '../inventory/types.js';
+import type { Check, CheckOptions, NodeJob } from '../inventory/types.js';
 import type { ListOptions, LogOptions, RetryOptions, SubmitOptions } from '../runs/types.js';
 import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
@@ -13,6 +13,7 @@ import type { PullOptions, Transfer, TransferOptions } from '../transfer/types.j
 export type {
   CallOptions,
   Check,
+  CheckOptions,
   Endpoint,
   ExecOptions,
   ExecResult,
@@ -100,7 +101,7 @@ export interface Cluster extends AsyncDisposable {
   nodes(options?: CallOptions & { name?: string }): Promise<(NodeInfo & { cluster: string; jobs?: NodeJob[] })[]>;
   gpus(options?: CallOptions): Promise<{ cluster: string; type: string; total: number; free: number }[]>;
   partitions(options?: CallOptions): Promise<(PartitionInfo & { cluster: string })[]>;
-  check(options?: CallOptions): Promise<Check[]>;
+  check(options?: CheckOptions): Promise<Check[]>;
   /** Ends the session. Runs carry on. */
   close(): Promise<void>;
 }

@@ -6,6 +6,7 @@ import { formatBytes } from '../spec/units.js';
 import type { CallOptions } from '../state/options.js';
 import type { Agent } from '../transport/agent.js';
 import type { Check } from './types.js';
+import { failed, passed } from './verdicts.js';
 
 const OLDEST_SLURM = '21.08';
 const LOW_SPACE_BYTES = 1024 ** 3;
@@ -44,7 +45,7 @@ export async function checkCluster(agent: Agent, spec: ClusterSpec, { signal }: 
     `Missing on ${host}: ${missingTools}.`,
     'Put them on the PATH in your profile there.',
   );
-  const slurm = slurmCheck(finding('version'), finding('controller'));
+  const slurm = slurmCheck(finding('version'), finding('controller'), spec.slurmCluster);
   return [
     passed('ssh', spec.ssh ? `Logged in as ${user} on ${host}.` : `Not needed: sortie runs on ${host} itself.`),
     ...(missingTools ? [toolsCheck] : []),
@@ -56,13 +57,18 @@ export async function checkCluster(agent: Agent, spec: ClusterSpec, { signal }: 
   ];
 }
 
-function slurmCheck(version: Finding, controller: Finding): Check {
+function slurmCheck(version: Finding, controller: Finding, slurmCluster: string | undefined): Check {
   if (/not found|No such file/.test(version.text)) {
     const hint = "Point the cluster's `ssh` at a login node, or put Slurm on the PATH in your profile there.";
     return failed('slurm', "Slurm's commands were not found, not even in a login shell.", hint);
   }
   const [number, release] = /(\d\d\.\d\d)\.\d+/.exec(version.text) ?? [];
   const slurm = number ? `Slurm ${number}` : 'Slurm';
+  if (!controller.ok && slurmCluster) {
+    const detail = `${slurm} cannot reach the cluster ${slurmCluster}: ${plainText(controller.text) || 'it timed out'}`;
+    const hint = `Check \`slurmCluster\` in the config: \`sinfo --clusters ${slurmCluster}\` must work on the login node.`;
+    return failed('slurm', detail, hint);
+  }
   if (!controller.ok) {
     const detail = `The controller of ${slurm} does not answer: ${plainText(controller.text) || 'it timed out'}`;
     const hint = "Try again in a while; if `sinfo` keeps failing there, tell the site's administrators.";
@@ -72,7 +78,7 @@ function slurmCheck(version: Finding, controller: Finding): Check {
     const hint = "Ask the site's administrators for a newer one.";
     return failed('slurm', `${slurm} is older than ${OLDEST_SLURM}, the oldest that sortie knows.`, hint);
   }
-  return passed('slurm', `${slurm} answers.`);
+  return passed('slurm', `${slurm} answers${slurmCluster ? ` for the cluster ${slurmCluster}` : ''}.`);
 }
 
 function accountingCheck({ ok, text }: Finding): Check {
@@ -111,6 +117,3 @@ function scratchCheck(scratch: Finding, root: Finding, home: string): (Check | S
   const hint = `Checkpoints fill a home quota: consider \`root: ${offered}\` in the config. ${purged}`;
   return [{ ...passed('scratch', detail, hint), root: offered }];
 }
-
-const passed = (name: string, detail: string, hint: string | null = null): Check => ({ name, ok: true, detail, hint });
-const failed = (name: string, detail: string, hint: string | null): Check => ({ name, ok: false, detail, hint });
