@@ -51,7 +51,12 @@ export class RunHandle implements api.Run {
   async status({ signal }: api.CallOptions = {}): Promise<RunStatus> {
     const request = { id: this.id, task: this.#task, wasJustRead: this.#wasJustRead };
     this.#readAt = 0;
-    return unlessAborted(this.#services.batched.status(request), signal);
+    const status = await unlessAborted(this.#services.batched.status(request), signal);
+    if ([status, ...Object.values(status.jobs ?? {})].some(({ lastLines }) => lastLines?.length)) {
+      const { addIgnoredHints } = await import('./ignored-hint.js');
+      await unlessAborted(addIgnoredHints(status), signal);
+    }
+    return status;
   }
 
   watch({ signal }: api.CallOptions = {}): AsyncIterable<RunStatus> {

@@ -10,6 +10,8 @@ export interface CachedSnapshot {
   dead: string[];
   /** Deleted files, with the time that each was last shipped with. */
   retired: [path: string, time: number][];
+  /** The files that are Git LFS pointers. A cache that an earlier release wrote does not say. */
+  lfsPointers?: string[];
 }
 
 // The file is a checksum, a table of numbers and a text of NUL-separated fields whose first is a JSON header.

@@ -10,6 +10,7 @@ import { LINK, type PackedFile } from './packed-file.js';
 import { shortId } from './read.js';
 import type { Project, Snapshot } from './snapshot.js';
 import { snapshotOf } from './snapshot.js';
+import { findLfsPointers } from './stand-ins.js';
 import { TimeSlicer } from './time-slicer.js';
 
 export { hashInputs } from './hash-inputs.js';
@@ -51,16 +52,18 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
     .filter(([path]) => !examined.current.has(path))
     .slice(-MAX_RETIRED);
   const arrangement = arrange(saved?.packs ?? [], examined.current, examined.changed);
+  const lfsPointers = findLfsPointers(examined, saved?.lfsPointers, chosen.sourceOf);
   const project: Project = {
     ...examined,
+    lfsPointers,
     sourceOf: chosen.sourceOf,
     git: await chosen.git,
     previous: saved && { id: saved.id, removed: removed.map(({ path }) => path).sort() },
     edited: removed.length === 0 ? onlyEdited(earlier, examined) : undefined,
     save(id, { packs, dead }) {
-      if (id === saved?.id && !examined.didRead && loadCache(cacheFile) === saved) return;
+      if (id === saved?.id && saved.lfsPointers && !examined.didRead && loadCache(cacheFile) === saved) return;
       try {
-        saveCache(cacheFile, { id, packs, dead, retired });
+        saveCache(cacheFile, { id, packs, dead, retired, lfsPointers });
       } catch (error) {
         options.onNote?.(`Could not record what was uploaded, so it will be sent again: ${(error as Error).message}`);
       }

@@ -6,6 +6,7 @@ import type { ExaminedFiles } from './examine.js';
 import type { GitState } from './git.js';
 import { packedSize } from './packed-file.js';
 import { shortId } from './read.js';
+import { standInNotes } from './stand-ins.js';
 import { tarPieces } from './tar.js';
 
 /** A project at one moment: `cat PACKS | tar -xzi`, without the `dead` paths and the folders they leave empty. */
@@ -21,6 +22,8 @@ export interface Snapshot {
   fileCount: number;
   totalBytes: number;
   git: GitState | null;
+  /** Notes on files that will not give the job what they stand for. */
+  warnings(): string[];
   list(): { path: string; size: number }[];
   /** A new pack, as gzip members. It throws FileChangedError before the end if a file has changed since it was hashed. */
   openPack(id: string): AsyncIterable<Buffer>;
@@ -35,6 +38,7 @@ export interface Snapshot {
 export interface Project extends ExaminedFiles {
   sourceOf(path: string): string;
   git: GitState | null;
+  lfsPointers: string[];
   previous: Snapshot['previous'];
   edited: Snapshot['edited'];
   save(id: string, arrangement: Arrangement): void;
@@ -59,6 +63,7 @@ export function snapshotOf(project: Project, arrangement: Arrangement): Snapshot
     fileCount: current.size,
     totalBytes,
     git: project.git,
+    warnings: () => standInNotes(current.values(), project.lfsPointers),
     list: () => [...current.values()].map(({ path, size }) => ({ path, size })).sort(byPath),
     contentId: () =>
       shortId(

@@ -111,9 +111,13 @@ export async function freezeCode(
   const root = job.workdir.kind === 'ship' ? job.workdir.root : undefined;
   const choice = { root, files: job.files, exclude: Object.keys(job.links) };
   const { cacheKey, note } = services;
-  const taking =
-    snapshots.get(digest(choice)) ??
-    takeSnapshot({ ...choice, cacheKey, maxBytes: options.maxUploadBytes, onNote: note, signal: options.signal });
+  const take = async () => {
+    const { maxUploadBytes: maxBytes, signal } = options;
+    const taken = await takeSnapshot({ ...choice, cacheKey, maxBytes, onNote: note, signal });
+    for (const warning of taken.warnings()) note(warning);
+    return taken;
+  };
+  const taking = snapshots.get(digest(choice)) ?? take();
   snapshots.set(digest(choice), taking);
   const inputs = job.setup?.inputs;
   const [snapshot, inputsHash] = await Promise.all([taking, inputs && hashInputs(inputs, root ?? '/')]);
