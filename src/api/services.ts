@@ -18,7 +18,7 @@ export type ClusterServices = ReturnType<typeof createServices>;
 export function createServices(cluster: ClusterSpec, options: AgentOptions) {
   const note = (text: string) => options.onNote?.(text);
   // Names the cluster and its root in this machine's caches.
-  const cacheKey = JSON.stringify([cluster.ssh ?? cluster.name, cluster.root]);
+  const cacheKey = JSON.stringify([cluster.ssh ?? cluster.name, cluster.root, cluster.slurmCluster].filter(Boolean));
 
   const agent = new Agent(cluster, options);
   const facts = new FactsCache(agent, cacheKey);

@@ -22,7 +22,7 @@ run_first_login_node() {
   local host
   if [[ ! -e /etc/slurm/cgroup.conf ]]; then choose_cgroup_plugin; fi
   if [[ -e /etc/slurm/slurmdbd.conf ]]; then start_accounting; fi
-  slurmctld
+  start_controller
   start_sshd login
   wait_for sinfo
   fail_old_jobs
@@ -33,6 +33,11 @@ run_first_login_node() {
   touch "$STATE/ready"
   wait_until_idle
   shut_down
+}
+
+# An extension may replace this.
+start_controller() {
+  slurmctld
 }
 
 # start_sshd HOST

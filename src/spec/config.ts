@@ -44,6 +44,7 @@ export async function resolveCluster(name: string, config: ClusterConfig): Promi
     name,
     ssh: resolveSsh(name, own.ssh, preset.ssh),
     root: own.root ?? preset.root ?? '~/.sortie',
+    slurmCluster: own.slurmCluster ?? preset.slurmCluster,
     defaults: [preset.defaults, own.defaults].filter((defaults) => defaults !== undefined),
     prolog: own.prolog ?? preset.prolog ?? '',
     gpus: { ...preset.gpus, ...own.gpus },

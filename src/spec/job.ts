@@ -12,6 +12,7 @@ import { pinJob } from './resolve/pin.js';
 import { resolvePipeline } from './resolve/pipeline.js';
 import { resolveSingleJob } from './resolve/single-job.js';
 import type { ClusterSpec, JobSpec } from './resolved.js';
+import { withoutClustersOption } from './sbatch/clusters-option.js';
 import { readDotenv } from './text/dotenv.js';
 import type { Job } from './types.js';
 import { objectOrigin, SourceLocation } from './validation/source-location.js';
@@ -99,8 +100,9 @@ export async function resolveJob(
   const origin = objectOrigin('invalid_config', `The defaults of ${cluster.name}`);
   const below = [...cluster.defaults.map((job) => ({ job, origin })), ...unresolved.files];
   const layers = [...below, dotenvLayer(unresolved, [...below, unresolved.flags]), unresolved.flags];
-  const job = pinJob(layers.map((layer) => layer.job).reduce(mergeJobs, {}), unresolved);
   const where = new SourceLocation(layeredOrigin(layers));
+  const merged = layers.map((layer) => layer.job).reduce(mergeJobs, {});
+  const job = pinJob(withoutClustersOption(merged, cluster, where), unresolved);
   const needsOneCluster = (['key', 'after'] as const).find((key) => job[key]?.toString());
   if (unresolved.clusters.length > 1 && needsOneCluster) {
     throw where

@@ -48,6 +48,8 @@ export interface ClusterSpec {
   name: string;
   ssh?: SshConfig;
   root: string;
+  /** In lower case, as Slurm keeps it. Absent for the login node's own cluster. */
+  slurmCluster?: string;
   /** Job defaults, lowest priority first: the preset's, then the config's. */
   defaults: Job[];
   prolog: string;

@@ -22,6 +22,8 @@ export interface ClusterConfig {
   /** An alias or `user@host[:port]`. Left out on a login node. */
   ssh?: string | SshConfig;
   preset?: string;
+  /** Slurm's `--clusters`, for a cluster that is reached from another's login node. */
+  slurmCluster?: string;
   root?: string;
   defaults?: Job;
   prolog?: string;

@@ -14,6 +14,7 @@ import { ReconnectPolicy } from './reconnect.js';
 import { openLocalChannel, openSshChannel } from './routes.js';
 import { Session } from './session.js';
 import { Ssh } from './ssh.js';
+import type { StoreAddress } from './ssh-command.js';
 import { sshFailuresIn } from './ssh-failure.js';
 
 /** How long a call keeps reconnecting, unless it has `reconnectForever`. */
@@ -136,6 +137,11 @@ export class Agent {
     await this.#current?.close();
   }
 
+  get #store(): StoreAddress {
+    const { root, slurmCluster } = this.#cluster;
+    return { root, slurmCluster };
+  }
+
   async #openSession(): Promise<Session> {
     await this.#latestRecovery;
     const { sendProgram, preferredRoute } = this.#policy.takeAdvice();
@@ -150,10 +156,10 @@ export class Agent {
     }
 
     const withProgram = mayLackProgram && route !== 'preconnect';
-    const { name: cluster, root } = this.#cluster;
+    const cluster = this.#cluster.name;
     trace('session-start', { session: opened.name, cluster, route, wasShared, program: PROGRAM_ID, withProgram });
     const onTraceFile = (place: string) => this.#onNote(`Debug trace of the login node of ${cluster}: ${place}`);
-    this.#current = new Session(opened, { root, withProgram, onTraceFile });
+    this.#current = new Session(opened, { store: this.#store, withProgram, onTraceFile });
     if (this.ssh && route !== 'peer') shareWithPeersLater(this.#current, this.ssh);
     return this.#current;
   }
@@ -163,7 +169,7 @@ export class Agent {
     // Only the first session can have been preconnected.
     const preconnector = this.#preconnector;
     this.#preconnector = undefined;
-    return openSshChannel(this.ssh, { root: this.#cluster.root, preferredRoute, preconnector });
+    return openSshChannel(this.ssh, { store: this.#store, preferredRoute, preconnector });
   }
 
   /**

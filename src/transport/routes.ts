@@ -5,7 +5,7 @@ import { loginEnvironment } from './local.js';
 import type { Preconnector } from './preconnect/index.js';
 import { BOOT_COMMAND, BOOT_SCRIPT } from './program.js';
 import type { Ssh } from './ssh.js';
-import { bootWords, NEVER_LOG_IN, newSessionName, openRequest } from './ssh-command.js';
+import { bootWords, NEVER_LOG_IN, newSessionName, openRequest, type StoreAddress } from './ssh-command.js';
 import { traceProcess } from './tracing.js';
 
 // These processes are detached, so that Ctrl-C reaches sortie alone, and never the shared connection or its proxy.
@@ -19,7 +19,7 @@ export function openLocalChannel(): OpenChannel {
 
 export async function openSshChannel(
   ssh: Ssh,
-  { root, preferredRoute, preconnector }: { root: string; preferredRoute?: Route; preconnector?: Preconnector },
+  { store, preferredRoute, preconnector }: { store: StoreAddress; preferredRoute?: Route; preconnector?: Preconnector },
 ): Promise<OpenChannel> {
   const name = newSessionName();
   if (preferredRoute === 'peer') {
@@ -34,12 +34,12 @@ export async function openSshChannel(
   if (!wasShared) ssh.loginNeedsPrompt = false;
 
   const args = [...ssh.args(['-T']), BOOT_COMMAND];
-  const { started, earlyRequests } = preconnector?.take({ socket: ssh.ownSocket, args, root }) ?? {};
+  const { started, earlyRequests } = preconnector?.take({ socket: ssh.ownSocket, args, store }) ?? {};
   if (started) return { channel: started.channel, name: started.name, route: 'preconnect', wasShared, earlyRequests };
 
   const route = ssh.loginNeedsPrompt && preferredRoute !== 'login' ? 'shared' : 'login';
   const restriction = route === 'shared' ? NEVER_LOG_IN : [];
-  const child = spawn('ssh', [...restriction, ...args, ...bootWords(name, [openRequest(root)])], { detached: true });
+  const child = spawn('ssh', [...restriction, ...args, ...bootWords(name, [openRequest(store)])], { detached: true });
   traceProcess('ssh', child, { purpose: 'session', session: name });
   return { channel: processChannel(child), name, route, wasShared, earlyRequests };
 }

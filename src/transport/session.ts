@@ -12,7 +12,7 @@ import { Pacer } from './pacer.js';
 import type { EarlyRequests } from './preconnect/early-requests.js';
 import { sessionPreamble } from './program.js';
 import { remoteError } from './remote-error.js';
-import { openRequest } from './ssh-command.js';
+import { openRequest, type StoreAddress } from './ssh-command.js';
 import { sshFailuresIn } from './ssh-failure.js';
 import { type CallTrace, traceCall } from './tracing.js';
 
@@ -22,7 +22,7 @@ const CONFIRMED_PIECE_BYTES = 8 * 1024;
 const CLOSE_MS = 5000;
 
 interface SessionOptions {
-  root: string;
+  store: StoreAddress;
   /** Whether to send the bash program, or rely on the login node's copy. */
   withProgram: boolean;
   /** Under SORTIE_DEBUG, receives the `HOST:PATH` of the agent's trace. */
@@ -56,7 +56,7 @@ export class Session {
   #hasAnswered = false;
   #resolveEnded = () => {};
 
-  constructor({ channel, name, earlyRequests }: OpenChannel, { root, withProgram, onTraceFile }: SessionOptions) {
+  constructor({ channel, name, earlyRequests }: OpenChannel, { store, withProgram, onTraceFile }: SessionOptions) {
     this.name = name;
     this.#channel = channel;
     this.#earlyRequests = earlyRequests;
@@ -76,7 +76,7 @@ export class Session {
 
     // Stdin repeats the requests of ssh's command line, for a login node that lacked the program to act on them.
     const preamble = Buffer.from(sessionPreamble(name, withProgram));
-    channel.input.write(Buffer.concat([preamble, encodeRequest(0, openRequest(root))]));
+    channel.input.write(Buffer.concat([preamble, encodeRequest(0, openRequest(store))]));
     for (const request of earlyRequests?.inCommandLine ?? []) this.#send(this.#nextId++, request);
 
     this.#heartbeat = startHeartbeat({

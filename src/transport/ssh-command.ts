@@ -7,8 +7,16 @@ import type { RawRequest } from './frames.js';
 /** With these options, ssh can use a shared connection that is open, and cannot make a new one. */
 export const NEVER_LOG_IN = ['-o', 'ProxyCommand=false'];
 
+/** What tells apart the stores that one login node serves. */
+export interface StoreAddress {
+  root: string;
+  slurmCluster?: string;
+}
+
 /** The first request of every session. Its second argument asks the agent to write a trace. */
-export const openRequest = (root: string): RawRequest => ['open', root, isDebugging() ? '1' : ''];
+export function openRequest({ root, slurmCluster = '' }: StoreAddress): RawRequest {
+  return ['open', root, isDebugging() ? '1' : '', slurmCluster];
+}
 
 /**
  * The arguments of the boot command: the session's name, then a word for each request. ssh holds stdin back for a round

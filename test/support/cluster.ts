@@ -12,6 +12,7 @@ import { openLink } from './link.js';
 import { startLoadBalancer } from './load-balancer.js';
 import { runProcess } from './process.js';
 import { repository } from './repository.js';
+import { withSecondCluster } from './second-cluster.js';
 import { clusterSoftware, type SoftwareOptions } from './software.js';
 import { until } from './until.js';
 import { enterVirtualMachine, inVirtualMachine, type VirtualMachineOptions } from './virtual-machine.js';
@@ -32,6 +33,8 @@ interface ClusterOptions extends SoftwareOptions {
   visible?: string[];
   /** With 2, new SSH connections go to `login` and `login2` in turn. */
   loginNodes?: 1 | 2;
+  /** Moves cpu02 and gpu02 to a second Slurm cluster, `far`. It needs `accounting`, and excludes `slurmConf`. */
+  secondCluster?: boolean;
   /**
    * Runs the hosts under a kernel of their own, with the home folder on NFS, and cgroup v2 limits on memory and GPUs.
    * The test cannot see that home folder, except through `sh`. See docs/test-sites.md.
@@ -52,7 +55,8 @@ export async function startCluster(asked: ClusterOptions = {}) {
   const name = options.name ?? 'lab';
   const path = [...(options.path ?? []), ...software.path, dirname(process.execPath)];
   const visible = [repository, ...(options.visible ?? [])];
-  const launcher = await bootCluster({ ...options, ...software, name, directory, home, path, visible });
+  const boot = { ...options, ...software, name, directory, home, path, visible };
+  const launcher = await bootCluster(options.secondCluster ? withSecondCluster(boot) : boot);
   const lab = await attachToCluster(directory, name, options);
   const must = async (script: string) => {
     const { code, stdout, stderr } = await lab.sh(script);

@@ -15,7 +15,7 @@ import { usageError } from '../errors.js';
 import { describeChecks } from '../show/checks.js';
 import { canPrompt, note, printJson, printToStderr } from '../terminal.js';
 
-type Flags = { ssh?: string; preset?: string; root?: string; force?: boolean; check?: boolean };
+type Flags = { ssh?: string; preset?: string; slurmCluster?: string; root?: string; force?: boolean; check?: boolean };
 
 export default {
   arguments: ['<new-name>'],
@@ -26,6 +26,7 @@ export default {
   flags: [
     flag('--ssh <target>', 'how to reach the login node: an alias in ~/.ssh/config, or user@host[:port]'),
     flag('--preset <preset>', `a site's settings: ${Object.keys(PRESETS).join(', ')}, or the path of a file`),
+    flag('--slurm-cluster <name>', "Slurm's --clusters, for a cluster that is reached from another's login node"),
     flag('--root <folder>', 'where runs are kept, on a file system that the nodes share; the default is ~/.sortie'),
     flag('--force', 'replace a cluster that has this name'),
     flag('--no-check', 'save it without testing it'),
@@ -33,9 +34,9 @@ export default {
   async action(context) {
     const { args, flags, clusters, signal } = context;
     const [name = ''] = args;
-    const { ssh, preset, root } = flags;
+    const { ssh, preset, slurmCluster, root } = flags;
     const connection = ssh || preset ? { ssh, preset } : await inferConnection(name);
-    const settings = Object.entries({ ...connection, root }).filter(([, value]) => value !== undefined);
+    const settings = Object.entries({ ...connection, slurmCluster, root }).filter(([, value]) => value !== undefined);
     const config: ClusterConfig = Object.fromEntries(settings);
     const { path, clusters: known } = clusters.config;
     if (known[name] && !flags.force && !isDeepStrictEqual(known[name], config)) {

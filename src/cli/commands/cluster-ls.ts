@@ -13,6 +13,7 @@ interface ClusterRow {
   default: boolean;
   ssh: string | null;
   preset: string | null;
+  slurmCluster?: string;
   root: string;
   connected: boolean;
   sandbox: boolean;
@@ -27,6 +28,7 @@ const COLUMNS: Column<ClusterRow>[] = [
     color: (row) => (row.connected ? colors.green : colors.dim),
   },
   { title: 'PRESET', text: (row) => row.preset, shrink: 1 },
+  { title: 'SLURM CLUSTER', text: (row) => row.slurmCluster ?? null },
   { title: 'ROOT', text: (row) => row.root, shrink: 2 },
 ];
 
@@ -56,7 +58,7 @@ async function describeCluster(
   entry: ClusterConfig,
   { isDefault, isSandbox }: { isDefault: boolean; isSandbox: boolean },
 ): Promise<ClusterRow> {
-  const { ssh, root } = await resolveCluster(name, entry);
+  const { ssh, slurmCluster, root } = await resolveCluster(name, entry);
   let connected = true;
   if (isSandbox) connected = (await sandboxStatus()).running;
   else if (ssh) connected = await new Ssh(ssh).isConnected();
@@ -65,6 +67,7 @@ async function describeCluster(
     default: isDefault,
     ssh: ssh ? describeTarget(ssh) : null,
     preset: entry.preset ?? null,
+    slurmCluster,
     root,
     connected,
     sandbox: isSandbox,

@@ -5,6 +5,7 @@ import { jobShape } from '../keys/index.js';
 import { localPath } from '../local-paths.js';
 import { PRESETS } from '../presets.js';
 import { withAbsolutePaths } from '../resolve/absolute-paths.js';
+import { isOneSlurmCluster } from '../sbatch/clusters-option.js';
 import { didYouMean } from '../suggest.js';
 import type { ClusterConfig, SshConfig } from '../types.js';
 import type { Fields } from '../validation/collections.js';
@@ -71,12 +72,21 @@ const proxy = refine(line, (value, where) => {
   throw where.error('Expected login, none or a URL.', 'Write a URL like http://proxy.example.org:3128.');
 });
 
+const slurmCluster = refine(line, (value, where) => {
+  if (isOneSlurmCluster(value)) return value.toLowerCase();
+  throw where.error(
+    `${quoted(value)} is not the name of one Slurm cluster.`,
+    '`sacctmgr show clusters` on the login node lists them. Give each an entry of its own in the config.',
+  );
+});
+
 /** Maps a portable name, in any letter case, to the site's name. */
 const siteNames = map(line, (name) => name.trim().toLowerCase());
 const clusterSettings = object(
   {
     ssh,
     preset,
+    slurmCluster,
     root: line,
     defaults: jobShape,
     prolog: literal,
@@ -92,6 +102,7 @@ const clusterSettings = object(
   {
     hints: Object.fromEntries([
       ...['host', 'user', 'port'].map((key) => [key, 'Write ssh: user@host[:port].']),
+      ...['cluster', 'clusters'].map((key) => [key, 'Did you mean slurmCluster?']),
       ...['account', 'partition', 'qos', 'time', 'env'].map((key) => [key, 'Job keys go under defaults.']),
     ]),
   },

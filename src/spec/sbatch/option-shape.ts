@@ -26,7 +26,6 @@ export const RESERVED_OPTIONS: Record<string, string> = {
   error: LOGS_HINT,
   'open-mode': "Leave it out: every attempt's log is kept.",
   array: 'Use `sweep`, and `parallel` for the number of tasks at once.',
-  clusters: 'Add that cluster with `sortie cluster add`, and choose it with `cluster` or --on.',
   external: 'Slurm runs no script for such a job. Submit it with sbatch itself.',
   help: SUBMITS_NOTHING,
   usage: SUBMITS_NOTHING,

@@ -6,6 +6,7 @@ import { writeAtomically } from '../../core/atomic-write.js';
 import { quickHash } from '../../core/quick-hash.js';
 import { cacheFolder, configPath } from '../../core/xdg.js';
 import type { RawRequest } from '../frames.js';
+import type { StoreAddress } from '../ssh-command.js';
 
 /** All that it takes to open a session over SSH. */
 export interface SshSession {
@@ -13,7 +14,7 @@ export interface SshSession {
   socket?: string;
   /** ssh's arguments, up to and including the boot command. */
   args: string[];
-  root: string;
+  store: StoreAddress;
 }
 
 export interface CachedSession extends SshSession {

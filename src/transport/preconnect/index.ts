@@ -51,11 +51,12 @@ export function preconnect(buildId: string): Preconnector | undefined {
 /** The socket of the user's own shared connection is unknown, so that one is simply tried. */
 const isConnectionOpen = ({ socket }: CachedSession) => !socket || existsSync(socket);
 
-const isSameSession = (a: SshSession, b: SshSession) => a.root === b.root && a.args.join('\0') === b.args.join('\0');
+const identityOf = ({ args, store }: SshSession) => [...args, ...openRequest(store)].join('\0');
+const isSameSession = (a: SshSession, b: SshSession) => identityOf(a) === identityOf(b);
 
 function start(session: CachedSession): StartedSession {
   const name = newSessionName();
-  const words = bootWords(name, [openRequest(session.root), ...session.requests]);
+  const words = bootWords(name, [openRequest(session.store), ...session.requests]);
   const channel = processChannel(spawn('ssh', [...NEVER_LOG_IN, ...session.args, ...words], { detached: true }));
   channel.keepProcessAlive(false);
   return { ...session, name, channel };
