@@ -133,6 +133,9 @@ source ./job/owned-processes.sh
 source ./job/signal-canary.sh
 source ./job/ports.sh
 source ./job/usage.sh
+source ./job/cgroup.sh
+source ./job/memory.sh
+source ./job/preemption.sh
 source ./job/gpu-usage.sh
 source ./job/activity.sh
 source ./job/exec.sh

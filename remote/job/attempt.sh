@@ -101,6 +101,12 @@ end_attempt() {
     [[ -z ${CTX_PLAN[idle]} ]] || close_allocation
     remove_scratch
     collect_slurm_messages messages
+    look_for_memory_kills messages "$messages"
+    if ! says_job_ended "$messages" && is_being_preempted; then
+      STATE_CAUSE=interrupted
+      messages+=$'\n'${END_REASONS[preempted]}
+      record_event preempted
+    fi
     [[ -z ${CTX_PLAN[allocation]} ]] || note_what_stopped_step
     if [[ $STATE_CAUSE != @(cancelled|interrupted) ]] && ((STATE_EXIT_CODE != 0)); then
       note_damaged_build
@@ -142,7 +148,7 @@ release_secrets() {
 
 # collect_slurm_messages &LINES: why Slurm ended the job or one of its processes, if it did.
 collect_slurm_messages() {
-  local lines line
+  local lines
   if [[ $STATE_CAUSE == @(interrupted|lost) ]]; then
     await_slurm_message "$CTX_SLURM_OUTPUT"
   fi
@@ -151,8 +157,21 @@ collect_slurm_messages() {
   if says_job_ended "$lines" && [[ $STATE_CAUSE != cancelled ]]; then
     STATE_CAUSE=interrupted
   fi
-  if ((STATE_EXIT_CODE != 0)); then
+  set_result "$1" "$lines"
+}
+
+# look_for_memory_kills &MESSAGES SLURM_MESSAGES: adds the messages about them that went to the user's log.
+# Slurm reports a kill in the batch step only after that step has ended, which is too late to retry.
+look_for_memory_kills() {
+  local lines=$2 line
+  # What is killed in an allocation belongs to the runs and commands inside it.
+  if [[ -z ${CTX_PLAN[idle]} ]] && { has_memory_kill step || says_out_of_memory "$lines"; }; then
+    note_memory_kill own
+  fi
+  if ((STATE_EXIT_CODE != 0)) || [[ -n $STATE_HAS_USER_STEPS ]]; then
     while IFS= read -r line; do
+      note_memory_kill srun
+      ((STATE_EXIT_CODE != 0)) || continue
       lines+=$line
       record_event slurm text="$line"
     done < <(print_memory_kills "$CTX_ATTEMPT_DIR/log")
@@ -160,10 +179,23 @@ collect_slurm_messages() {
   set_result "$1" "$lines"
 }
 
+# record_memory_kill FAILURE
+record_memory_kill() {
+  if [[ $1 != out_of_memory ]]; then
+    [[ -z $STATE_MEMORY_KILL ]] || record_event oom outcome=survived
+  elif ((STATE_EXIT_CODE != 0)); then
+    record_event oom outcome=failed
+  else
+    record_event oom outcome=unnoticed
+    STATE_EXIT_CODE=137
+  fi
+}
+
 # decide_next TRIES SLURM_MESSAGES
 decide_next() {
   local failure
-  classify_failure failure "$STATE_CAUSE" "$STATE_EXIT_CODE" "$STATE_CAUGHT_WARNING" "$2"
+  classify_failure failure "$STATE_CAUSE" "$STATE_EXIT_CODE" "$STATE_CAUGHT_WARNING" "$2" "$STATE_MEMORY_KILL"
+  record_memory_kill "$failure"
   if [[ $failure == checkpointed ]]; then
     STATE_CAUSE=checkpointed
     STATE_EXIT_CODE=124

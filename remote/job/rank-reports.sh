@@ -12,6 +12,12 @@ declare -g STATE_CAUGHT_WARNING
 # The CPU time of all ranks, the memory of each node's ranks together, and the largest of those.
 declare -g STATE_CPU_MS STATE_PEAK_BYTES
 declare -gA STATE_NODE_BYTES
+# A program has started steps of its own, and those are missing from the figures above.
+declare -g STATE_HAS_USER_STEPS STATE_IS_PARTLY_MEASURED
+# A rank has got a signal.
+declare -g STATE_WAS_SIGNALLED
+# Where the kernel has killed a process for lack of memory: in a rank's `own` step, or under the user's `srun`.
+declare -g STATE_MEMORY_KILL
 
 reset_rank_reports() {
   STATE_RANK_HOSTS=()
@@ -26,6 +32,10 @@ reset_rank_reports() {
   STATE_CAUGHT_WARNING=
   STATE_CPU_MS=0
   STATE_PEAK_BYTES=0
+  STATE_HAS_USER_STEPS=
+  STATE_IS_PARTLY_MEASURED=
+  STATE_WAS_SIGNALLED=
+  STATE_MEMORY_KILL=
 }
 
 # rank_greeted ROLE RANK HOST ADDRESS PORT MASTER_PORT STEP_ID
@@ -56,6 +66,24 @@ rank_has_problem() {
 
 rank_caught_warning() {
   STATE_CAUGHT_WARNING=1
+}
+
+rank_got_signal() {
+  STATE_WAS_SIGNALLED=1
+}
+
+rank_runs_srun() {
+  STATE_HAS_USER_STEPS=1
+}
+
+rank_is_partly_measured() {
+  [[ -n $STATE_IS_PARTLY_MEASURED ]] || record_event unmeasured what=steps
+  STATE_IS_PARTLY_MEASURED=1
+}
+
+# note_memory_kill own|srun
+note_memory_kill() {
+  [[ $STATE_MEMORY_KILL == own ]] || STATE_MEMORY_KILL=$1
 }
 
 # rank_exited ROLE RANK EXIT_CODE exited|signalled GOT_TERM

@@ -53,7 +53,7 @@ serve_rank() {
     on_signal "$signal" post "$STATE_RANK_INBOX_FD" heard "$signal"
   done
   trap '' PIPE
-  start_usage
+  start_usage "$place"
   greet_supervisor
 
   while true; do
@@ -62,7 +62,7 @@ serve_rank() {
       pause=0.05
     fi
     if ! next_message message "$STATE_RANK_INBOX_FD" "$pause"; then
-      [[ -z $STATE_PROGRAM_IS_RUNNING ]] || sample_usage "$STATE_PROGRAM_PID"
+      sample_usage
     elif [[ ${message[0]} == stop ]]; then
       ((STATE_RANK_TERMINATED |= ${message[1]:-0}))
       break
@@ -77,7 +77,8 @@ serve_rank() {
   release_ports
   ((CTX_LOCAL_RANK > 0)) || remove_scratch
   dismiss_program_reaper
-  post 1 finished "$CTX_ROLE" "$CTX_RANK" "$STATE_USAGE_CPU_MS" "$STATE_USAGE_PEAK_BYTES"
+  ((!STATE_RANK_TERMINATED)) || post 1 signalled
+  report_usage
 }
 
 rank_got_term() {
@@ -96,10 +97,17 @@ handle_rank_message() {
       add_variables "${@:2}"
       ((STATE_RANK_TERMINATED)) || start_program
       ;;
-    pid) program_started "$2" ;;
+    pid)
+      program_started "$2"
+      look_for_srun_in_command
+      ;;
     exited) program_exited "${@:2}" ;;
-    signal) signal_owned "$CTX_ROLE.$CTX_RANK" "$2" "$3" ;;
+    signal)
+      post 1 signalled
+      signal_owned "$CTX_ROLE.$CTX_RANK" "$2" "$3"
+      ;;
     heard)
+      post 1 signalled
       # In the batch step, the supervisor has heard the signal too, and passes it on.
       if [[ $place == srun ]] && ! signal_has_spread; then
         signal_owned "$CTX_ROLE.$CTX_RANK" "$2" any

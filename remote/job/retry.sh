@@ -1,10 +1,10 @@
 # Whether another attempt follows. Attempts after the first are Slurm requeues, so nothing has to run on the login node,
 # and jobs that depend on this one keep waiting.
 
-# classify_failure &FAILURE CAUSE EXIT_CODE CAUGHT_WARNING SLURM_MESSAGES
+# classify_failure &FAILURE CAUSE EXIT_CODE CAUGHT_WARNING SLURM_MESSAGES [MEMORY_KILL]
 # The result is one of the words of `retry.on`, or `checkpointed`. It is empty where no retry can be wanted.
 classify_failure() {
-  local cause=$2 code=$3 caught_warning=$4 messages=$5
+  local cause=$2 code=$3 caught_warning=$4 messages=$5 memory_kill=${6-}
   if [[ $cause == @(cancelled|start_timeout|idle) ]]; then
     set_result "$1" ''
   elif says_reason "$messages" timeout; then
@@ -13,7 +13,7 @@ classify_failure() {
     set_result "$1" preempted
   elif says_reason "$messages" node_failed; then
     set_result "$1" node_failed
-  elif says_out_of_memory "$messages"; then
+  elif has_failed_for_memory "$code" "$messages" "$memory_kill"; then
     set_result "$1" out_of_memory
   elif [[ $cause == interrupted ]]; then
     set_result "$1" ''
@@ -26,6 +26,19 @@ classify_failure() {
   fi
 }
 
+# has_failed_for_memory EXIT_CODE SLURM_MESSAGES own|srun|''
+# As in Slurm, a kill fails its step whatever the exit code, and a script may get over a step that has failed.
+has_failed_for_memory() {
+  local code=$1 messages=$2 memory_kill=$3
+  if says_job_ended "$messages"; then
+    says_memory_limit "$messages"
+  elif [[ $memory_kill == srun ]]; then
+    ((code != 0))
+  else
+    [[ $memory_kill == own ]] || says_out_of_memory "$messages"
+  fi
+}
+
 # should_retry FAILURE CAUSE EXIT_CODE TRIES
 should_retry() {
   local failure=$1 cause=$2 code=$3 tries=$4 own_job state
@@ -35,7 +48,8 @@ should_retry() {
     [[ $failure == failed ]] || return
     retry_allows "$code" "$tries" || return
   fi
-  if is_unit_cancelled; then
+  # An allocation that is preempted has no future to retry in.
+  if is_unit_cancelled || [[ $failure == preempted && -n ${CTX_PLAN[allocation]} ]]; then
     return 1
   fi
   [[ $cause != interrupted && -z ${CTX_PLAN[allocation]} ]] || return 0
@@ -53,12 +67,13 @@ retry_allows() {
 # classify_requeue &REASON EVENTS_FILE ATTEMPT SLURM_MESSAGES: why Slurm requeued the job after that attempt.
 # The result is `preempted` or `node_failed`. It is empty if the job or a person asked for the requeue.
 classify_requeue() {
-  local events_file=$2 attempt=$3 messages=$4 asked ended
+  local events_file=$2 attempt=$3 messages=$4 asked ended preempted
   event_pattern asked exit attempt="$attempt" next=requeue
   event_pattern ended exit attempt="$attempt"
+  event_pattern preempted preempted attempt="$attempt"
   if grep -qE "$asked" "$events_file"; then
     set_result "$1" ''
-  elif says_reason "$messages" preempted; then
+  elif says_reason "$messages" preempted || grep -qE "$preempted" "$events_file"; then
     set_result "$1" preempted
   elif says_reason "$messages" node_failed; then
     set_result "$1" node_failed
@@ -78,6 +93,7 @@ slurm_may_requeue() {
 
 requeue_self() {
   local complaint
+  is_requeued_on_exit && return
   requeue_patiently complaint 0 || record_event stay text="$complaint"
 }
 

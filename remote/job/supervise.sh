@@ -20,6 +20,7 @@ supervise() {
     place_step
   else
     skip_old_controls
+    find_cgroups /proc/self/cgroup /sys/fs/cgroup
   fi
   if may_start; then
     start_attempt
@@ -123,6 +124,10 @@ handle_message() {
     listening) rank_is_listening "$2" "$3" ;;
     problem) rank_has_problem "$2" "$3" "${*:4}" ;;
     caught) rank_caught_warning ;;
+    signalled) rank_got_signal ;;
+    srun) rank_runs_srun ;;
+    unmeasured) rank_is_partly_measured ;;
+    oom) note_memory_kill "$2" ;;
     exited) rank_exited "${@:2}" ;;
     finished) rank_finished "${@:2}" ;;
     forward) tell_roles signal "$2" any ;;

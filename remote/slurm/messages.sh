@@ -43,3 +43,8 @@ says_reason() {
 says_out_of_memory() {
   [[ $1 =~ $OUT_OF_MEMORY_PATTERN ]]
 }
+
+# says_memory_limit MESSAGES: Slurm has found by its own sampling that the job uses too much, and ends it.
+says_memory_limit() {
+  [[ $1 =~ $MEMORY_LIMIT_PATTERN ]]
+}

@@ -16,6 +16,7 @@ export function generateProtocol(): string {
     // Written out, so that it is both a glob and a regular expression.
     constant('RUN_ID_SUFFIX', '[a-z0-9]'.repeat(RUN_ID_SUFFIX_LENGTH)),
 
+    constant('MEMORY_LIMIT_PATTERN', slurmText.MEMORY_LIMIT_PATTERN.source),
     constant('OUT_OF_MEMORY_PATTERN', OUT_OF_MEMORY_PATTERN.source),
     constant('SLURM_MESSAGE_PATTERN', `${JOB_ENDED_PATTERN.source}|${OUT_OF_MEMORY_PATTERN.source}`),
     table('END_REASONS', slurmText.endReasons, (words) => words),

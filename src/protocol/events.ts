@@ -37,6 +37,15 @@ export const events = {
   /** The attempt failed, and a shared build that it used has lost files. */
   damaged: { attempt: 'number', text: 'text' },
   usage: { attempt: 'number', cpuMs: 'number', peakBytes: 'number' },
+  /** The usage leaves something out. `what` is `steps`: those that the program started with its own srun. */
+  unmeasured: { attempt: 'number', what: 'word' },
+  /**
+   * A process was killed for lack of memory. The `outcome` is `failed` if the program then failed, `unnoticed` if it
+   * exited with 0 and the attempt fails all the same, or `survived` if the kill is not why the attempt ended.
+   */
+  oom: { attempt: 'number', outcome: 'word' },
+  /** The attempt ended in the grace time of a preemption. Slurm may yet requeue the job. */
+  preempted: { attempt: 'number' },
   /** For a run inside an allocation that was stopped from outside. `what` is `step` or `allocation`. */
   stopped: { attempt: 'number', what: 'word' },
   /** Why the job asks for another attempt. */

@@ -1,7 +1,10 @@
 // Slurm's output, where both sides depend on its form. The patterns must mean the same to JavaScript and `grep -E`.
 
-/** What Slurm writes to a job's output when it kills a process for using too much memory. */
-export const OUT_OF_MEMORY_PATTERN = /oom[-_]kill|xceeded (job |step )?memory limit|Out Of Memory/;
+/** What Slurm writes to a job's output when its own sampling finds too much memory in use. It then ends the job. */
+export const MEMORY_LIMIT_PATTERN = /xceeded (job |step )?memory limit/;
+
+/** The same, or what it writes when a step ends in which the kernel has killed a process for lack of memory. */
+export const OUT_OF_MEMORY_PATTERN = new RegExp(`oom[-_]kill|Out Of Memory|${MEMORY_LIMIT_PATTERN.source}`);
 
 /** What Slurm writes there when it ends a job or a step. */
 export const JOB_ENDED_PATTERN = /\*\*\* (JOB|STEP) .* (CANCELLED|FAILED)/;

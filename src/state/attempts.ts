@@ -38,6 +38,12 @@ export interface Attempt {
   damage?: string;
   /** Inside an allocation: whether its `step` alone was stopped from outside, or the whole `allocation`. */
   stopped?: string;
+  /** A process was killed for lack of memory, with this outcome: `failed`, `unnoticed` or `survived`. */
+  memoryKill?: string;
+  /** It ended in the grace time of a preemption. */
+  wasPreempted?: boolean;
+  /** Its usage leaves out the steps that the program started. */
+  isPartlyMeasured?: boolean;
   /** Why another attempt follows. */
   retryCause?: string;
   /** The rank that failed first. */
@@ -101,6 +107,15 @@ function addEvent(attempt: Attempt, event: JobEvent): void {
       break;
     case 'stopped':
       attempt.stopped = event.what;
+      break;
+    case 'oom':
+      attempt.memoryKill = event.outcome;
+      break;
+    case 'preempted':
+      attempt.wasPreempted = true;
+      break;
+    case 'unmeasured':
+      attempt.isPartlyMeasured = true;
       break;
     case 'again':
       attempt.retryCause = event.cause;

@@ -2,7 +2,7 @@
 
 import { constants } from 'node:os';
 import { type ExitCause, startFailures } from '../protocol/events.js';
-import { endReasons, OUT_OF_MEMORY_PATTERN } from '../protocol/slurm-text.js';
+import { endReasons, MEMORY_LIMIT_PATTERN, OUT_OF_MEMORY_PATTERN } from '../protocol/slurm-text.js';
 import type { JobRow } from '../slurm/job-rows.js';
 import type { Attempt, Exit } from './attempts.js';
 import type { RunState } from './types.js';
@@ -30,6 +30,12 @@ export const ending = (state: RunState, exitCode: number | null, reason: string 
 const COMPLETED = ending('completed', 0, null);
 export const TIMED_OUT = ending('timeout', 124, 'It reached its time limit.');
 export const OUT_OF_MEMORY = ending('out_of_memory', 137, 'It used more memory than it asked for, and was killed.');
+const CHILD_OUT_OF_MEMORY = ending(
+  'out_of_memory',
+  137,
+  'It used more memory than it asked for, and one of its processes was killed. ' +
+    'The program still exited with 0, but Slurm counts such a kill as a failure.',
+);
 export const CANCELLED = ending('cancelled', CANCELLED_EXIT_CODE, 'You cancelled it.');
 export const CANCELLED_OUTSIDE = ending(
   'cancelled',
@@ -41,7 +47,7 @@ export const CANCELLED_BY_SLURM = ending(
   CANCELLED_EXIT_CODE,
   'Slurm itself cancelled it, as it does with every job when its controller has lost its state.',
 );
-const PREEMPTED = ending('preempted', 1, 'A job with higher priority took its nodes.');
+export const PREEMPTED = ending('preempted', 1, 'A job with higher priority took its nodes.');
 const NODE_FAILED = ending('node_failed', 1, 'One of its nodes failed.');
 export const START_TIMED_OUT = ending(
   'cancelled',
@@ -127,12 +133,15 @@ export const UNMET_DEPENDENCY = ending(
 
 /** The ending that Slurm's messages in the job's output prove. That a step was cancelled proves nothing about the job. */
 export function endingOfMessages(messages: string): Ending | 'requeued' | undefined {
-  if (OUT_OF_MEMORY_PATTERN.test(messages)) return OUT_OF_MEMORY;
+  if (MEMORY_LIMIT_PATTERN.test(messages)) return OUT_OF_MEMORY;
   if (messages.includes(endReasons.timeout)) return TIMED_OUT;
   if (messages.includes(endReasons.preempted)) return PREEMPTED;
   if (messages.includes(endReasons.node_failed)) return NODE_FAILED;
   if (messages.includes(endReasons.requeued)) return 'requeued';
-  return /\*\*\* JOB .* CANCELLED/.test(messages) ? CANCELLED_OUTSIDE : undefined;
+  // Slurm reports the kernel's kills when a step ends, also those that the job had survived until it was cancelled.
+  const [beforeCancel = '', afterCancel] = messages.split(/\*\*\* JOB .* CANCELLED/);
+  if (OUT_OF_MEMORY_PATTERN.test(beforeCancel)) return OUT_OF_MEMORY;
+  return afterCancel === undefined ? undefined : CANCELLED_OUTSIDE;
 }
 
 /** Undefined for every state that is not known to be final, including those that a newer Slurm adds. */
@@ -172,7 +181,10 @@ const STAGE_FAILURES: Partial<Record<ExitCause, string>> = {
 };
 
 /** The job's own account of how it ended. */
-export function endingOfExit({ culprit, note }: Attempt, { cause, code }: Exit): Ending {
+export function endingOfExit({ culprit, note, memoryKill, wasPreempted }: Attempt, { cause, code }: Exit): Ending {
+  if (wasPreempted) return PREEMPTED;
+  if (memoryKill === 'failed') return OUT_OF_MEMORY;
+  if (memoryKill === 'unnoticed') return CHILD_OUT_OF_MEMORY;
   const ofGroup = culprit?.group ? ` of ${culprit.group}` : '';
   const rank = culprit && `Rank ${culprit.rank}${ofGroup} on ${culprit.node}`;
   const who = rank ?? 'It';

@@ -15,6 +15,9 @@ export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): s
   }
   if (unit.state === 'pending') return [unit.reason, whyPending(view, unit, facts)].filter(Boolean).join(' ');
   if (unit.state === 'running' && !unit.reason) return whyNotReady(unit);
+  if (unit.done && unit.record?.memoryKill === 'survived' && unit.state !== 'out_of_memory') {
+    return [unit.reason, 'One of its processes had been killed for using too much memory.'].filter(Boolean).join(' ');
+  }
   const damage = unit.state === 'failed' ? unit.record?.damage : undefined;
   return damage ? `${unit.reason} ${damage}` : unit.reason;
 }

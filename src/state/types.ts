@@ -38,6 +38,8 @@ export interface Usage {
   gpuPercent?: number;
   peakGpuMemoryBytes?: number;
   gpuMemoryBytes?: number;
+  /** CPU time and memory leave out some of what the program started with its own `srun`. */
+  partial?: boolean;
 }
 
 /** Use at one moment, over all ranks. */

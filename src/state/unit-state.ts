@@ -64,7 +64,8 @@ export function unitState(evidence: UnitEvidence): UnitState {
   const row = (evidence.row?.restarts ?? Infinity) < (start?.restarts ?? 0) ? undefined : evidence.row;
   const rowEnding = row && endingOfOwnRow(row);
   const inMessages = ends.endingOfMessages(evidence.slurmMessages + (record?.slurmMessages ?? ''));
-  const messageEnding = inMessages === 'requeued' ? undefined : inMessages;
+  const saidEnding = inMessages === 'requeued' ? undefined : inMessages;
+  const messageEnding = record?.wasPreempted ? ends.PREEMPTED : saidEnding;
   const hasRestarted = start !== undefined && (row?.restarts ?? 0) > start.restarts;
   const nodes = start?.nodes ?? (row ? nodesOf(row) : []);
 
@@ -103,9 +104,12 @@ export function unitState(evidence: UnitEvidence): UnitState {
 
   /** The job has recorded its exit. `own` is its own account, which Slurm may have to correct. */
   function afterExit(own: ends.Ending, { time, cause, code }: Exit): UnitState {
-    if (own.state === 'completed' || own.state === 'cancelled') return ended(own, time);
+    if (own.state === 'completed' || own.state === 'cancelled' || own.state === 'out_of_memory')
+      return ended(own, time);
+    // Nothing requeues a step.
+    if (own.state === 'preempted' && allocation) return ended(own, time);
     if (messageEnding === ends.OUT_OF_MEMORY) return ended(messageEnding, time);
-    if (rowEnding?.state === 'out_of_memory') return endedByRow(rowEnding);
+    if (rowEnding?.state === 'out_of_memory') return endedByRow(own.state === 'preempted' ? own : rowEnding);
     // 137 may be the kernel's kill for memory, which only Slurm knows of.
     const wasStoppedFromOutside = cause === 'interrupted' || cause === 'lost' || code === 137;
     if (!wasStoppedFromOutside) return ended(own, time);

@@ -53,7 +53,7 @@ function samplesOf(evidence: RunEvidence): Map<string, Sample[]> {
 }
 
 export function usageOf({ evidence, submission }: RunView, unit: Unit): Usage | undefined {
-  const { start, usage, number } = unit.record ?? {};
+  const { start, usage, number, isPartlyMeasured } = unit.record ?? {};
   if (!start || number !== unit.attempt) return undefined;
   const samples = samplesOf(evidence).get(`${unit.task} ${number}`) ?? [];
   const gpus = samples.flatMap(({ gpu }) => gpu ?? []);
@@ -69,6 +69,7 @@ export function usageOf({ evidence, submission }: RunView, unit: Unit): Usage | 
       cpus: start.cpus || undefined,
       memoryBytes: start.memoryMb * MIB || undefined,
       timeLimitSeconds: limit && limit < NO_LIMIT_SECONDS ? limit : undefined,
+      partial: isPartlyMeasured,
     }),
     ...(gpus.length > 0 && {
       gpuPercent: Math.round(sum(gpus.map(({ meanPercent }) => meanPercent)) / gpus.length),
@@ -86,7 +87,11 @@ export function sumUsage(all: readonly Usage[]): Usage | undefined {
     cpuSeconds: sum(all.map(({ cpuSeconds }) => cpuSeconds)),
     peakMemoryBytes: all.reduce((most, { peakMemoryBytes }) => Math.max(most, peakMemoryBytes), 0),
     elapsedSeconds: sum(all.map(({ elapsedSeconds }) => elapsedSeconds)),
-    ...withoutUndefined({ cpus: first.cpus, memoryBytes: first.memoryBytes }),
+    ...withoutUndefined({
+      cpus: first.cpus,
+      memoryBytes: first.memoryBytes,
+      partial: all.some(({ partial }) => partial) || undefined,
+    }),
   };
 }
 

@@ -94,3 +94,37 @@ test.for([
   const script = `${readMessages}; if slurm_may_requeue ${cause} "$messages"; then echo kept; else echo deleted; fi`;
   expect(await store.output(script)).toBe(fate);
 });
+
+test.for([
+  // Cause, exit code, Slurm's message, where the kernel killed a process, failure
+  ['signalled', 137, 'none', 'own', 'out_of_memory'],
+  ['exited', 0, 'none', 'own', 'out_of_memory'],
+  ['exited', 1, 'none', 'srun', 'out_of_memory'],
+  ['exited', 0, 'none', 'srun', ''],
+  ['interrupted', 143, 'timeout', 'own', 'timeout'],
+  ['interrupted', 143, 'cancelled', 'own', ''],
+])(
+  'cause %s, code %i and message %s, after a kill in %s, count as %j',
+  async ([cause, code, message, kill, failure]) => {
+    const { store, readMessages } = storeWithMessage(message);
+    const script = `${readMessages}; classify_failure failure ${cause} ${code} '' "$messages" ${kill}; echo "[$failure]"`;
+    expect(await store.output(script)).toBe(`[${failure}]`);
+  },
+);
+
+test.for([
+  // Release, plugin, the cluster's mode, that of the partition or QOS, whether Slurm requeues
+  ['23.11.10', 'partition_prio', 'REQUEUE', 'REQUEUE', false],
+  ['24.05.4', 'partition_prio', 'CANCEL', 'REQUEUE', true],
+  ['24.11.5', 'partition_prio', 'REQUEUE', 'CANCEL', false],
+  ['25.05.3', 'qos', 'GANG,REQUEUE', 'OFF', true],
+  ['25.05.3', 'qos', 'REQUEUE', 'CANCEL', false],
+])('Slurm %s with %s, %s and %s requeues a job that exits in its grace time: %s', async (row) => {
+  const [release, plugin, mode, ownMode, isRequeued] = row;
+  const store = newStore();
+  const config = `PreemptMode             = ${mode}\nPreemptType             = preempt/${plugin}\nSLURM_VERSION           = ${release}\n`;
+  store.replay('scontrol', { stdout: config }, { stdout: `PreemptMode=${ownMode}\n` });
+  const script = `STATE_PREEMPTED_JOB='JobId=1 QOS=cheap Requeue=1 Partition=low'; is_requeued_on_exit; echo $?`;
+  expect(await store.output(script)).toBe(isRequeued ? '0' : '1');
+  if (plugin === 'qos') expect(store.calls('scontrol').at(-1)).toContain('qos=cheap');
+});

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
 import { startProcess } from '../support/process.js';
 import { newUser, until } from '../support/user.js';
+import { memoryTests } from './memory.js';
 import { tour } from './tour.js';
 
 // Caches outlast the tests, so whatever waits for one to expire fails.
@@ -37,4 +38,6 @@ describe('the site', () => {
   });
 });
 
-tour(lab, await newUser(lab));
+const user = await newUser(lab);
+tour(lab, user);
+memoryTests(lab, user);

@@ -174,3 +174,25 @@ test('a line that is still being written is not evidence', () => {
       .map(({ type }) => type),
   ).toEqual(['start']);
 });
+
+const KILL_REPORT = '\nDetected 1 oom_kill event';
+
+test.for([
+  ['out_of_memory', ['oom 1 unnoticed', 'exit 1 200 137 exited final 1'], ''],
+  ['out_of_memory', ['oom 1 failed', 'exit 1 200 1 exited final 1'], ''],
+  ['timeout', ['oom 1 survived', 'exit 1 200 143 interrupted final 1'], MESSAGES[2]],
+  ['cancelled', ['oom 1 survived', 'exit 1 200 143 interrupted final 1'], MESSAGES[1]],
+] as const)('%s after %j stays so when Slurm reports the kill', ([state, events, before]) => {
+  for (const slurmMessages of [before, before + KILL_REPORT]) {
+    expect(stateOf([start(), ...events], { slurmMessages })).toMatchObject({ state, done: true });
+  }
+});
+
+test.for([
+  [{}, { state: 'running', done: false }],
+  [{ row: rowOf('FAILED', { exitCode: 1 }) }, { state: 'preempted', done: true }],
+  [{ row: rowOf('PENDING', { restarts: 1 }) }, { state: 'pending', reason: 'Attempt 1 was preempted.' }],
+  [{ forgotten: 'unknown' }, { state: 'preempted', done: true }],
+])('an exit in the grace time, with %j', ([more, expected]) => {
+  expect(stateOf([start(), 'preempted 1', 'exit 1 200 0 interrupted final 1'], more)).toMatchObject(expected);
+});

@@ -49,7 +49,9 @@ export function describeEnd(
   { lastLines = true, task }: { lastLines?: boolean; task?: number } = {},
 ): string[] {
   const tasks: Field = ['Tasks', task === undefined && run.counts && tally(run.counts).text];
-  if (run.state === 'completed') return [headline(run, colors, task), ...alignFields([tasks], colors)];
+  if (run.state === 'completed') {
+    return [headline(run, colors, task), ...alignFields([['Note', run.reason], tasks], colors)];
+  }
   const fields: Field[] = [['Why', run.reason], ['Failed', failedRank(run)], tasks, ...usageFields(run.usage)];
   return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, lastLines)];
 }

@@ -12,6 +12,7 @@ export function usageFields(usage: Usage | undefined): Field[] {
     ['Time', describeTime(usage)],
     ['CPU time', describeCpuTime(usage)],
     ['Memory', peakMemoryBytes > 0 && describePeak(peakMemoryBytes, memoryBytes)],
+    ['Not counted', usage.partial && 'what it started with its own srun'],
     ['GPU', gpuPercent !== undefined && `${Math.round(gpuPercent)}% busy`],
     ['GPU memory', peakGpuMemoryBytes !== undefined && describePeak(peakGpuMemoryBytes, gpuMemoryBytes)],
   ];
