@@ -8,6 +8,7 @@ import { detailedStatuses } from '../runs/details.js';
 import { readLogs } from '../runs/logs/index.js';
 import { removeRuns } from '../runs/remove.js';
 import type { Repairer } from '../runs/repair.js';
+import { lookUpJobs } from '../runs/slurm-lookup.js';
 import { draftRuns, type RunDraft } from '../runs/submit/drafts.js';
 import { sendDrafts } from '../runs/submit/send.js';
 import type { SubmitServices } from '../runs/submit/services.js';
@@ -104,7 +105,7 @@ async function followProbe(
   id: string,
   { queuedSeconds, url, signal }: { queuedSeconds: number; url: string; signal?: AbortSignal },
 ): Promise<Check[]> {
-  const { reader, cluster } = services;
+  const { agent, reader, cluster } = services;
   const waitUntil = async (isReached: (status: RunStatus) => boolean, seconds: number) => {
     const limit = AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), LONGEST_TIMEOUT_MS));
     try {
@@ -113,6 +114,9 @@ async function followProbe(
       }
     } catch (error) {
       if (!limit.aborted) throw error;
+      // The shared listing can be seconds old, and a job that cannot write shows nowhere else.
+      const { chunk, slurmId } = reader.view(id).units[0] ?? {};
+      if (slurmId) await lookUpJobs({ agent, knowledge: reader.knowledge }, [{ run: id, chunk, slurmId }]);
     }
     await reader.inspect([id], 'detail', signal);
     return reader.status(id);

@@ -49,11 +49,16 @@ report_runtimes() {
 }
 
 report_internet() {
-  local complaint request
+  local complaint request port=80
   if type -P curl >/dev/null; then
     request=(curl --silent --show-error --fail --output /dev/null --max-time 8)
   elif type -P wget >/dev/null; then
     request=(wget --no-verbose --tries 1 --output-document /dev/null --timeout 8)
+  elif [[ -z ${https_proxy-}${http_proxy-} && $PROBE_URL =~ ^(https?)://([^/:@]+)(:([0-9]+))?(/|$) ]]; then
+    # bash can at least open a connection. It gets the URL too, and ignores it.
+    if [[ $PROBE_URL == https:* ]]; then port=443; fi
+    # shellcheck disable=SC2016 # The inner bash expands them.
+    request=(bash -c ': <>"/dev/tcp/$0/$1"' "${BASH_REMATCH[2]}" "${BASH_REMATCH[4]:-$port}")
   else
     found internet untested
     return

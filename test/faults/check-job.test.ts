@@ -83,6 +83,13 @@ describe.concurrent('the test job', () => {
     expect(code).toBe(0);
   });
 
+  test('tests the connection even on a node that lacks curl and wget', async () => {
+    const prolog = `mkdir bin; for tool in bash cat stat timeout; do ln -s "$(type -P $tool)" bin; done; PATH=$PWD/bin`;
+    expect((await check({ prolog })).checks.internet.detail).toBe('The node reaches login:8099.');
+    const { checks } = await check({ prolog }, { url: 'http://login:8098' });
+    expect(checks.internet.detail).toMatch(/does not reach.*\/dev\/tcp.*refused/);
+  });
+
   test("asks through the cluster's proxy", async () => {
     // Nothing listens on that port, so only the proxy can answer.
     const { checks } = await check({ proxy: 'http://login:8099' }, { url: 'http://login:8098/open' });
