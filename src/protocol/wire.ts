@@ -2,7 +2,7 @@
 
 /** Requests that the agent's main loop handles itself, in the order that they arrive. */
 export const controlRequests = [
-  'open', // ROOT DEBUG: finds the store, and answers with a `hello` frame.
+  'open', // ROOT DEBUG SLURM_CLUSTER: finds the store, and answers with a `hello` frame.
   'ping',
   'write', // SIZE PATH anew|append, followed by that many bytes for the file.
   'feed', // SIZE, followed by that many bytes for a command's standard input.
