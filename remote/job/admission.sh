@@ -32,10 +32,16 @@ check_inputs() {
 
 # The job has been requeued. If Slurm did that by itself, the job's `retry` may not allow another attempt.
 review_requeue() {
-  local messages reason
+  local messages reason code cause attempt=$CTX_ATTEMPT
   read_slurm_messages messages "$CTX_SLURM_OUTPUT"
   # They belong to the earlier attempt.
   : >"$CTX_SLURM_OUTPUT"
+  enter_attempt "$STATE_PREVIOUS_ATTEMPT"
+  if find_standing_end code cause; then
+    conclude_as_recorded "$code" "$cause"
+    return
+  fi
+  enter_attempt "$attempt"
   [[ -n ${CTX_PLAN[retry_attempts]} ]] || return 0
   classify_requeue reason "$CTX_UNIT_DIR/events" "$STATE_PREVIOUS_ATTEMPT" "$messages"
   if [[ -n $reason ]] && ! retry_allows "$reason" "$SLURM_RESTART_COUNT"; then

@@ -2,7 +2,7 @@
 
 # The conclusion. The cause is empty until there is one, and STATE_NEXT is `final` or `requeue`.
 declare -g STATE_EXIT_CODE STATE_CAUSE STATE_NEXT
-declare -g STATE_PREVIOUS_ATTEMPT STATE_HAS_STARTED
+declare -g STATE_PREVIOUS_ATTEMPT STATE_HAS_STARTED STATE_IS_END_RECORDED
 # The hosts, with commas between them.
 declare -g STATE_NODES
 
@@ -11,6 +11,7 @@ reset_attempt() {
   STATE_CAUSE=
   STATE_NEXT=final
   STATE_HAS_STARTED=
+  STATE_IS_END_RECORDED=
   STATE_NODES=
 }
 
@@ -32,6 +33,12 @@ conclude() {
   STATE_CAUSE=$2
   trace "$1 $2, by ${FUNCNAME[1]}"
   [[ -z ${3-} ]] || record_event note text="$3"
+}
+
+# conclude_as_recorded EXIT_CODE CAUSE: for an attempt that has its exit event already.
+conclude_as_recorded() {
+  STATE_IS_END_RECORDED=1
+  conclude "$1" "$2"
 }
 
 is_concluded() {
@@ -125,9 +132,11 @@ end_attempt() {
     release_secrets
   fi
 
-  current_time now
-  record_event exit time="$now" code="$STATE_EXIT_CODE" cause="$STATE_CAUSE" next="$STATE_NEXT" \
-    submission="$CTX_SUBMISSION" log_sizes="$log_sizes"
+  if [[ -z $STATE_IS_END_RECORDED ]]; then
+    current_time now
+    record_event exit time="$now" code="$STATE_EXIT_CODE" cause="$STATE_CAUSE" next="$STATE_NEXT" \
+      submission="$CTX_SUBMISSION" log_sizes="$log_sizes"
+  fi
   # Slurm's dependencies go by the job's exit code.
   if [[ $STATE_CAUSE != @(exited|idle) ]] && ((STATE_EXIT_CODE == 0)); then
     STATE_EXIT_CODE=1

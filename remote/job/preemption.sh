@@ -43,3 +43,28 @@ find_preempt_mode() {
     set_result "$1" "${BASH_REMATCH[1]}"
   fi
 }
+
+# find_standing_end &EXIT_CODE &CAUSE: how the previous attempt ended, if it was the last and only Slurm thinks otherwise.
+# Slurm requeues a job that exits after a grace time has begun, even in a later attempt and with its work done.
+# Such a requeue raises the job's BatchFlag, and one that a person asks for does not.
+find_standing_end() {
+  local description pattern=' BatchFlag=([0-9]+)' batch_flag earlier_flag='' words last_code='' last_cause='' action=run
+  slurm_show_job description 10 "$CTX_SLURM_ID"
+  [[ $description =~ $pattern ]] || return
+  batch_flag=${BASH_REMATCH[1]}
+  while read -ra words; do
+    case ${words[0]} in
+      start) last_cause='' ;;
+      restarted) [[ ${words[2]} != $((SLURM_RESTART_COUNT - 1)) ]] || earlier_flag=${words[3]} ;;
+      exit) [[ ${words[*]:5:2} != "final $CTX_SUBMISSION" ]] || read -r last_code last_cause <<<"${words[*]:3:2}" ;;
+    esac
+  done <"$CTX_UNIT_DIR/events"
+  ((SLURM_RESTART_COUNT > 1)) || earlier_flag=1
+  if [[ -n $earlier_flag && $last_cause != @(|interrupted|lost) ]] && ((batch_flag > earlier_flag)); then
+    action=skip
+  fi
+  record_event restarted restarts="$SLURM_RESTART_COUNT" batch_flag="$batch_flag" action="$action"
+  set_result "$1" "$last_code"
+  set_result "$2" "$last_cause"
+  [[ $action == skip ]]
+}

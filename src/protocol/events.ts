@@ -46,6 +46,11 @@ export const events = {
   oom: { attempt: 'number', outcome: 'word' },
   /** The attempt ended in the grace time of a preemption. Slurm may yet requeue the job. */
   preempted: { attempt: 'number' },
+  /**
+   * The job has started again after this attempt. `batchFlag` is Slurm's. The `action` is `run`, or `skip` if Slurm
+   * requeued the job by itself after its last attempt, whose end then stands.
+   */
+  restarted: { attempt: 'number', restarts: 'number', batchFlag: 'number', action: 'word' },
   /** For a run inside an allocation that was stopped from outside. `what` is `step` or `allocation`. */
   stopped: { attempt: 'number', what: 'word' },
   /** Why the job asks for another attempt. */

@@ -114,6 +114,9 @@ function addEvent(attempt: Attempt, event: JobEvent): void {
     case 'preempted':
       attempt.wasPreempted = true;
       break;
+    case 'restarted':
+      if (attempt.start && event.action === 'skip') attempt.start.restarts = event.restarts;
+      break;
     case 'unmeasured':
       attempt.isPartlyMeasured = true;
       break;

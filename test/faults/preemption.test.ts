@@ -39,7 +39,9 @@ async function preempt(place: Place, flags: string[], script: string) {
   await takeNodes(place);
   const { code } = await following.ended;
   await until(async () => (await lab.sh(`squeue -hp ${place.low}`)).stdout === '', 'the queue to empty');
-  const [status] = await user.json(['status']);
+  const [{ id }] = await user.json(['status']);
+  await user.sortie(['wait', id]);
+  const [status] = await user.json(['status', id]);
   expect(status.exitCode).toBe(code);
   return status;
 }

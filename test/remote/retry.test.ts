@@ -128,3 +128,20 @@ test.for([
   expect(await store.output(script)).toBe(isRequeued ? '0' : '1');
   if (plugin === 'qos') expect(store.calls('scontrol').at(-1)).toContain('qos=cheap');
 });
+
+const SECOND_ATTEMPT = 'restarted 1 1 1 run ;\nstart 2 1 ;\n';
+
+test.for([
+  ['Slurm, after the first attempt', 1, 2, 'exit 1 9 0 exited final 1 ;\n', '0 exited'],
+  ['Slurm, after the second', 2, 2, `${SECOND_ATTEMPT}exit 2 9 3 exited final 1 log=0 ;\n`, '3 exited'],
+  ['a person', 2, 1, `${SECOND_ATTEMPT}exit 2 9 0 exited final 1 ;\n`, 'run'],
+  ['Slurm, in a preemption', 1, 2, 'exit 1 9 0 interrupted final 1 ;\n', 'run'],
+  ['Slurm, after a retry by hand did not launch', 1, 2, 'exit 1 9 3 exited final 0 ;\n', 'run'],
+])('the end that stands after a requeue by %s', async ([, restarts, batchFlag, events, end]) => {
+  const store = newStore();
+  store.write({ events });
+  store.replay('scontrol', { stdout: `JobId=1 BatchFlag=${batchFlag} Reboot=0\n` });
+  const script = `CTX_UNIT_DIR=. CTX_SUBMISSION=1 SLURM_RESTART_COUNT=${restarts}
+    if find_standing_end code cause; then echo $code $cause; else echo run; fi`;
+  expect(await store.output(script)).toBe(end);
+});
