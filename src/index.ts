@@ -3,7 +3,6 @@ export type {
   Allocation,
   CallOptions,
   Check,
-  CheckOptions,
   Cluster,
   ConnectOptions,
   Endpoint,
