@@ -160,7 +160,7 @@ export const operations = declareOperations({
         submission: optional(number),
         task: taskOrAll,
         slurmIds: idList,
-        lines: optional(text),
+        lines: optional(id),
       }),
     },
     reply: reply.nothing,

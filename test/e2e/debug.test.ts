@@ -94,7 +94,7 @@ describe.concurrent('SORTIE_DEBUG', () => {
     expect(login.run).toMatch(/ call 1 commit_submit\n.* slurm_sbatch: job-\w+ 1\.0: status 0, \d+\n/s);
     expect(login.exec).toContain(' stream_exec: status 0');
     expect(login.refused).toMatch(/ slurm_sbatch: .* status 255, refused\n/);
-    expect(login.cancel).toMatch(/ slurm_cancel: \d+\n/);
+    expect(login.cancel).toMatch(/ act_on_jobs: scancel \d+\n/);
 
     const job = await fetchTrace(user, jobTracePath(commands.run.stderr));
     const allocation = await fetchTrace(user, jobTracePath(commands.up.stderr));

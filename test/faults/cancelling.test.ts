@@ -1,5 +1,5 @@
 // A cancel that crosses the job's start or a requeue.
-import { chmodSync, existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startCluster, until } from '../support/cluster.js';
@@ -29,14 +29,29 @@ async function cancelAtStart(login: LoginNode) {
   const { id, slurmIds } = await submit(login, '--sbatch', 'hold');
   expect(await login.json(['cancel', id])).toMatchObject([{ state: 'cancelled', done: true }]);
   await until(() => login.calls('rm').some((call) => call.includes('live/')));
+  // A job that sees the cancel runs nothing. A caching mount can hide it from the node.
+  const journal = join(login.store, 'runs', id, 'journal');
+  renameSync(journal, `${journal}.hidden`);
   await lab.sh(`scontrol release ${slurmIds[0]}`);
   await untilStarted(login);
+  renameSync(`${journal}.hidden`, journal);
   const finalize = async () => {
     login.open('finalize');
     await until(() => login.lines('finalized').length > 0);
   };
   return { id, job: slurmIds[0], finalize };
 }
+
+test.concurrent('a job that starts after its cancel runs nothing', async () => {
+  const login = await startLoginNode(lab);
+  login.wrap('scancel', 'exit 0');
+  const { id, slurmIds } = await submit(login, '--sbatch', 'hold');
+  await login.json(['cancel', id]);
+  await lab.sh(`scontrol release ${slurmIds[0]}`);
+  await until(async () => (await lab.sh(`squeue -h -j ${slurmIds[0]}`)).stdout === '', 'the job to end');
+  expect(await login.json(['status', id])).toMatchObject([{ state: 'cancelled', done: true }]);
+  expect(login.lines('started')).toEqual([]);
+});
 
 describe.concurrent('a cancelled run that leaves no exit record comes to its end', () => {
   test('when the job started just as it was cancelled', async () => {
