@@ -6,6 +6,7 @@ import { build, provideCluster, vitest } from './steps.js';
 const slurm24Files = [
   'test/sandbox/cluster.test.ts',
   'test/faults/cancelling.test.ts',
+  'test/faults/preemption.test.ts',
   ...[
     'run',
     'groups',

@@ -5,7 +5,11 @@ import { describe, expect, test } from 'vitest';
 import { startCluster, until } from '../support/cluster.js';
 import { type LoginNode, startLoginNode } from './login-node.js';
 
-const lab = await startCluster({ slurmConf: ['JobRequeue=1'] });
+// Cancels a job that left its id beside its scratch folder, while that folder is being made.
+const mkdir = `if [[ $1 == -m && -e $3.job ]]; then
+  trap 'heard=1' TERM; scancel "$(<"$3.job")"; until [[ $heard ]]; do sleep 0.05; done; rm "$3.job"
+fi`;
+const lab = await startCluster({ slurmConf: ['JobRequeue=1'], systemWrappers: { mkdir } });
 
 const submit = (login: LoginNode, ...flags: string[]) =>
   login.json(['run', '-d', ...flags, '--', ...login.recordingJob('started', 'sleep 600')]);
@@ -92,9 +96,7 @@ describe.concurrent('a cancelled run that leaves no exit record comes to its end
 test.concurrent("a program that starts just after Slurm's TERM is stopped, and not left for its KILL", async () => {
   const login = await startLoginNode(lab);
   // With its scratch folder gone, the rank's last command before it starts the program is mkdir.
-  const setup = `rm -r "$SORTIE_SCRATCH"; touch ${login.folder}/prepared`;
-  const cancel = `trap 'heard=1' TERM; scancel "$SLURM_JOB_ID"; until [[ $heard ]]; do sleep 0.05; done`;
-  login.wrap('mkdir', `if [[ $SLURM_JOB_ID && $1 == -m && -e $FIXTURE/prepared ]]; then ${cancel}; fi`);
+  const setup = 'rm -r "$SORTIE_SCRATCH"; echo "$SLURM_JOB_ID" >"$SORTIE_SCRATCH.job"';
   const { id } = await submit(login, '--setup', setup);
   expect((await login.sortie(['wait', id])).code).toBe(130);
   expect(readFileSync(join(login.store, 'runs', id, 'events'), 'utf8')).toMatch(/^exit 1 \d+ 143 interrupted /m);

@@ -170,12 +170,12 @@ describe('a shared build', () => {
 });
 
 test.for([
-  ['read', 119, (store) => store.write({ 'runs/a/queued.1.0': '' })],
-  ['write', 120, (store) => store.replay('ln', { code: 1, stderr: 'ln: Read-only file system\n' })],
-])('a job that can never %s its claim fails with %i, and runs nothing', async ([, code, prepare]) => {
+  ['read', 119, ': >runs/a/queued.1.0'],
+  // A folder in the draft's place stops root too.
+  ['write', 120, 'mkdir "runs/a/.draft.$HOSTNAME.$BASHPID"'],
+])('a job that can never %s its claim fails with %i, and runs nothing', async ([, code, fault]) => {
   const store = storeWithRun();
-  prepare(store);
-  const job = 'CLAIM_PATIENCE_SECONDS=0 SLURM_JOB_ID=7 main_job "$CTX_STORE/runs/a" 1 0';
+  const job = `${fault}; CLAIM_PATIENCE_SECONDS=0 SLURM_JOB_ID=7 main_job "$CTX_STORE/runs/a" 1 0`;
   expect([(await store.run(job)).code, store.has('runs/a/events')]).toEqual([code, false]);
 });
 

@@ -1,5 +1,7 @@
-import { existsSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { clusterPackages, unpackPackages } from '../../src/sandbox/packages.js';
+import { cleanUpLater } from './cleanup.js';
 import { debianSystem } from './debian.js';
 import { oldToolsLayer } from './old-tools.js';
 import { sharedPackages } from './repository.js';
@@ -14,6 +16,8 @@ export interface SoftwareOptions {
   slurm?: keyof typeof releaseBySlurm;
   /** bash 4.4 and old GNU tools take the place of those in /usr/bin. */
   oldTools?: boolean;
+  /** Bash to put in front of programs in /usr/bin, where sortie's own shell in a job looks first. */
+  systemWrappers?: Record<string, string>;
 }
 
 const releaseBySlurm = { '20': 'bullseye', '24': 'trixie', newest: 'sid' };
@@ -22,7 +26,22 @@ const accountingPackages = ['slurmdbd', 'mariadb-server'];
 /** The programs of a test cluster. */
 export async function clusterSoftware(options: SoftwareOptions) {
   const software = await debianSoftware(options);
-  return options.oldTools ? { ...software, layers: [await oldToolsLayer(), ...software.layers] } : software;
+  const layers = [...software.layers];
+  if (options.oldTools) layers.unshift(await oldToolsLayer());
+  if (options.systemWrappers) layers.unshift(wrapperLayer(options.systemWrappers));
+  return { ...software, layers };
+}
+
+function wrapperLayer(wrappers: Record<string, string>) {
+  const layer = mkdtempSync('/var/tmp/sortie-wrappers-');
+  cleanUpLater('file', async () => rmSync(layer, { recursive: true }));
+  mkdirSync(join(layer, 'usr/bin'), { recursive: true });
+  for (const [name, body] of Object.entries(wrappers)) {
+    const path = join(layer, 'usr/bin', name);
+    copyFileSync(`/usr/bin/${name}`, `${path}.real`);
+    writeFileSync(path, `#!/bin/bash\n${body}\nexec -a ${name} /usr/bin/${name}.real "$@"\n`, { mode: 0o755 });
+  }
+  return layer;
 }
 
 async function debianSoftware({ accounting, shell, packages = [], slurm }: SoftwareOptions) {
