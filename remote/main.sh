@@ -85,6 +85,7 @@ source ./lib/variables.sh
 
 source ./store/build-contents.sh
 source ./store/shared-builds.sh
+source ./store/build-try.sh
 source ./store/working-copy.sh
 source ./store/file-lists.sh
 source ./store/file-times.sh
