@@ -48,7 +48,9 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
   // A purge may have taken a run's mark on the live list, or a pipeline's list of its jobs.
   const inSlurm = isGeneral ? runsInSlurm(reader) : [];
   const found = [...new Set([...(report.refs.get('list') ?? []), ...inSlurm])];
-  await reader.inspectUnseen(inSlurm);
+  // What this client remembers of them will not do: another may have removed them since the queue was listed.
+  const unreported = [...new Set(inSlurm)].filter((id) => !report.runs.has(id));
+  if (unreported.length > 0) await reader.inspect(unreported, 'brief', signal);
   const pipelines = isGeneral ? found.flatMap((id) => reader.pipelineOf(id) ?? []) : [];
   await reader.inspectUnseen(pipelines);
 
