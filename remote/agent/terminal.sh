@@ -13,7 +13,10 @@ stream_terminal() {
   # The second ssh brings its own.
   drop_user_variables TERM
   {
-    (export -n "${OWN_EXPORTS[@]}" && restore_user_environment && export -p) &&
+    # bash would warn of a locale that this host lacks.
+    echo '{' &&
+      (export -n "${OWN_EXPORTS[@]}" && restore_user_environment && export -p) &&
+      echo '} 2>/dev/null' &&
       printf '%q ' exec "$BASH" -p "$CTX_PROGRAM" terminal "$CTX_SESSION" "$CTX_CALL" "$CTX_SLURM_CLUSTER" \
         "$request_file" "$slurm_id" "$het_group" "$host" --pty "${words[@]}"
   } >"$CTX_CALL_FILE.draft" || exit

@@ -59,5 +59,8 @@ function wasStoppedOutside(units: readonly Unit[]): boolean {
   // Slurm's times come first, since they are all from one clock.
   const endOf = ({ slurm: { row }, endedAt }: Unit) => (row && endingOfRow(row) ? row.end : endedAt) ?? 0;
   const lastEnd = ended.reduce((last, unit) => Math.max(last, endOf(unit)), 0);
-  return ended.some((unit) => unit.reason === CANCELLED_OUTSIDE.reason && endOf(unit) === lastEnd);
+  const last = ended.filter((unit) => endOf(unit) === lastEnd);
+  const cancelled = last.filter(({ reason }) => reason === CANCELLED_OUTSIDE.reason);
+  // Times are whole seconds, so the others may end in the same second as a single cancelled task.
+  return cancelled.length > (last.length > 1 ? 1 : 0);
 }
