@@ -42,6 +42,15 @@ export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGp
   const hasProcess = async (node: string, command: string) =>
     (await lab.sh(`pgrep -fx '${command}'`, { node })).code === 0;
 
+  /** For a run that prints its node's name, and then runs `command`. */
+  async function cancelWithItsProcess(id: string, command: string) {
+    const node = (await untilLogged(id)).trim();
+    await until(() => hasProcess(node, command), 'the process to start');
+    await sortie(['cancel', id]);
+    await sortie(['wait', id], { code: 130 });
+    await until(async () => !(await hasProcess(node, command)), 'the process to end');
+  }
+
   describe('the tour', { timeout: 240_000 }, () => {
     test('a job gets its files, arguments, variables and GPU, and gives its output and exit code', async () => {
       user.write({
@@ -166,11 +175,7 @@ export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGp
 
       test('lets a run inside be cancelled', async () => {
         const { id } = await json(['run', '-d', '--in', 'dev', '--', 'bash', '-c', 'hostname; sleep 601; true']);
-        const node = (await untilLogged(id)).trim();
-        await until(() => hasProcess(node, 'sleep 601'), 'the process to start');
-        await sortie(['cancel', id]);
-        await sortie(['wait', id], { code: 130 });
-        await until(async () => !(await hasProcess(node, 'sleep 601')), 'the process to end');
+        await cancelWithItsProcess(id, 'sleep 601');
         expect(await json(['status', id, 'dev'])).toMatchObject([{ state: 'cancelled' }, { state: 'running' }]);
       });
 
@@ -182,11 +187,7 @@ export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGp
 
     test('cancel ends a running job and its processes', async () => {
       const { id } = await json(['run', '-d', '-J', 'doomed', '--', 'bash', '-c', 'hostname; sleep 602; true']);
-      const node = (await untilLogged(id)).trim();
-      await until(() => hasProcess(node, 'sleep 602'), 'the process to start');
-      await sortie(['cancel', id]);
-      await sortie(['wait', id], { code: 130 });
-      await until(async () => !(await hasProcess(node, 'sleep 602')), 'the process to end');
+      await cancelWithItsProcess(id, 'sleep 602');
       expect(await status(id)).toMatchObject({ state: 'cancelled' });
     });
 
