@@ -122,6 +122,7 @@ source ./job/links.sh
 source ./job/setup.sh
 source ./job/scratch.sh
 source ./job/profile.sh
+source ./job/task-values.sh
 source ./job/job-variables.sh
 source ./job/launch.sh
 source ./job/script-output.sh

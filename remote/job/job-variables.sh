@@ -63,44 +63,28 @@ find_start_dir() {
   set_result "$1" "$CTX_WORK_DIR${CTX_PLAN[start]:+/${CTX_PLAN[start]}}"
 }
 
-# This task's NAME=VALUE items. A large sweep's file is searched only once.
-declare -ga STATE_TASK_PARAMETERS
+# This task's line of `params`. A large sweep's file is searched only once.
+declare -g STATE_TASK_LINE=''
 
-# read_task_parameters &ITEMS: fails if the task has no line in the file.
-read_task_parameters() {
-  local fields field
-  if ((${#STATE_TASK_PARAMETERS[@]} == 0)); then
-    IFS=$'\t' read -ra fields < <(grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$CTX_RUN_DIR/params") || return
-    for field in "${fields[@]:1}"; do
-      printf -v field %b "$field"
-      STATE_TASK_PARAMETERS+=("$field")
-    done
-  fi
-  set_array "$1" "${STATE_TASK_PARAMETERS[@]}"
+# load_task_line: fails if the task has no line in the file.
+load_task_line() {
+  [[ -n $STATE_TASK_LINE ]] || STATE_TASK_LINE=$(exec grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$CTX_RUN_DIR/params")
 }
 
-# fill_in_parameters &WORDS WORD...: replaces each {name} by the task's value.
-# It makes one pass, so that a value is never looked at again.
+# read_task_parameters &ITEMS: the task's variables, as NAME=VALUE.
+read_task_parameters() {
+  local variables
+  load_task_line || return
+  prepare_task_values "$STATE_TASK_LINE"
+  find_task_values variables _ "$STATE_TASK_LINE"
+  set_array "$1" "${variables[@]}"
+}
+
+# fill_in_parameters &WORDS WORD...: puts the task's values in place of {name} and {args}.
 fill_in_parameters() {
-  local items item rest filled name all_filled=() pattern='^([^{]*)\{([A-Za-z_][A-Za-z0-9_]*\})?(.*)$'
-  local -A values=()
-  read_task_parameters items
-  for item in "${items[@]}"; do
-    values[${item%%=*}]=${item#*=}
-  done
-  for rest in "${@:2}"; do
-    filled=
-    while [[ $rest =~ $pattern ]]; do
-      filled+=${BASH_REMATCH[1]}
-      name=${BASH_REMATCH[2]%\}}
-      rest=${BASH_REMATCH[3]}
-      if [[ -n $name && -n ${values[$name]+set} ]]; then
-        filled+=${values[$name]}
-      else
-        filled+=\{${BASH_REMATCH[2]}
-      fi
-    done
-    all_filled+=("$filled$rest")
-  done
-  set_array "$1" "${all_filled[@]}"
+  local filled
+  load_task_line || exit
+  prepare_task_values "$STATE_TASK_LINE" "${@:2}"
+  find_task_values _ filled "$STATE_TASK_LINE"
+  set_array "$1" "${filled[@]}"
 }
