@@ -9,7 +9,15 @@ import { specOfText } from './folder.js';
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const examples = (page) => [...read(`docs/${page}`).matchAll(/^```yaml\n(.*?)^```/gms)].map(([, text]) => text);
 
-const jobPages = ['job-file.md', 'coming-from.md', 'data.md', 'environments.md', 'experiments.md', 'groups.md'];
+const jobPages = [
+  'job-file.md',
+  'coming-from.md',
+  'data.md',
+  'environments.md',
+  'experiments.md',
+  'groups.md',
+  'sweeps.md',
+];
 
 test.each(jobPages.flatMap(examples))('example job %# is valid', async (text) => {
   const spec = await specOfText(text, { files: { 'shared/vocab.txt': '', 'pyproject.toml': '', 'uv.lock': '' } });
