@@ -162,7 +162,8 @@ describe.concurrent('another attempt', () => {
     const { user, following, status } = await started(
       forgetful,
       ['-p', 'scavenge', ...place],
-      'echo up $SORTIE_ATTEMPT; [ $SORTIE_ATTEMPT = 2 ] || sleep 300',
+      // Slurm may signal a child before its parent. A bash that outlived its sleep would add "Terminated" to the log.
+      'echo up $SORTIE_ATTEMPT; [ $SORTIE_ATTEMPT = 2 ] || exec sleep 300',
     );
     const rival = (
       await forgetful.sh('sbatch --parsable -w gpu01 --exclusive -o /dev/null --wrap "sleep 200"')
