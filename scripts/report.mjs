@@ -7,6 +7,9 @@ import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 
 const MESSAGE_LINES = 40;
+/** All failures share this many characters of the closing list. CI keeps the last 12,000 of its output. */
+const CLOSING_CHARACTERS = 8000;
+const CLOSING_LINES = 20;
 
 /**
  * Runs `work`, prints the report, and makes the process exit 1 if anything failed.
@@ -75,11 +78,12 @@ function readResults() {
   return lines.map((line) => JSON.parse(line));
 }
 
-/** The names come again after the details, so that they survive in a log that keeps only its end. */
+/** Each name and the start of its message come again after the details, to survive in a log that keeps only its end. */
 function formatReport(results) {
   const failed = results.filter((result) => !result.passed);
   const lines = failed.flatMap(formatFailure);
-  if (failed.length > 0) lines.push('', '== Failed steps and tests', ...failed.map(({ name }) => name));
+  if (failed.length > 0) lines.push('', '== Failed steps and tests');
+  for (const failure of failed) lines.push(...formatBriefly(failure, CLOSING_CHARACTERS / failed.length));
   lines.push('', `${results.length - failed.length} passed, ${failed.length} failed`);
   return `${stripVTControlCharacters(lines.join('\n'))}\n`;
 }
@@ -87,4 +91,11 @@ function formatReport(results) {
 function formatFailure({ name, message, logs }) {
   const ends = logs.flatMap((log) => [`-- The end of ${log.name}`, log.text]);
   return ['', `== FAILED ${name}`, ...message.split('\n').slice(0, MESSAGE_LINES), ...ends];
+}
+
+function formatBriefly({ name, message }, characters) {
+  const lines = stripVTControlCharacters(message).split('\n').filter(Boolean).slice(0, CLOSING_LINES);
+  const indented = lines.map((line) => `    ${line}`).join('\n');
+  const start = indented.slice(0, Math.max(0, characters - name.length)).trimEnd();
+  return start ? [name, start] : [name];
 }

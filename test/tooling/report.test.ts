@@ -33,13 +33,15 @@ test('CI runs every suite, and ends with each failure and the logs of its cluste
 
   const [details, list] = stdout.split('== Failed steps and tests\n');
   const samples = 'npm test: test/tooling/samples';
-  expect(list.split('\n').slice(0, -3).sort()).toEqual([
+  const names = list.split('\n').filter((line) => line.startsWith('npm '));
+  expect(names.sort()).toEqual([
     'npm run test:engines',
     `${samples}/loading.sample.ts > (outside its tests)`,
     `${samples}/tests.sample.ts > a group (outside its tests)`,
     `${samples}/tests.sample.ts > fails`,
     `${samples}/tests.sample.ts > fails after its own cluster has stopped`,
   ]);
+  expect(list).toMatch(/> fails\n {4}.*'apples' to be 'pears'/);
   expect(list).toMatch(/\n1 passed, 5 failed\n$/);
 
   const section = (title: string) => details.split('== FAILED ').find((text) => text.includes(`${title}\n`));
@@ -51,4 +53,17 @@ test('CI runs every suite, and ends with each failure and the logs of its cluste
   expect(section('a group (outside its tests)')).toMatch(/the hook broke.*sshd\.log\nlogged in the hook/s);
   expect(section('loading.sample.ts > (outside its tests)')).toMatch(/the file broke.*logged while loading/s);
   expect(section('npm run test:engines')).toContain('exited 3');
+});
+
+test('the closing list has the start of every message in what CI keeps, however long they are', async () => {
+  const script = `import { recordFailure, withReport } from './scripts/report.mjs';
+    await withReport(() => {
+      for (let n = 0; n < 30; n++) recordFailure({ name: 'test ' + n, message: 'cause ' + n + '\\n' + 'x'.repeat(900) });
+    });`;
+  const { stdout } = await runProcess(process.execPath, ['--input-type=module', '-e', script], {
+    env,
+    cwd: repository,
+  });
+  const kept = stdout.slice(-12_000);
+  for (let n = 0; n < 30; n++) expect(kept).toContain(`test ${n}\n    cause ${n}\n`);
 });
