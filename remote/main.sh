@@ -96,6 +96,7 @@ source ./store/merge.sh
 source ./store/quick-merge.sh
 source ./store/copy-lock.sh
 source ./store/setups.sh
+source ./store/shared-folder.sh
 
 source ./slurm/messages.sh
 source ./slurm/needs.sh

@@ -136,21 +136,19 @@ add_exec_variables() {
 # Brings the working copy up to date, and makes this node see it.
 sync_code() {
   local installed last_seen='' seen_file=$CTX_SCRATCH_DIR/.code waited_file=$CTX_SCRATCH_DIR/.waited
-  store_read_installed installed _ "$CTX_UNIT_DIR"
+  store_read_installed installed _ "$CTX_COPY_DIR"
   if [[ $installed != "${CTX_PLAN[code]}" ]]; then
     (
-      store_lock_copy "$CTX_UNIT_DIR" "$waited_file" &&
-        store_adopt_prepared_copy "$CTX_UNIT_DIR" &&
-        store_sync_code "$CTX_UNIT_DIR"
+      store_lock_copy "$CTX_COPY_DIR" "$waited_file" &&
+        store_adopt_prepared_copy "$CTX_COPY_DIR" &&
+        store_sync_code "$CTX_COPY_DIR"
     ) || return
   fi
-  # If another node has unpacked the code, NFS shows it once the folders have been listed.
+  # Another node may have unpacked the code.
   [[ ! -e $seen_file ]] || read -r last_seen <"$seen_file"
   if [[ ($installed == "${CTX_PLAN[code]}" && $last_seen != "$installed") || -e $waited_file ]]; then
     rm -f "$waited_file"
-    # Only the listing itself matters.
-    paths_of <"$CTX_UNIT_DIR/shipped" | sed -z 's|^|./|;s|/[^/]*$||' | sort -zu |
-      (cd "$CTX_WORK_DIR" && xargs -0r ls -f) >/dev/null 2>&1
+    store_relist_copy "$CTX_COPY_DIR"
   fi
   echo "${CTX_PLAN[code]}" >"$seen_file"
 }

@@ -11,8 +11,7 @@ prepare_attempt() {
   if has_shared_copy; then
     mkdir -p "$CTX_WORK_DIR" || exit
   else
-    store_install_code "$CTX_UNIT_DIR" || exit
-    make_links strict || exit
+    place_code store_install_code "$CTX_COPY_DIR" || exit
   fi
 
   begin_stage prolog
@@ -22,13 +21,33 @@ prepare_attempt() {
   check_runtime_environment || exit
 
   begin_stage setup
-  run_setup built_dir || exit
+  if [[ -n ${CTX_PLAN[shared_folder]} && -n ${CTX_PLAN[setup_id]} ]]; then
+    store_prepare_once setup run_setup _ || exit
+  else
+    run_setup built_dir || exit
+  fi
 
   if has_shared_copy; then
     begin_stage code
-    store_copy_prepared "$built_dir" "$CTX_UNIT_DIR" || exit
-    make_links strict || exit
+    place_code store_copy_prepared "$built_dir" "$CTX_COPY_DIR" || exit
   fi
+}
+
+# place_code COMMAND...: the command fills the working copy, which then gets its links.
+place_code() {
+  if [[ -z ${CTX_PLAN[shared_folder]} ]]; then
+    "$@" && make_links strict
+    return
+  fi
+  store_prepare_once code fill_shared_folder "$@" || return
+  # Another node may have brought edits.
+  ((CTX_SUBMISSION == 1)) || store_relist_copy "$CTX_COPY_DIR"
+  check_shared_links
+}
+
+# fill_shared_folder COMMAND...: a target that one node lacks must not fail the tasks on the others.
+fill_shared_folder() {
+  "$@" && make_links lenient
 }
 
 # begin_stage STAGE: it becomes the cause of a failure.

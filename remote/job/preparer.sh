@@ -72,9 +72,16 @@ is_preparer_known() {
 
 # Tells those who wait for a shared build how it has ended, if the preparer was killed before it could.
 close_shared_build() {
+  local shared_dir
+  for shared_dir in ${CTX_PLAN[setup_folder]:+"$CTX_STORE/${CTX_PLAN[setup_folder]}"} "$CTX_RUN_DIR"/prepared/*; do
+    close_own_try "$shared_dir"
+  done
+}
+
+# close_own_try FOLDER
+close_own_try() {
   local claim_dir
-  [[ -n ${CTX_PLAN[setup_folder]} ]] || return 0
-  store_find_own_open_try claim_dir "$CTX_STORE/${CTX_PLAN[setup_folder]}" || return 0
+  store_find_own_open_try claim_dir "$1" || return 0
   # Slurm's TERM may have reached the preparer first.
   [[ $STATE_CAUSE != setup ]] || drain_until is_terminated 1
   if [[ $STATE_CAUSE == setup ]] && ! is_terminated; then

@@ -21,17 +21,17 @@ run_setup() {
 }
 
 run_own_setup() {
-  local done_marker=$CTX_UNIT_DIR/setup-done.${CTX_PLAN[setup_id]} rebuild=${CTX_PLAN[rebuild]} status
+  local done_marker=$CTX_COPY_DIR/setup-done.${CTX_PLAN[setup_id]} rebuild=${CTX_PLAN[rebuild]} status
   # The marker names the rebuild that it is from, so that a requeue does not repeat it.
   if [[ -n $rebuild ]] && ! grep -qsxF "$rebuild" "$done_marker"; then
     store_discard_own_setup "$done_marker" || return
   fi
   [[ ! -e $done_marker ]] || return 0
   mkdir -p "$CTX_RUN_DIR/env" || return
-  [[ -n ${CTX_PLAN[remote]} ]] || store_note_files_before_setup "$CTX_UNIT_DIR"
+  [[ -n ${CTX_PLAN[remote]} ]] || store_note_files_before_setup "$CTX_COPY_DIR"
   (become_setup)
   status=$?
-  [[ -n ${CTX_PLAN[remote]} ]] || store_note_setup_products "$CTX_UNIT_DIR"
+  [[ -n ${CTX_PLAN[remote]} ]] || store_note_setup_products "$CTX_COPY_DIR"
   ((status == 0)) || return "$status"
   echo "$rebuild" >"$done_marker"
 }
@@ -41,7 +41,7 @@ build_shared_setup() {
   enter_shared_build "$1"
   mkdir -p "$CTX_BUILD_DIR" || return
   if [[ -z ${CTX_PLAN[remote]} ]]; then
-    store_install_code "$CTX_UNIT_DIR" || return
+    store_install_code "$CTX_COPY_DIR" || return
     make_links lenient || return
   fi
   (become_setup) || return

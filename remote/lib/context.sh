@@ -26,6 +26,7 @@ declare -g CTX_TASK        # Empty unless the run is a sweep.
 declare -g CTX_UNIT_DIR    # The run's folder, or the task's.
 declare -g CTX_UNIT_NAME   # RUN or RUN.TASK.
 declare -g CTX_WORK_DIR    # The project's working copy.
+declare -g CTX_COPY_DIR    # Holds that copy and its lists: the unit's folder, or the run's if all tasks share one.
 declare -g CTX_SCRATCH_DIR # On this node's own disk.
 declare -g CTX_ATTEMPT
 declare -g CTX_ATTEMPT_DIR
@@ -84,11 +85,13 @@ enter_unit() {
   CTX_TASK=$1
   CTX_UNIT_DIR=$CTX_RUN_DIR${1:+/tasks/$1}
   CTX_UNIT_NAME=${CTX_PLAN[id]}${1:+.$1}
+  CTX_COPY_DIR=$CTX_UNIT_DIR
+  [[ -z ${CTX_PLAN[shared_folder]} ]] || CTX_COPY_DIR=$CTX_RUN_DIR
   CTX_SCRATCH_DIR=${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/sortie-$CTX_UNIT_NAME
   if [[ -n ${CTX_PLAN[remote]} ]] && expand_absolute_path remote_dir "${CTX_PLAN[remote]}"; then
     CTX_WORK_DIR=$remote_dir
   else
-    CTX_WORK_DIR=$CTX_UNIT_DIR/work
+    CTX_WORK_DIR=$CTX_COPY_DIR/work
   fi
   [[ -d $CTX_UNIT_DIR ]] || mkdir -p "$CTX_UNIT_DIR"
 }
@@ -103,8 +106,9 @@ enter_attempt() {
 enter_shared_build() {
   CTX_BUILD_DIR=$1
   CTX_UNIT_DIR=$1.build
+  CTX_COPY_DIR=$1.build
   if [[ -z ${CTX_PLAN[remote]} ]]; then
-    CTX_WORK_DIR=$CTX_UNIT_DIR/work
+    CTX_WORK_DIR=$CTX_COPY_DIR/work
   fi
 }
 

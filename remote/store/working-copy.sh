@@ -1,4 +1,4 @@
-# A unit's own copy of the project, in work/. Beside it:
+# A unit's copy of the project, in work/. If a sweep's tasks share one, the run is its unit here. Beside it:
 #   installed       the snapshot in it, and that snapshot's packs
 #   shipped         the files that came from the project, as they were put there: SIZE:MTIME/PATH, each ended by NUL
 #   shipped.packed  the same files with the times that they have in the packs, which tell their versions apart
@@ -141,5 +141,14 @@ store_make_link() {
   local link=$CTX_WORK_DIR/$1
   mkdir -p "${link%/*}" || return
   ln -sfT "$2" "$link" || return
-  printf '%s\0' "$1" >>"$CTX_UNIT_DIR/links"
+  printf '%s\0' "$1" >>"$CTX_COPY_DIR/links"
+}
+
+# store_relist_copy UNIT_DIR: if another node has changed the copy, NFS shows that once the folders have been listed.
+store_relist_copy() {
+  local unit_dir=$1
+  # Only the listing itself matters.
+  paths_of <"$unit_dir/shipped" | sed -z 's|^|./|;s|/[^/]*$||' | sort -zu |
+    (cd "$unit_dir/work" && xargs -0r ls -f) >/dev/null 2>&1
+  return 0
 }

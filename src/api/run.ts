@@ -185,7 +185,9 @@ export class RunHandle implements api.Run {
     const { reader } = this.#services;
     const { id } = this;
     if (!isSlurmId(id) && !reader.knowledge.stateOf(id)) await reader.inspect([id], 'brief', signal);
-    return { id, task: this.#task, jobs: reader.view(id).evidence.header?.jobs };
+    const { jobs, sharedFolder } = reader.view(id).evidence.header ?? {};
+    // A task's files are all that its folder holds, whether or not it shares it.
+    return { id, task: sharedFolder ? undefined : this.#task, jobs };
   }
 }
 

@@ -46,6 +46,7 @@ export function planLines(parts: PlanParts): PlanLine[] {
     ...queueingLines(parts),
     ...allocationLines(parts),
     ...codeLines(job, input.frozen),
+    ['shared_folder', input.header.sharedFolder],
     ...environmentLines(parts),
     ...scriptLines(job),
     ...retryLines(job),

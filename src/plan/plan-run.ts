@@ -78,8 +78,9 @@ function setupLocation({ header, job, frozen, tasks }: RunInput, cluster: Cluste
   // With inputs, all runs share it.
   if (job.setup.inputs) return { folder: storePath('envs', digest(...basis, frozen.inputsHash)) };
   const id = digest(...basis, frozen.code.id);
-  // A sweep's tasks share it, and the login node builds it before the run's folder exists.
-  if (tasks || job.setup.on === 'login') return { folder: storePath('setups', `${header.id}.${id}`) };
+  // Tasks with separate folders share it, and the login node builds it before the run's folder exists.
+  const hasManyCopies = tasks && !header.sharedFolder;
+  if (hasManyCopies || job.setup.on === 'login') return { folder: storePath('setups', `${header.id}.${id}`) };
   return { id };
 }
 

@@ -26,6 +26,8 @@ export interface RunHeader {
   idleSeconds?: number | null;
   /** The folder that the job works in, if that is not in the run's folder. */
   remote?: string;
+  /** The sweep's tasks all work in the run's own `work` folder. */
+  sharedFolder?: true;
   /** Tells one project from another, so that `exec` never syncs the wrong one. */
   project?: string;
 }

@@ -49,6 +49,7 @@ export const planKeys = {
   dead: 'list', // Files that the packs hold and the snapshot does not.
   start: 'text', // The folder within the project where the job starts.
   remote: 'text', // The folder to work in, in place of a copy of the project.
+  shared_folder: 'flag', // All tasks work in one copy of the project, in the run's own folder.
   link_path: 'list',
   link_target: 'list', // For each link: `path:TEXT`, `run:RUN/PATH` or `task:RUN/PATH`.
 

@@ -149,6 +149,8 @@ export interface Job {
   sweep?: string | Record<string, readonly Scalar[]> | readonly Record<string, Scalar>[];
   /** How many tasks of a sweep may run at once. */
   parallel?: number;
+  /** Whether the tasks of a sweep work in one shared copy of the project, or in separate ones. Default: separate. */
+  folder?: 'separate' | 'shared';
   /** Runs to wait for. */
   after?: After | readonly After[];
   /** When to run the job again. A number is the most attempts, counting the first. */

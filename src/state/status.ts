@@ -190,12 +190,13 @@ function fieldsFromUnit(view: RunView, unit: Unit, { facts }: ClusterInfo): Part
 
 /** Where the run, or one of its tasks, works on the cluster. */
 export function directoryOf({ evidence }: RunView, { store, home }: ClusterInfo, task?: number): string {
-  const { kind, remote } = evidence.header ?? {};
+  const { kind, remote, sharedFolder } = evidence.header ?? {};
   if (remote) {
     const recorded = evidence.files.get(runFileNames.remoteDirectory)?.[0];
     return recorded ?? (remote.startsWith('/') ? remote : `${home}/${remote.replace(/^~\/?/, '')}`);
   }
   const folder = `${store}/${runFolder(evidence.id)}`;
+  if (sharedFolder) return `${folder}/${runFileNames.work}`;
   if (task === undefined && kind === 'pipeline') return folder;
   if (task === undefined && kind === 'sweep') return `${folder}/${runFileNames.tasks}`;
   return `${folder}/${unitPrefix(task)}${runFileNames.work}`;

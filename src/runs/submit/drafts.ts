@@ -63,6 +63,7 @@ function headerOf(job: JobSpec, extra: Partial<RunHeader>): RunHeader {
     experiment: job.experiment,
     key: job.key,
     remote: job.workdir.kind === 'remote' ? job.workdir.path : undefined,
+    sharedFolder: (job.folder === 'shared' && kindOf(job) === 'sweep' && job.workdir.kind !== 'remote') || undefined,
     ...extra,
   };
 }

@@ -39,7 +39,9 @@ export async function resolveRelations(
     const id = idOf(link.run);
     const header = siblings.get(link.run) ?? (reader.view(id).evidence.header as RunHeader);
     const isPaired = job.after.some(({ ref, on }) => isPerTask(on) && idOf(ref) === id);
-    return [path, linkTarget(header, link.path, isPaired)];
+    const target = linkTarget(header, link.path, isPaired);
+    if (job.folder === 'shared' && target.startsWith('task:')) throw linkForEachTaskError(path, link.run);
+    return [path, target];
   });
   const siblingIds = [...siblings.values()].map(({ id }) => id);
   return { ...openNeeds(reader, needs, siblingIds), links: Object.fromEntries(links) };
@@ -101,8 +103,15 @@ function dependenciesOn(
   return parts.map(([, part]) => ({ id: part.evidence.id, on }));
 }
 
+const linkForEachTaskError = (path: string, run: string) =>
+  new SortieError(
+    'invalid_job',
+    `With on: each, the link ${path} leads each task to its own partner in ${run}, so the tasks cannot share a folder.`,
+    { hint: `Use folder: separate here, or folder: shared for ${run} too.` },
+  );
+
 /** The plan's `link_target` for a path in another run. With `isPaired`, each task links to the task of its own number. */
-function linkTarget({ id, kind, remote, jobs }: RunHeader, path: string, isPaired: boolean): string {
+function linkTarget({ id, kind, remote, sharedFolder, jobs }: RunHeader, path: string, isPaired: boolean): string {
   if (jobs) {
     throw new SortieError('invalid_job', `${id} is a pipeline, which has no files of its own.`, {
       hint: `Link to one of its jobs: ${Object.values(jobs).join(', ')}.`,
@@ -110,6 +119,7 @@ function linkTarget({ id, kind, remote, jobs }: RunHeader, path: string, isPaire
   }
   const { work, tasks } = runFileNames;
   if (remote) return `path:${posix.join(remote, path)}`;
+  if (sharedFolder) return `run:${id}/${posix.join(work, path)}`;
   if (isPaired) return `task:${id}/${posix.join(work, path)}`;
   if (kind !== 'sweep') return `run:${id}/${posix.join(work, path)}`;
   // A task's files go by the names that pull gives them.

@@ -26,7 +26,7 @@ import { openNeeds, resolveRelations } from './relations.js';
 import { sendDrafts } from './send.js';
 import type { SubmitServices } from './services.js';
 
-const FIXED_KEYS = ['name', 'cluster', 'sweep', 'jobs', 'key', 'experiment', 'workdir'] as const;
+const FIXED_KEYS = ['name', 'cluster', 'sweep', 'jobs', 'key', 'experiment', 'workdir', 'folder'] as const;
 
 /** What the runs that are retried together share. */
 interface RetryGroup {

@@ -12,6 +12,7 @@ import type { JobKey } from './declaration.js';
 import { jobKey, shapeOfKeys } from './declaration.js';
 import { ENVIRONMENT_KEYS } from './environment.js';
 import { FILE_KEYS } from './files.js';
+import { FOLDER_KEYS } from './folder.js';
 import { groupsKey } from './groups.js';
 import { LABEL_KEYS, nameKey } from './labels.js';
 import { LIFECYCLE_KEYS } from './lifecycle.js';
@@ -52,6 +53,7 @@ export const JOB_KEYS = {
   ...COMMAND_KEYS,
   ...LABEL_KEYS,
   ...SWEEP_KEYS,
+  ...FOLDER_KEYS,
   ...LIFECYCLE_KEYS,
   groups: groupsKey,
   jobs: jobsKey,
