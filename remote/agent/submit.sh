@@ -26,6 +26,10 @@ commit_submit() {
         store_link_packs lacking "$staged_dir/packs" "$2"
         missing+=("${lacking[@]}")
         ;;
+      attach)
+        store_attach_pack lacking "$staged_dir" "$2"
+        missing+=("${lacking[@]}")
+        ;;
       built) store_is_built "$3" || unbuilt_run=${unbuilt_run:-$2} ;;
       *) stage_file "$staged_dir" "$1" "$2" "$3" ;;
     esac

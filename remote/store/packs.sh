@@ -39,6 +39,17 @@ store_link_packs() {
   set_array "$1" "${absent[@]}"
 }
 
+# store_attach_pack &MISSING_PACKS RUN_DIR PACK_ID: unpacks it once for all tasks, outside their working folders.
+store_attach_pack() {
+  local run_dir=$2 pack=$3 not_there
+  store_link_packs not_there "$run_dir/packs" "$pack"
+  set_array "$1" "${not_there[@]}"
+  ((${#not_there[@]} == 0)) || return 0
+  mkdir -p "$run_dir"/{attached,returned} || exit
+  # The files get the present time, since sites purge old ones.
+  tar -xzm -C "$run_dir/attached" --no-same-owner <"$run_dir/packs/$pack.tgz" || exit
+}
+
 # copy_pack &OUTCOME FILE FOLDER: `present`, or `vanished` if `sortie rm` has just deleted it.
 copy_pack() {
   local complaint

@@ -3,6 +3,7 @@ import { allowManyListeners, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import { isSlurmId } from '../runs/reader.js';
 import { type RunOrTask, requireTask } from '../runs/refs.js';
+import type { TaskChange } from '../runs/task-changes.js';
 import { baseId } from '../slurm/job-rows.js';
 import { parseDuration } from '../spec/units.js';
 import { statusOfTask } from '../state/status.js';
@@ -42,6 +43,17 @@ export class RunHandle implements api.Run {
     if (isSlurmId(run.id)) return new RunHandle(services, await services.batched.find(`${baseId(run.id)}_${task}`));
     requireTask(services.reader.view(run.id), task);
     return new RunHandle(services, { id: run.id, task }, { wasJustRead: sweep.#wasJustRead });
+  }
+
+  /** For the Python package's futures, as is `fetchReturned`. Neither is part of the public `Run`. */
+  async *watchTasks({ signal }: api.CallOptions = {}): AsyncGenerator<TaskChange[]> {
+    const { watchTasks } = await import('../runs/task-changes.js');
+    yield* watchTasks(this.#services, this.id, signal);
+  }
+
+  async fetchReturned(options: api.CallOptions & { tasks: readonly number[]; to: string }): Promise<void> {
+    const { fetchReturned } = await import('../transfer/returned.js');
+    return fetchReturned(this.#services, { id: this.id, store: this.#services.reader.clusterInfo.store }, options);
   }
 
   get snapshot(): RunStatus {

@@ -92,6 +92,8 @@ export interface RuntimeEnvironment {
 export interface FrozenJob {
   job: Job;
   code: FrozenCode;
+  /** The pack that the run's `attached` folder comes from. */
+  attached?: string;
   /** Of the files in `setup.inputs`. */
   inputsHash?: string;
   /** By path in the run's folder: `path:TEXT`, `run:RUN/PATH` or `task:RUN/PATH`. */

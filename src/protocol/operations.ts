@@ -89,6 +89,8 @@ export const operations = declareOperations({
         secrets: { content: text },
         journal: { lines: text },
         packs: { packs: idList },
+        /** Unpacks this pack as the run's `attached` folder. */
+        attach: { pack: id },
         /** The run needs this folder of the store to be built on the login node first. */
         built: { run: id, folder: id },
       }),

@@ -12,6 +12,8 @@ export const storeNames = {
     ...['run.json', 'round.', 'job.', 'plan.', 'params', 'secrets', 'related', 'linked', 'uses', 'directory'],
     ...['packs', 'batch.sh', 'path', 'queued.', 'waiters', 'slurm.', 'journal', 'journal.more', 'summary'],
     ...['tasks', 'begun.', 'finished.', 'env', 'debug.', 'claim.', 'held.', 'feeding.', 'unproven.'],
+    // Only for calls of Python functions:
+    ...['attached', 'returned'],
     // Only if the tasks share one folder:
     'prepared',
     // Only in an allocation:
@@ -60,6 +62,7 @@ export const runFileNames = {
   remoteDirectory: 'directory',
   linkedRuns: 'linked',
   result: 'result.json',
+  returned: 'returned',
   work: 'work',
   tasks: 'tasks',
   links: 'links',

@@ -18,6 +18,8 @@ const MOST_TRIES = 3;
 export interface RunDraft extends RunInput {
   /** Absent where the run keeps the code that it has. */
   snapshot?: Snapshot;
+  /** Files for the run's `attached` folder, in one pack. */
+  attachment?: Snapshot;
 }
 
 /** What the drafts of one submit request share. */

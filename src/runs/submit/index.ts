@@ -8,11 +8,17 @@ import { prepareDrafts } from './prepare.js';
 import { sendDrafts } from './send.js';
 import type { SubmitServices } from './services.js';
 
+export interface AttachOptions extends SubmitOptions {
+  /** For the Python package: local files, by their path in the run's `attached` folder. They are not part of its code. */
+  attach?: Record<string, string>;
+}
+
 /** Resolves to the run's id. If another run has the job's key, nothing is submitted and it is that run's id. */
-export async function submitJob(services: SubmitServices, given: Job, options: SubmitOptions): Promise<string> {
+export async function submitJob(services: SubmitServices, given: Job, options: AttachOptions): Promise<string> {
   return retryIfFilesChange(async () => {
     const drafts = await prepareDrafts(services, given, options);
     const { header, job } = drafts[0] as RunDraft;
+    if (options.attach) await attach(drafts[0] as RunDraft, options);
     if (job.key === undefined) return (await sendDrafts(services, drafts, options)) ?? header.id;
 
     header.fingerprints = fingerprintsOf(drafts);
@@ -22,6 +28,12 @@ export async function submitJob(services: SubmitServices, given: Job, options: S
     if (holder) services.note(await explainTakenKey(services.reader, holder, header));
     return holder ?? header.id;
   });
+}
+
+async function attach(draft: RunDraft, { attach: files = {}, signal }: AttachOptions): Promise<void> {
+  const { packAttachment } = await import('../../snapshot/attachment.js');
+  draft.attachment = await packAttachment(files, signal);
+  draft.frozen.attached = draft.attachment.packs[0]?.id;
 }
 
 /** Local paths are left out, so that the same project on another laptop compares equal. */

@@ -41,7 +41,9 @@ export async function sendDrafts(
   const uploaded = new Set<Snapshot>();
   const token = randomUUID();
   for (let trips = 0; trips < MOST_ROUND_TRIPS; trips++) {
-    const snapshots = [...new Set(drafts.flatMap(({ snapshot }) => snapshot ?? []))];
+    const snapshots = [
+      ...new Set(drafts.flatMap(({ snapshot, attachment }) => [snapshot ?? [], attachment ?? []].flat())),
+    ];
     const toUpload = snapshots.filter((snapshot) => !uploaded.has(snapshot));
     const { outcome, words, body } = await sendRequest(services, { planned, toUpload, token, claim }, options);
     for (const snapshot of snapshots) uploaded.add(snapshot);
@@ -107,6 +109,8 @@ function sendRequest(
 async function repack(drafts: RunDraft[], missing: readonly string[]): Promise<void> {
   const remade = new Map<Snapshot, Snapshot>();
   for (const draft of drafts) {
+    // The same files make the same pack, and a new snapshot is uploaded again.
+    if (missing.includes(draft.frozen.attached ?? '')) draft.attachment = await draft.attachment?.withoutPacks(missing);
     if (!draft.snapshot?.packs.some(({ id }) => missing.includes(id))) continue;
     const snapshot = remade.get(draft.snapshot) ?? (await draft.snapshot.withoutPacks(missing));
     remade.set(draft.snapshot, snapshot);

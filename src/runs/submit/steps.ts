@@ -25,6 +25,7 @@ export function stepsOf(reader: RunReader, run: PlannedRun): SubmitStep[] {
     steps.push({ step: 'journal', lines: verdictLine(submission, explainUnmet(reader, draft, unmet), now) });
   }
   steps.push({ step: 'packs', packs: snapshot || run.loginSetup ? frozen.code.packs : [] });
+  if (frozen.attached && submission === 1) steps.push({ step: 'attach', pack: frozen.attached });
   if (run.loginSetup) steps.push({ step: 'built', run: header.id, folder: run.loginSetup });
   return steps;
 }
