@@ -51,7 +51,15 @@ export async function submit(job: Job, options: SubmitOptions & ConnectOptions =
 export async function connectAll(options: ConnectOptions = {}): Promise<Clusters> {
   requireSupportedSystem();
   const clusters = new ClusterSet(await loadConfig(), { ...options, makeSandbox: true });
+  // For the Python package's Executor, which keeps its sessions between jobs. It is not part of the public type.
+  const internal = {
+    async submit(job: Job, submitOptions: SubmitOptions): Promise<Run> {
+      const placed = await placeJob(clusters, job, submitOptions);
+      return placed.cluster.submit(placed.job, submitOptions);
+    },
+  };
   return {
+    ...internal,
     ask: (question) => clusters.ask(question),
     list: (filter) => clusters.list(filter),
     get: async (ref, call) => (await findRun(clusters, ref, call)).run,
