@@ -1,4 +1,5 @@
-// Bundles the CLI, the library and the dashboard's page into dist/. `--no-types` skips the declarations.
+// Bundles the CLI, the library, Python's child process and the dashboard's page into dist/.
+// `--no-types` skips the declarations.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -19,13 +20,17 @@ if (mismatches.length > 0) {
 rmSync('dist', { recursive: true, force: true });
 
 const compact = { ...forNode, minifySyntax: true, minifyWhitespace: true, metafile: true };
-const results = (await Promise.all([buildLibrary(), buildCli(), buildDashboardPage()])).flat();
+const results = (await Promise.all([buildLibrary(), buildCli(), buildRpc(), buildDashboardPage()])).flat();
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', licenseNotices(results.map((result) => result.metafile)));
 
 if (!process.argv.includes('--no-types')) execFileSync('node_modules/.bin/tsc', { stdio: 'inherit' });
 
 function buildLibrary() {
   return build({ ...compact, ...asModule, entryPoints: ['src/index.ts'], outdir: 'dist', splitting: true });
+}
+
+function buildRpc() {
+  return build({ ...compact, ...asModule, entryPoints: ['src/rpc/main.ts'], outfile: 'dist/rpc.js' });
 }
 
 async function buildCli() {

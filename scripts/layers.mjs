@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 
 /** From the top. A file may import from its own layer and from those below it. */
 const LAYERS = [
-  ['cli', 'dashboard'],
+  ['cli', 'dashboard', 'rpc'],
   ['index', 'api'],
   ['runs', 'exec', 'transfer', 'images', 'inventory', 'sandbox'],
   ['transport'],

@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { mypyEnvironment } from '../test/support/python-tools.js';
 import { repository } from '../test/support/repository.js';
+import { recordFailure } from './report.mjs';
 import { provide, step } from './steps.js';
 
 /** Runs every linter, whether or not an earlier one fails. */
@@ -15,10 +17,20 @@ export async function lint() {
   step('remote', ['node', 'scripts/run-typescript.mjs', 'scripts/remote/lint.ts']);
   step('shfmt', ['shfmt', '-d', '-i', '2', '-ci', 'remote']);
   step('ruff', ['node', 'scripts/ruff.mjs', ...listed('*.py')]);
+  await mypy();
   step('knip', ['knip', '--no-progress']);
   step('publint', ['publint', '--strict']);
   for (const project of listed('tsconfig.json', 'src/**/tsconfig.json')) {
     step(`tsc ${project}`, ['tsc', '--noEmit', '-p', project]);
+  }
+}
+
+/** Its settings are in pyproject.toml. */
+async function mypy() {
+  try {
+    step('mypy', [join(await mypyEnvironment(), 'bin', 'mypy')]);
+  } catch (error) {
+    recordFailure({ name: 'Fetching mypy', message: error.message });
   }
 }
 

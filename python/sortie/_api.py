@@ -1,0 +1,513 @@
+# Generated from the TypeScript library by `npm run generate`. Do not edit.
+# mypy: disable-error-code="empty-body"
+"""The library's calls. `remote` gives each its body."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from socket import socket
+from threading import Event
+
+from ._basic_types import Duration, Readable, StrPath, T, Unpack, Writable
+from ._handles import BaseCluster, BaseRun, Disposable
+from ._remote import remote, remote_property
+from .types import (
+    Check,
+    ClusterConfig,
+    ClusterRemoveRuns,
+    Endpoint,
+    ExecResult,
+    File,
+    Gpu,
+    Job,
+    Node,
+    Partition,
+    Plan,
+    Progress,
+    ResultRow,
+    RunState,
+    RunStatus,
+    Transfer,
+    UsageSample,
+    Worker,
+)
+
+__all__ = ["Allocation", "Cluster", "Clusters", "Run", "Tunnel", "connect", "connect_all", "submit"]
+
+
+class Cluster(BaseCluster, Disposable):
+    name: str
+
+    @remote
+    def submit(
+        self,
+        job: Job | None = None,
+        /,
+        *,
+        file: StrPath | None = None,
+        format: str | None = None,
+        args: Sequence[str] | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        cwd: StrPath | None = None,
+        in_: str | None = None,
+        max_upload_bytes: int | None = None,
+        rebuild: bool | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+        **keys: Unpack[Job],
+    ) -> Run:
+        """Options:
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        args: The file's arguments.
+        cwd: Where relative paths and the project are found. The default is the current folder.
+        in_: Queue inside this allocation.
+        rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        """
+        ...
+
+    @remote
+    def plan(
+        self,
+        job: Job | None = None,
+        /,
+        *,
+        file: StrPath | None = None,
+        format: str | None = None,
+        args: Sequence[str] | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        cwd: StrPath | None = None,
+        in_: str | None = None,
+        max_upload_bytes: int | None = None,
+        rebuild: bool | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+        **keys: Unpack[Job],
+    ) -> Plan:
+        """What `submit` would send. Changes nothing.
+
+        Options:
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        args: The file's arguments.
+        cwd: Where relative paths and the project are found. The default is the current folder.
+        in_: Queue inside this allocation.
+        rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        """
+        ...
+
+    @remote
+    def estimate_start(
+        self,
+        job: Job | None = None,
+        /,
+        *,
+        file: StrPath | None = None,
+        format: str | None = None,
+        args: Sequence[str] | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        cwd: StrPath | None = None,
+        in_: str | None = None,
+        max_upload_bytes: int | None = None,
+        rebuild: bool | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+        **keys: Unpack[Job],
+    ) -> datetime:
+        """Slurm's guess at when the job would start. Raises if it cannot run here.
+
+        Options:
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        args: The file's arguments.
+        cwd: Where relative paths and the project are found. The default is the current folder.
+        in_: Queue inside this allocation.
+        rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        """
+        ...
+
+    @remote
+    def up(
+        self,
+        job: Job | None = None,
+        /,
+        *,
+        idle: Duration | None = None,
+        detach: bool | None = None,
+        on_status: Callable[[RunStatus], object] | None = None,
+        file: StrPath | None = None,
+        format: str | None = None,
+        args: Sequence[str] | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        cwd: StrPath | None = None,
+        in_: str | None = None,
+        max_upload_bytes: int | None = None,
+        rebuild: bool | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+        **keys: Unpack[Job],
+    ) -> Allocation:
+        """Options:
+        detach: Return when it is queued, not when it is ready.
+        on_status: Hears each change until it is ready.
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        args: The file's arguments.
+        cwd: Where relative paths and the project are found. The default is the current folder.
+        in_: Queue inside this allocation.
+        rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        """
+        ...
+
+    @remote
+    def get(self, ref: str | None = None, *, signal: Event | None = None) -> Run:
+        """A run by id, name or Slurm id; without one, the newest."""
+        ...
+
+    @remote
+    def current(self) -> Run:
+        """The run that this process is part of."""
+        ...
+
+    @remote
+    def list(
+        self,
+        *,
+        all: bool | None = None,
+        since: Duration | None = None,
+        state: RunState | Sequence[RunState] | None = None,
+        experiment: str | None = None,
+        name: str | None = None,
+        signal: Event | None = None,
+    ) -> builtins.list[RunStatus]:
+        """Newest first: live runs, the last 20 that ended, and the user's other Slurm jobs.
+
+        Options:
+        name: Only runs of this name.
+        """
+        ...
+
+    @remote
+    def remove(
+        self, runs: Sequence[str] | ClusterRemoveRuns, *, signal: Event | None = None, dry_run: bool | None = None
+    ) -> builtins.list[RunStatus]:
+        """Deletes ended runs and what only they used. Returns those runs."""
+        ...
+
+    @remote
+    def exec(
+        self,
+        words: Sequence[str],
+        *,
+        signal: Event | None = None,
+        stdin: str | Readable | bytes | None = None,
+        stdout: Writable | None = None,
+        stderr: Writable | None = None,
+        interrupt: Event | None = None,
+    ) -> ExecResult:
+        """Runs a command on the login node, in the user's home.
+
+        Options:
+        stdout: Takes the output as it comes, in place of the result's `stdout`. With several nodes, lines get a
+        prefix.
+        interrupt: Sends the command SIGINT, as Ctrl-C does, and waits for its end. `signal` kills it and raises.
+        """
+        ...
+
+    @remote
+    def upload(
+        self,
+        source: StrPath | Readable,
+        target: StrPath,
+        *,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> Transfer: ...
+    @remote
+    def download(
+        self,
+        source: StrPath,
+        target: StrPath | Writable,
+        *,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> Transfer: ...
+    @remote
+    def nodes(self, *, signal: Event | None = None, name: str | None = None) -> builtins.list[Node]: ...
+    @remote
+    def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]: ...
+    @remote
+    def partitions(self, *, signal: Event | None = None) -> builtins.list[Partition]: ...
+    @remote
+    def check(
+        self, *, signal: Event | None = None, job: bool | None = None, timeout: Duration | None = None
+    ) -> builtins.list[Check]:
+        """Options:
+        job: Also submit one tiny job with the cluster's defaults, report what it finds on its node, and remove it.
+        timeout: How long that job may wait in the queue. The default is 1m.
+        """
+        ...
+
+    @remote
+    def close(self) -> None:
+        """Ends the session. Runs carry on."""
+        ...
+
+
+class Clusters(Disposable):
+    """Every configured cluster at once. One that cannot be reached costs a note and a few seconds."""
+
+    @remote
+    def ask(self, question: Callable[[Cluster], T]) -> builtins.list[T]:
+        """The answers of those that gave one. It raises only when none did."""
+        ...
+
+    @remote
+    def list(
+        self,
+        *,
+        all: bool | None = None,
+        since: Duration | None = None,
+        state: RunState | Sequence[RunState] | None = None,
+        experiment: str | None = None,
+        name: str | None = None,
+        signal: Event | None = None,
+    ) -> builtins.list[RunStatus]:
+        """Newest first.
+
+        Options:
+        name: Only runs of this name.
+        """
+        ...
+
+    @remote
+    def get(self, ref: str, *, signal: Event | None = None) -> Run:
+        """A run id on any cluster; a name or Slurm id on the default cluster, or as `CLUSTER:REF`."""
+        ...
+
+    @remote
+    def close(self) -> None: ...
+
+
+class Run(BaseRun):
+    id: str
+
+    @property
+    @remote_property
+    def snapshot(self) -> RunStatus:
+        """The last status that this client heard, without asking again."""
+        ...
+
+    @remote
+    def status(self, *, signal: Event | None = None) -> RunStatus: ...
+    @remote
+    def watch(self, *, signal: Event | None = None) -> Iterator[RunStatus]:
+        """The status now and at each change, until the run is done."""
+        ...
+
+    @remote
+    def wait(self, *, signal: Event | None = None, timeout: Duration | None = None) -> RunStatus: ...
+    @remote
+    def logs(
+        self,
+        *,
+        follow: bool | None = None,
+        tail: int | None = None,
+        task: int | None = None,
+        rank: int | None = None,
+        group: str | None = None,
+        attempt: int | None = None,
+        from_attempt: int | None = None,
+        signal: Event | None = None,
+    ) -> Iterator[bytes]:
+        """Options:
+        tail: The last lines of each log, within its last megabyte, or a kilobyte a line if that is more.
+        from_attempt: Begin with this attempt, even if a later one is under way.
+        """
+        ...
+
+    @remote
+    def cancel(self, *, signal: Event | None = None, task: int | None = None) -> RunStatus: ...
+    @remote
+    def kill(self, name: str, *, signal: Event | None = None, task: int | None = None) -> RunStatus:
+        """Sends a signal, such as `USR1`, to the run's program."""
+        ...
+
+    @remote
+    def retry(
+        self,
+        *,
+        sync: bool | None = None,
+        rebuild: bool | None = None,
+        changes: Job | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        cwd: StrPath | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> Run:
+        """Options:
+        sync: Take today's code instead of the frozen copy.
+        rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        """
+        ...
+
+    @remote
+    def files(self, *, signal: Event | None = None, paths: Sequence[str] | None = None) -> list[File]:
+        """What `pull` would fetch."""
+        ...
+
+    @remote
+    def pull(
+        self,
+        *,
+        paths: Sequence[str] | None = None,
+        to: StrPath | None = None,
+        force: bool | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> Transfer:
+        """Options:
+        to: The default is `./RUN_ID`.
+        """
+        ...
+
+    @remote
+    def results(self, *, signal: Event | None = None) -> list[ResultRow]: ...
+    @remote
+    def samples(self, *, signal: Event | None = None, task: int | None = None) -> list[UsageSample]: ...
+    @remote
+    def exec(
+        self,
+        words: Sequence[str],
+        *,
+        all: bool | None = None,
+        group: str | None = None,
+        node: int | None = None,
+        sync: bool | None = None,
+        cwd: StrPath | None = None,
+        stdin: str | Readable | bytes | None = None,
+        stdout: Writable | None = None,
+        stderr: Writable | None = None,
+        interrupt: Event | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> list[ExecResult]:
+        """Options:
+        node: A node's position, from 0.
+        sync: Ship the project's edits first. The default is true.
+        stdout: Takes the output as it comes, in place of the result's `stdout`. With several nodes, lines get a
+        prefix.
+        interrupt: Sends the command SIGINT, as Ctrl-C does, and waits for its end. `signal` kills it and raises.
+        """
+        ...
+
+    @remote
+    def shell(
+        self,
+        *,
+        signal: Event | None = None,
+        node: int | None = None,
+        words: Sequence[str] | None = None,
+        sync: bool | None = None,
+        cwd: StrPath | None = None,
+    ) -> int:
+        """Gives this process's terminal to a shell, or to `words`, on a node. Returns the exit code."""
+        ...
+
+    @remote
+    def ssh_config(self, *, signal: Event | None = None) -> str:
+        """A `Host` block with which plain `ssh` lands inside the allocation."""
+        ...
+
+    @remote
+    def dial(self, endpoint: int | Worker | Endpoint, *, signal: Event | None = None) -> socket: ...
+    @remote
+    def forward(
+        self, endpoint: int | Worker | Endpoint, *, signal: Event | None = None, local_port: int | None = None
+    ) -> Tunnel:
+        """Listens on this machine's loopback and carries connections to the endpoint."""
+        ...
+
+    @remote
+    def expose(self, local_port: int, *, signal: Event | None = None) -> Tunnel:
+        """Listens on the run's first node and carries connections to a port on this machine's loopback."""
+        ...
+
+    @remote
+    def down(self, *, signal: Event | None = None) -> RunStatus: ...
+
+
+class Tunnel(Disposable):
+    """A listening address that lasts until it is closed."""
+
+    host: str
+    port: int
+
+    @remote_property
+    def wait_closed(self) -> None:
+        """Returns when the tunnel is closed, and raises when its run has ended."""
+        ...
+
+    @remote
+    def close(self) -> None: ...
+
+
+class Allocation(Run, Disposable):
+    """Disposing of it releases the nodes."""
+
+
+@remote
+def connect(
+    cluster: str | ClusterConfig | None = None,
+    *,
+    interactive: bool | None = None,
+    on_note: Callable[[str], object] | None = None,
+) -> Cluster:
+    """Opens a cluster by its name in the config or by its settings. With neither: `$SORTIE_CLUSTER`, the cluster
+    that this job runs on, the config's default, its only cluster, Slurm on this machine, the sandbox.
+
+    Options:
+    interactive: Lets `ssh` ask on the terminal for a password, a second factor or a new host key.
+    on_note: Hears warnings and progress, such as a reconnection.
+    """
+    ...
+
+
+@remote
+def connect_all(*, interactive: bool | None = None, on_note: Callable[[str], object] | None = None) -> Clusters:
+    """Options:
+    interactive: Lets `ssh` ask on the terminal for a password, a second factor or a new host key.
+    on_note: Hears warnings and progress, such as a reconnection.
+    """
+    ...
+
+
+@remote
+def submit(
+    job: Job | None = None,
+    /,
+    *,
+    file: StrPath | None = None,
+    format: str | None = None,
+    args: Sequence[str] | None = None,
+    dotenv: Sequence[StrPath] | None = None,
+    cwd: StrPath | None = None,
+    in_: str | None = None,
+    max_upload_bytes: int | None = None,
+    rebuild: bool | None = None,
+    on_progress: Callable[[Progress], object] | None = None,
+    signal: Event | None = None,
+    interactive: bool | None = None,
+    on_note: Callable[[str], object] | None = None,
+    **keys: Unpack[Job],
+) -> Run:
+    """Submits to the job's own `cluster`: of a list, to the one that can start it first.
+
+    Options:
+    file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+    args: The file's arguments.
+    cwd: Where relative paths and the project are found. The default is the current folder.
+    in_: Queue inside this allocation.
+    rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+    interactive: Lets `ssh` ask on the terminal for a password, a second factor or a new host key.
+    on_note: Hears warnings and progress, such as a reconnection.
+    """
+    ...

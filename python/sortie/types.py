@@ -1,0 +1,622 @@
+# Generated from the TypeScript library by `npm run generate`. Do not edit.
+"""What the library takes, as typed dicts, and what it returns, as frozen dataclasses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from ._basic_types import Duration, Record, Scalar, StrPath
+
+__all__ = [
+    "BatchScript",
+    "Check",
+    "ClusterConfig",
+    "ClusterConfigContainer",
+    "ClusterRemoveRuns",
+    "Dockerfile",
+    "Endpoint",
+    "ErrorCode",
+    "ExecResult",
+    "Failure",
+    "File",
+    "Gpu",
+    "GpuCount",
+    "Group",
+    "Job",
+    "JobAfter",
+    "JobLink",
+    "JobRetry",
+    "JobSetup",
+    "JobWorkdir",
+    "Node",
+    "NodeJob",
+    "Partition",
+    "Plan",
+    "PlanRun",
+    "Progress",
+    "RemoteWorkdir",
+    "ResultRow",
+    "RunKind",
+    "RunState",
+    "RunStatus",
+    "RunStatusAttempt",
+    "RunStatusGit",
+    "RunStatusHost",
+    "SshConfig",
+    "TaskStatus",
+    "Transfer",
+    "Usage",
+    "UsageSample",
+    "Worker",
+]
+
+ErrorCode = Literal[
+    "aborted",
+    "ambiguous",
+    "closed",
+    "cluster_error",
+    "conflict",
+    "connection_failed",
+    "disk_full",
+    "ended",
+    "image_failed",
+    "internal",
+    "invalid_config",
+    "invalid_job",
+    "login_required",
+    "newer_format",
+    "not_found",
+    "refused",
+    "sandbox_unavailable",
+    "setup_failed",
+    "slurm_unavailable",
+    "timeout",
+    "too_large",
+    "unknown_cluster",
+    "usage",
+]
+"""What went wrong, as a name that programs can rely on. Later versions may add names."""
+
+RunKind = Literal["allocation", "foreign", "job", "pipeline", "sweep"]
+"""The set may grow."""
+
+RunState = Literal[
+    "cancelled",
+    "completed",
+    "failed",
+    "node_failed",
+    "out_of_memory",
+    "pending",
+    "preempted",
+    "running",
+    "suspended",
+    "timeout",
+    "unknown",
+]
+"""The set may grow: `done` says whether a run has ended."""
+
+
+class _BatchScript(TypedDict):
+    text: str
+    """Starts with #!. Its #SBATCH lines are only comments here."""
+
+
+class BatchScript(_BatchScript, total=False):
+    """A script that runs as under `sbatch`: once, by its own interpreter, free to call `srun`."""
+
+    args: Sequence[str]
+    array: str | int
+    """Task indices in Slurm's form: 0-9, or 1,3,10-20:2."""
+    output: str
+    """A Slurm file name pattern, as are error and input."""
+    error: str
+    input: str
+    append: bool
+    """Add to output and error files that exist, instead of emptying them."""
+    components: Sequence[Mapping[str, Scalar]]
+    """The sbatch options of the second and later components of a heterogeneous job."""
+
+
+class ClusterConfig(TypedDict, total=False):
+    """One entry of the config's `clusters`."""
+
+    ssh: str | SshConfig
+    """An alias or `user@host[:port]`. Left out on a login node."""
+    preset: str
+    slurm_cluster: str
+    """Slurm's `--clusters`, for a cluster that is reached from another's login node."""
+    root: str
+    defaults: Job
+    prolog: str
+    gpus: Mapping[str, str]
+    features: Mapping[str, str]
+    container: ClusterConfigContainer
+    proxy: str
+
+
+class ClusterConfigContainer(TypedDict, total=False):
+    runtime: Literal["apptainer", "enroot", "podman", "singularity"]
+    mounts: Mapping[str, str]
+    env: Mapping[str, str]
+
+
+class ClusterRemoveRuns(TypedDict):
+    older_than: Duration
+
+
+class _Dockerfile(TypedDict):
+    dockerfile: str
+
+
+class Dockerfile(_Dockerfile, total=False):
+    """An image to build from a Dockerfile."""
+
+    context: str
+    target: str
+    args: Mapping[str, Scalar]
+    ssh: str | bool | Sequence[str]
+    cache_from: str | Sequence[str]
+
+
+class Endpoint(TypedDict):
+    host: str
+    port: int | None
+
+
+class Group(TypedDict, total=False):
+    """Nodes that have one role. A group inherits the resources and the image that it does not state."""
+
+    nodes: int
+    """Number of nodes."""
+    ranks: Literal["gpus"] | int
+    """Copies of the command per node, or "gpus" for one per GPU."""
+    cpus: Literal["share"] | int
+    """CPUs per rank, or "share". A share is the same fraction of a node's CPUs as the job has of its GPUs."""
+    memory: str
+    """Memory per node, such as 32G, or "share". An amount needs a unit."""
+    gpus: str | int | Sequence[str | int]
+    """GPUs per node: 2, a100, a100:2, or a list of alternatives."""
+    partition: str
+    """Slurm partition."""
+    features: str | Sequence[str]
+    """Features that every node must have."""
+    exclusive: bool
+    """Share the nodes with no other job."""
+    mpi: str
+    """srun's --mpi, such as pmix."""
+    run: str | Sequence[str]
+    """What each of the group's ranks runs."""
+    port: Literal["auto"] | int
+    """The port that each rank listens on, or auto for a free one."""
+    bind: str
+    """The address to listen on."""
+    env: Mapping[str, Scalar]
+    """Environment variables for this group only."""
+    image: str | Dockerfile
+    """A container to run in: a registry reference, a .sif or .sqsh file, an image archive, or a Dockerfile to
+    build.
+    """
+
+
+class Job(TypedDict, total=False):
+    """A job description: the same object as a job file."""
+
+    name: str
+    """The run's name. By default, that of its file or script."""
+    cluster: str | Sequence[str]
+    """A configured cluster. Given a list, sortie takes the one that can start the job first."""
+    nodes: int
+    """Number of nodes."""
+    ranks: Literal["gpus"] | int
+    """Copies of the command per node, or "gpus" for one per GPU."""
+    cpus: Literal["share"] | int
+    """CPUs per rank, or "share". A share is the same fraction of a node's CPUs as the job has of its GPUs."""
+    memory: str
+    """Memory per node, such as 32G, or "share". An amount needs a unit."""
+    gpus: str | int | Sequence[str | int]
+    """GPUs per node: 2, a100, a100:2, or a list of alternatives."""
+    partition: str
+    """Slurm partition."""
+    features: str | Sequence[str]
+    """Features that every node must have."""
+    exclusive: bool
+    """Share the nodes with no other job."""
+    mpi: str
+    """srun's --mpi, such as pmix."""
+    time: str | float
+    """Time limit: 90m, 1h30m, 2d, or one of Slurm's forms."""
+    account: str
+    """Slurm account."""
+    qos: str
+    """Slurm quality of service."""
+    start_timeout: Duration
+    """Cancel the run if it has not started and become ready within this time."""
+    sbatch: Mapping[str, Scalar]
+    """Any other sbatch option. Give its long name; true stands for an option that takes no value."""
+    workdir: StrPath | bool | RemoteWorkdir | JobWorkdir
+    """The folder to ship. false ships nothing, and {remote: PATH} runs in a folder on the cluster. With {local:
+    PATH, start: SUBFOLDER}, the job starts in that subfolder, wherever it is submitted from.
+    """
+    files: Mapping[str, str]
+    """More files or folders to ship. Each entry maps a path in the run's folder to a local path."""
+    links: Mapping[str, str | JobLink]
+    """Symbolic links. Each entry maps a path in the run's folder to a path on the cluster or in another run."""
+    env: Mapping[str, Scalar]
+    """Environment variables. Values are taken exactly as typed: nothing in them is expanded."""
+    secrets: Sequence[str]
+    """The names of variables whose values are secret. They are read from the caller's environment or --dotenv."""
+    image: str | Dockerfile
+    """A container to run in: a registry reference, a .sif or .sqsh file, an image archive, or a Dockerfile to
+    build.
+    """
+    mounts: Mapping[str, str]
+    """Folders to mount in the container. Each entry maps a path in the container to a path on the cluster."""
+    setup: str | JobSetup
+    """Bash text that runs once before the job. With inputs, runs share what it builds, and it runs again only
+    when the text, an input file, the prolog or the image changes.
+    """
+    activate: str
+    """Bash text that is sourced before every rank, exec and shell."""
+    run: str | Sequence[str]
+    """The command: bash text or a list of words. It runs once per rank on every node."""
+    once: bool
+    """Run the command once, on the first node. Otherwise it runs once per rank."""
+    script: BatchScript
+    """A batch script, in place of run. It runs as sbatch would run it."""
+    experiment: str
+    """A label shared by related runs."""
+    key: str
+    """Submitting this key again returns the same run. Each experiment has its own keys."""
+    sweep: str | Sequence[Mapping[str, Scalar]] | Mapping[str, Sequence[Scalar]]
+    """The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file."""
+    parallel: int
+    """How many tasks of a sweep may run at once."""
+    folder: Literal["separate", "shared"]
+    """Whether the tasks of a sweep work in one shared copy of the project, or in separate ones. Default:
+    separate.
+    """
+    after: str | Sequence[str | JobAfter] | JobAfter
+    """Runs to wait for."""
+    retry: int | JobRetry
+    """When to run the job again. A number is the most attempts, counting the first."""
+    groups: Mapping[str, Group]
+    """Sets of nodes that have different roles. The top-level run is then their controller."""
+    jobs: Mapping[str, Job]
+    """The jobs of a pipeline. The other top-level keys are defaults for them."""
+
+
+class _JobAfter(TypedDict):
+    ref: str
+
+
+class JobAfter(_JobAfter, total=False):
+    on: Literal["each", "end", "failure", "success"]
+
+
+class _JobLink(TypedDict):
+    run: str
+
+
+class JobLink(_JobLink, total=False):
+    path: str
+
+
+class JobRetry(TypedDict, total=False):
+    attempts: int
+    on: Sequence[Literal["failed", "node_failed", "out_of_memory", "preempted", "timeout"] | int]
+    signal: str
+    warn: Duration
+
+
+class _JobSetup(TypedDict):
+    run: str
+
+
+class JobSetup(_JobSetup, total=False):
+    inputs: Sequence[str]
+    on: Literal["login", "node"]
+
+
+class _JobWorkdir(TypedDict):
+    local: str
+
+
+class JobWorkdir(_JobWorkdir, total=False):
+    start: str
+
+
+class RemoteWorkdir(TypedDict):
+    remote: str
+
+
+class _SshConfig(TypedDict):
+    host: str
+
+
+class SshConfig(_SshConfig, total=False):
+    user: str
+    port: int
+    identity_file: StrPath
+    host_key: str
+    """A public key (`ssh-ed25519 AAAA...`) that the host must present."""
+    proxy_jump: str
+    proxy_command: str
+    config_file: StrPath
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Check(Record):
+    name: str
+    ok: bool
+    detail: str
+    hint: str | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExecResult(Record):
+    host: str
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Failure(Record):
+    """The rank that failed first."""
+
+    group: str | None
+    rank: int
+    node: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class File(Record):
+    path: str
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Gpu(Record):
+    cluster: str
+    type: str
+    total: int
+    free: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class GpuCount(Record):
+    type: str
+    total: int
+    free: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Node(Record):
+    name: str
+    state: str
+    """`idle`, `mixed`, `allocated`, `draining`, `drained`, `down`, `reserved`, `maintenance` or another of
+    Slurm's.
+    """
+    cpus: int
+    """CPUs and memory leave out what the site keeps for the system. Nothing is free on a node that takes no jobs."""
+    free_cpus: int
+    memory_bytes: int
+    free_memory_bytes: int
+    gpus: list[GpuCount]
+    features: list[str]
+    partitions: list[str]
+    reason: str | None
+    """Why an administrator or Slurm took it out of service."""
+    cluster: str
+    jobs: list[NodeJob] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NodeJob(Record):
+    slurm_id: str
+    user: str
+    name: str
+    state: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Partition(Record):
+    name: str
+    default: bool
+    state: str
+    """`up`, `down`, `drain` or `inactive`."""
+    hidden: bool
+    max_time_seconds: float | None
+    default_time_seconds: float | None
+    nodes: int
+    free_nodes: int
+    """Nodes that are wholly idle."""
+    cpus: int
+    free_cpus: int
+    gpus: list[GpuCount]
+    min_nodes: int
+    max_nodes: int | None
+    max_cpus_per_node: int | None
+    max_memory_bytes_per_node: int | None
+    qos: str | None
+    """The QOS whose limits hold for all its jobs."""
+    allowed_accounts: list[str] | None
+    allowed_qos: list[str] | None
+    cluster: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Plan(Record):
+    """What `submit` would send."""
+
+    cluster: str
+    runs: list[PlanRun]
+    files: list[File]
+    upload_bytes: int
+    """Of these files, what the cluster is not known to have."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PlanRun(Record):
+    name: str
+    kind: RunKind
+    options: list[str]
+    """The arguments of `sbatch`, or of `srun` for a run inside an allocation."""
+    script: str
+    """The steps of the job as bash, for reading. Secrets appear by name only."""
+    tasks: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Progress(Record):
+    action: Literal["download", "upload"]
+    bytes: int
+    total_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ResultRow(Record):
+    index: int
+    params: dict[str, str]
+    state: RunState
+    result: dict[str, Any] | None
+    """The JSON object that the task wrote to `$SORTIE_RESULT`."""
+    run: str
+    elapsed_seconds: float | None
+    problem: str | None = None
+    """Why a result file could not be read."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RunStatus(Record):
+    id: str
+    name: str
+    cluster: str
+    kind: RunKind
+    experiment: str | None
+    slurm_ids: list[str]
+    state: RunState
+    done: bool
+    stale: bool
+    """Slurm could not be asked: this is the last known state."""
+    reason: str | None
+    exit_code: int | None
+    attempt: int
+    nodes: list[str]
+    directory: str | None
+    submitted_at: str | None
+    started_at: str | None
+    ended_at: str | None
+    estimated_start_at: str | None = None
+    """Slurm's estimate, while pending."""
+    expires_at: str | None = None
+    """When the time limit ends it, while running."""
+    git: RunStatusGit | None = None
+    key: str | None = None
+    ready: bool | None = None
+    """Of an allocation or a run with groups: every node is set up and every port is open."""
+    hosts: list[RunStatusHost] | None = None
+    """Of an allocation: each node's name and address."""
+    idle_seconds: float | None = None
+    """Of an allocation; null is never."""
+    allocation: str | None = None
+    """The allocation that this run is inside."""
+    pipeline: str | None = None
+    """The pipeline that this run is part of."""
+    groups: dict[str, list[Worker]] | None = None
+    counts: dict[RunState, int] | None = None
+    jobs: dict[str, RunStatus] | None = None
+    failure: Failure | None = None
+    tasks: list[TaskStatus] | None = None
+    usage: Usage | None = None
+    last_lines: list[str] | None = None
+    """The end of the output of what failed."""
+    hints: list[str] | None = None
+    """What to do next."""
+    attempts: list[RunStatusAttempt] | None = None
+    job: Job | None = None
+    """The description as submitted."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RunStatusAttempt(Record):
+    attempt: int
+    started_at: str
+    ended_at: str | None
+    exit_code: int | None
+    nodes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RunStatusGit(Record):
+    commit: str | None
+    dirty: bool
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RunStatusHost(Record):
+    host: str
+    address: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TaskStatus(Record):
+    index: int
+    params: dict[str, str]
+    state: RunState
+    exit_code: int | None
+    attempt: int
+    directory: str
+    reason: str | None
+    started_at: str | None
+    ended_at: str | None
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Transfer(Record):
+    directory: str
+    """Where the files are now."""
+    files: list[File]
+    """What was copied."""
+    unchanged: int
+    """How many files were there already."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Usage(Record):
+    cpu_seconds: float
+    peak_memory_bytes: int
+    """Of the node that used most."""
+    elapsed_seconds: float
+    cpus: int | None = None
+    """What the run held, over all its nodes."""
+    memory_bytes: int | None = None
+    """What the run held on each node."""
+    time_limit_seconds: float | None = None
+    gpu_percent: float | None = None
+    """The mean over samples and GPUs."""
+    peak_gpu_memory_bytes: int | None = None
+    gpu_memory_bytes: int | None = None
+    partial: bool | None = None
+    """CPU time and memory leave out some of what the program started with its own `srun`."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class UsageSample(Record):
+    """Use at one moment, over all ranks."""
+
+    seconds: float
+    cpus: float
+    memory_bytes: int
+    gpu_percent: float | None = None
+    gpu_memory_bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Worker(Record):
+    host: str
+    address: str
+    port: int | None
