@@ -23,6 +23,7 @@ source ./lib/plan.sh
 source ./store/ownership.sh
 source ./store/layout.sh
 source ./store/records.sh
+source ./store/tasks.sh
 source ./store/claims.sh
 source ./store/succession.sh
 source ./store/starved.sh
@@ -58,6 +59,7 @@ source ./agent/details.sh
 source ./agent/files.sh
 source ./agent/submit.sh
 source ./agent/control.sh
+source ./agent/prune.sh
 source ./agent/repair.sh
 source ./agent/remove.sh
 source ./agent/listing.sh
@@ -96,6 +98,8 @@ source ./store/merge.sh
 source ./store/quick-merge.sh
 source ./store/copy-lock.sh
 source ./store/setups.sh
+source ./store/fresh-start.sh
+source ./store/named-tasks.sh
 source ./store/shared-folder.sh
 
 source ./slurm/messages.sh

@@ -127,7 +127,7 @@ print_evidence() (
     [[ ! -d $run/tasks ]] || records+=("$run"/tasks/*/events)
     slurm_outputs+=("$run"/slurm.*.out)
     if [[ $depth == detail ]]; then
-      records+=("$run"/@(params|job.*.json))
+      records+=("$run"/@(params|params.*|job.*.json))
       samples+=("$run"/{,tasks/*/}attempt.*/usage.*)
     fi
   done

@@ -27,14 +27,15 @@ can_steps_share_gpus() {
 }
 
 op_exec_request() {
-  local run=$1 submission=$2 calls=$3 lines=$4 packs=$5 missing call
+  local run=$1 submission=$2 calls=$3 lines=$4 packs=$5 missing call open_submissions
   shift 5
   while (($# > 0)); do
     local file=$1 size=$2
     shift 2
     adopt_pack "$file" "$size"
   done
-  if is_over "$run" || store_is_resubmitted "$CTX_STORE/runs/$run" "$submission"; then
+  store_open_submissions open_submissions "$CTX_STORE/runs/$run"
+  if is_over "$run" || [[ " ${open_submissions[*]} " != *" $submission "* ]]; then
     reply_outcome over
     return
   fi

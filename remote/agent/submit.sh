@@ -198,6 +198,10 @@ queue_submission() {
     return
   fi
   enqueue_patiently queueing "$2" "$run_dir" "$submission" ${CTX_PLAN[gate]:+--hold}
+  # The sweep's own tasks fill the queue. They queue the new ones as they end.
+  if [[ $queueing == refused && -n ${CTX_PLAN[beside]} && -z ${CTX_PLAN[gate]} ]] && is_queue_full "${!2}"; then
+    queueing=deferred
+  fi
   if [[ $queueing == @(refused|unreached|unrecorded) ]] && shut_out_late_job "$run_dir" "$submission"; then
     set_result "$1" "$queueing"
     return

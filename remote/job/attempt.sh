@@ -57,6 +57,9 @@ start_attempt() {
   STATE_HAS_STARTED=1
   # Someone may have requeued a run that had ended.
   store_is_live "${CTX_PLAN[id]}" || store_mark_live "${CTX_PLAN[id]}"
+  if ((STATE_PREVIOUS_ATTEMPT > 0)) && ! store_start_fresh "$CTX_UNIT_DIR" "$CTX_TASK" "$STATE_PREVIOUS_ATTEMPT"; then
+    conclude 1 problem 'Its earlier working folder could not be moved aside.'
+  fi
   current_time now
   record_event start submission="$CTX_SUBMISSION" time="$now" slurm_id="$CTX_SLURM_ID" restarts="$restarts" \
     nodes="$STATE_NODES" cpus="${STATE_STEP_TOTAL_CPUS:-${SLURM_JOB_CPUS_PER_NODE:-0}}" memory_mb="$memory_mb" ||
@@ -145,14 +148,24 @@ end_attempt() {
 
 # The secrets of a sweep are deleted by its last task. A task that was requeued by hand ends twice, and counts once.
 release_secrets() {
-  local counter=$CTX_RUN_DIR/finished.$CTX_SUBMISSION
+  local counter=$CTX_RUN_DIR/finished.$CTX_SUBMISSION open_submissions number
   if [[ -n $CTX_TASK ]]; then
     echo "$CTX_TASK" >>"$counter"
     (($(wc -l <"$counter") >= CTX_PLAN[tasks])) || return 0
     (($(sort -u "$counter" | wc -l) >= CTX_PLAN[tasks])) || return 0
   fi
-  # They may be those of a retry by now.
-  store_is_resubmitted "$CTX_RUN_DIR" "$CTX_SUBMISSION" || store_delete_secrets "$CTX_RUN_DIR"
+  # They may be those of a retry by now, or another submission may still need them.
+  store_open_submissions open_submissions "$CTX_RUN_DIR"
+  for number in "${open_submissions[@]}"; do
+    ((number == CTX_SUBMISSION)) || have_all_tasks_ended "$number" || return 0
+  done
+  store_delete_secrets "$CTX_RUN_DIR"
+}
+
+# have_all_tasks_ended SUBMISSION
+have_all_tasks_ended() {
+  local counter=$CTX_RUN_DIR/finished.$1
+  [[ -e $counter ]] && grep -qsx "tasks $(sort -u "$counter" | wc -l)" "$CTX_RUN_DIR/plan.$1"
 }
 
 # collect_slurm_messages &LINES: why Slurm ended the job or one of its processes, if it did.

@@ -15,9 +15,6 @@ main_job() {
     slurm_id+=_$SLURM_ARRAY_TASK_ID
     task=$((offset + SLURM_ARRAY_TASK_ID))
     last_task=$((offset + ${indices##*[,-]}))
-  elif store_is_resubmitted "$CTX_RUN_DIR" "$CTX_SUBMISSION"; then
-    # A retry by hand has taken this job's place.
-    exit 1
   fi
   enter_unit "$task" || exit "${START_FAILURES[unwritable]}"
   enter_slurm_job "$slurm_id" "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.$chunk.$slurm_id.out"
@@ -25,6 +22,9 @@ main_job() {
     resume_as_feeder "$code"
     exit "$code"
   fi
+
+  # A retry by hand, or an extension, may have taken this job's place.
+  ! store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$task" || exit 1
 
   supervise $((${SLURM_RESTART_COUNT:-0} + 1))
 

@@ -33,7 +33,17 @@ feed_after_job() {
 has_more_to_queue() {
   local chunk_count waiters=("$CTX_RUN_DIR"/waiters/*)
   plan_count chunk_count chunk
-  [[ ! -e $CTX_RUN_DIR/queued.$CTX_SUBMISSION.$((chunk_count - 1)) ]] || ((${#waiters[@]} > 0))
+  [[ ! -e $CTX_RUN_DIR/queued.$CTX_SUBMISSION.$((chunk_count - 1)) ]] || ((${#waiters[@]} > 0)) ||
+    has_later_chunks_to_queue
+}
+
+# An extension of the sweep may be waiting for the room that this submission takes.
+has_later_chunks_to_queue() {
+  local latest later_count
+  store_is_resubmitted "$CTX_RUN_DIR" "$CTX_SUBMISSION" || return
+  store_latest_submission latest "$CTX_RUN_DIR"
+  store_count_chunks later_count "$CTX_RUN_DIR" "$latest"
+  ((later_count > 0)) && [[ ! -e $CTX_RUN_DIR/queued.$latest.$((later_count - 1)) ]]
 }
 
 # Whoever cancelled this job may be cancelling all of the user's, and must not see new ones appear.

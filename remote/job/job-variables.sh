@@ -68,7 +68,9 @@ declare -g STATE_TASK_LINE=''
 
 # load_task_line: fails if the task has no line in the file.
 load_task_line() {
-  [[ -n $STATE_TASK_LINE ]] || STATE_TASK_LINE=$(exec grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$CTX_RUN_DIR/params")
+  local params_file
+  store_params_file params_file "$CTX_RUN_DIR" "$CTX_SUBMISSION"
+  [[ -n $STATE_TASK_LINE ]] || STATE_TASK_LINE=$(exec grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$params_file")
 }
 
 # read_task_parameters &ITEMS: the task's variables, as NAME=VALUE.

@@ -36,8 +36,12 @@ find_link_target() {
   local link_path link_target found
   plan_item link_path link_path "$2"
   plan_item link_target link_target "$2"
-  if ! resolve_link_target found "$link_target"; then
-    echo "sortie: the link $link_path uses \$$found, which is not set on $HOSTNAME."
+  if ! resolve_link_target found "$link_target" "$3"; then
+    if [[ $link_target == path:* ]]; then
+      echo "sortie: the link $link_path uses \$$found, which is not set on $HOSTNAME."
+    else
+      echo "sortie: the link $link_path cannot be made: the disk is full, or a purge has taken the list of its tasks."
+    fi
     return 1
   fi
   # Another node may have only just made it.
@@ -49,12 +53,16 @@ find_link_target() {
   set_result "$1" "$found"
 }
 
-# resolve_link_target &PATH TARGET: fails as expand_path does.
+# resolve_link_target &PATH TARGET strict|lenient: for a path, it fails as expand_path does.
 resolve_link_target() {
-  local place=${2#*:}
+  local place=${2#*:} partner
   case $2 in
     run:*) set_result "$1" "$CTX_STORE/runs/$place" ;;
-    task:*) set_result "$1" "$CTX_STORE/runs/${place%%/*}/tasks/$CTX_TASK/${place#*/}" ;;
+    task:*)
+      store_paired_task partner "${place%%/*}" "$CTX_TASK" || [[ $3 == lenient ]] || return
+      set_result "$1" "$CTX_STORE/runs/${place%%/*}/tasks/$partner/${place#*/}"
+      ;;
+    named:*) store_name_tasks "$1" "${place%%/*}" ;;
     *) expand_absolute_path "$1" "${2#path:}" ;;
   esac
 }

@@ -29,32 +29,69 @@ find_dependency() {
 
 # find_wanted_terms &TERMS RUN_DIR SUBMISSION CHUNK: each is TYPE:JOB. Fails while a needed run is not all queued.
 find_wanted_terms() {
-  local run_dir=$2 submission=$3 chunk=$4 found=() needs need previous_id needed_jobs type job
+  local run_dir=$2 submission=$3 chunk=$4 found needs need need_terms
+  find_terms_within_run found "$run_dir" "$submission" "$chunk" || return
+  plan_list needs need
+  for need in "${needs[@]}"; do
+    find_terms_of_need need_terms "${need%% *}" "${need#* }" "$run_dir" "$submission" "$chunk" || return
+    found+=("${need_terms[@]}")
+  done
+  set_array "$1" "${found[@]}"
+}
+
+# find_terms_within_run &TERMS RUN_DIR SUBMISSION CHUNK: the run's own jobs that must end first.
+find_terms_within_run() {
+  local run_dir=$2 submission=$3 chunk=$4 run=${2##*/} replaced_jobs own_terms previous_id earlier earlier_jobs job
+  plan_list replaced_jobs follows
+  own_terms=("${replaced_jobs[@]/#/afterany:$run/}")
   # Slurm limits each array by itself, so under `parallel` the chunks run one after another.
   if [[ -n ${CTX_PLAN[parallel]} ]] && ((chunk > 0)); then
     store_chunk_job previous_id "$run_dir" "$submission" $((chunk - 1))
-    [[ ${previous_id:-none} == none ]] || found+=("afterany:${run_dir##*/}/$submission/$previous_id")
-  fi
-
-  plan_list needs need
-  for need in "${needs[@]}"; do
-    find_needed_jobs needed_jobs "${need#* }" "${run_dir##*/}" || return
-    if ((${#needed_jobs[@]} == 1)); then
-      type=${DEPENDENCY_TYPE[${need%% *}]}
-    else
-      type=${DEPENDENCY_TYPE_FOR_SEVERAL[${need%% *}]}
-    fi
-    if [[ $type == aftercorr ]]; then
-      needed_jobs=("${needed_jobs[chunk]:-none}")
-    fi
-    ((${#needed_jobs[@]} > 0)) || : >>"$run_dir/unproven.$submission"
-    for job in "${needed_jobs[@]}"; do
-      # A chunk that was closed before it was queued can never succeed. A paired task finds that out for itself.
-      [[ $job != none || $type != afterok ]] || return
-      [[ $job == none ]] || found+=("$type:$job")
+    [[ ${previous_id:-none} == none ]] || own_terms+=("afterany:$run/$submission/$previous_id")
+  elif [[ -n ${CTX_PLAN[parallel]} ]]; then
+    for earlier in ${CTX_PLAN[beside]}; do
+      find_submission_jobs earlier_jobs "$run" "$earlier" || return
+      for job in "${earlier_jobs[@]}"; do
+        [[ $job == none ]] || own_terms+=("afterany:$job")
+      done
     done
+  fi
+  set_array "$1" "${own_terms[@]}"
+}
+
+# find_terms_of_need &TERMS CONDITION NEEDED RUN_DIR SUBMISSION CHUNK
+find_terms_of_need() {
+  local condition=$2 needed=$3 run_dir=$4 submission=$5 chunk=$6 needed_jobs type job needed_terms=()
+  find_needed_jobs needed_jobs "$condition" "$needed" "${run_dir##*/}" || return
+  if ((${#needed_jobs[@]} == 1)); then
+    type=${DEPENDENCY_TYPE[$condition]}
+  else
+    type=${DEPENDENCY_TYPE_FOR_SEVERAL[$condition]}
+  fi
+  if [[ $type == aftercorr ]]; then
+    needed_jobs=("${needed_jobs[chunk]:-none}")
+  elif [[ $type != afterany ]] && ! can_slurm_judge "$type" "$needed"; then
+    type=afterany
+    : >>"$run_dir/unproven.$submission"
+  fi
+  ((${#needed_jobs[@]} > 0)) || : >>"$run_dir/unproven.$submission"
+  for job in "${needed_jobs[@]}"; do
+    # A chunk that was closed before it was queued can never succeed. A paired task finds that out for itself.
+    [[ $job != none || $type != afterok ]] || return
+    [[ $job == none ]] || needed_terms+=("$type:$job")
   done
-  set_array "$1" "${found[@]}"
+  set_array "$1" "${needed_terms[@]}"
+}
+
+# can_slurm_judge TYPE NEEDED: to Slurm, an array has failed if a task of it was pruned or replaced.
+can_slurm_judge() {
+  local needed_dir=$CTX_STORE/runs/$2 open_submissions
+  [[ -e $needed_dir/params ]] || return 0
+  store_open_submissions open_submissions "$needed_dir"
+  ((${#open_submissions[@]} == 1)) || return
+  # A task of an earlier submission may be the one that failed.
+  [[ $1 == afterok || ${open_submissions[0]} == 1 ]] || return
+  ! store_has_pruned_tasks "$needed_dir"
 }
 
 # has_just_gone SLURM_ID [recheck]
@@ -65,30 +102,47 @@ has_just_gone() {
   slurm_has_forgotten "$description"
 }
 
-# find_needed_jobs &JOBS NEEDED WAITING_RUN: NEEDED is a run, or # and the id of an external job.
+# find_needed_jobs &JOBS CONDITION NEEDED WAITING_RUN: NEEDED is a run, or # and the id of an external job.
 find_needed_jobs() {
-  if [[ $2 == \#* ]]; then
-    set_array "$1" "//${2#\#}"
-  elif ! find_all_jobs "$1" "$2"; then
-    store_add_waiter "$2" "$3"
+  if [[ $3 == \#* ]]; then
+    set_array "$1" "//${3#\#}"
+  elif ! find_all_jobs "$1" "$2" "$3"; then
+    store_add_waiter "$3" "$4"
     # Its last chunk may have been queued before the waiter was there to be seen.
-    find_all_jobs "$1" "$2"
+    find_all_jobs "$1" "$2" "$3"
   fi
 }
 
-# find_all_jobs &JOBS RUN: a job or `none` for each chunk of its latest submission. Fails unless every chunk has one.
+# find_all_jobs &JOBS CONDITION RUN: those of its open submissions, or of the one whose arrays Slurm is to pair.
 find_all_jobs() {
-  local needed_dir=$CTX_STORE/runs/$2 latest chunk_count at chunk_job chunk_jobs=()
-  store_latest_submission latest "$needed_dir"
-  store_count_chunks chunk_count "$needed_dir" "$latest"
+  local numbers=(1) number paired_lines paired_line some_jobs all_jobs=()
+  if [[ ${DEPENDENCY_TYPE[$2]} == aftercorr ]]; then
+    plan_list paired_lines paired_submission
+    for paired_line in "${paired_lines[@]}"; do
+      [[ $paired_line != "$3 "* ]] || numbers=("${paired_line#* }")
+    done
+  else
+    store_open_submissions numbers "$CTX_STORE/runs/$3"
+  fi
+  for number in "${numbers[@]}"; do
+    find_submission_jobs some_jobs "$3" "$number" || return
+    all_jobs+=("${some_jobs[@]}")
+  done
+  set_array "$1" "${all_jobs[@]}"
+}
+
+# find_submission_jobs &JOBS RUN SUBMISSION: a job or `none` for each chunk. Fails unless every chunk has one.
+find_submission_jobs() {
+  local needed_dir=$CTX_STORE/runs/$2 chunk_count at chunk_job chunk_jobs=()
+  store_count_chunks chunk_count "$needed_dir" "$3"
   # Its plan was purged, or it was removed.
   if [[ -z $chunk_count ]]; then
-    store_claimed_jobs "$1" "$needed_dir" "$latest"
+    store_claimed_jobs "$1" "$needed_dir" "$3"
     return
   fi
   for ((at = 0; at < chunk_count; at++)); do
-    store_chunk_job chunk_job "$needed_dir" "$latest" "$at" || return
-    [[ $chunk_job == none ]] || chunk_job=$2/$latest/$chunk_job
+    store_chunk_job chunk_job "$needed_dir" "$3" "$at" || return
+    [[ $chunk_job == none ]] || chunk_job=$2/$3/$chunk_job
     chunk_jobs+=("$chunk_job")
   done
   set_array "$1" "${chunk_jobs[@]}"

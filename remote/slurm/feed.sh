@@ -1,7 +1,7 @@
 # Queueing the rest of a run later: a sweep may be larger than the site lets a user queue, and a run cannot be queued
 # before all that it waits for is. Jobs do this as they end, and so do clients.
 
-# feed_run &OUTCOME &COMPLAINT RUN: queues what is left of its latest submission, and then the runs that waited for that.
+# feed_run &OUTCOME &COMPLAINT RUN: queues what is left of its open submissions, and then the runs that waited for that.
 # The outcome is one of enqueue_chunks, or one of these:
 #   full       the user has as many jobs in the queue as the site allows
 #   cancelled  nothing of it may start any more
@@ -18,17 +18,20 @@ feed_run() {
 
 # feed_and_report RUN
 feed_and_report() {
-  local run_dir=$CTX_STORE/runs/$1 submission outcome complaint='' claims_before claims_after
-  store_latest_submission submission "$run_dir"
+  local run_dir=$CTX_STORE/runs/$1 submissions submission outcome complaint='' claims_before claims_after
+  store_open_submissions submissions "$run_dir"
   claims_before=("$run_dir"/queued.*)
-  if [[ ! -e $run_dir/plan.$submission ]] || ! load_plan "$run_dir/plan.$submission"; then
-    outcome=damaged
-  elif store_is_cancelled "$run_dir" "$submission"; then
-    outcome=cancelled
-  else
-    close_lost_chunks "$run_dir" "$submission"
-    enqueue_chunks outcome complaint "$run_dir" "$submission" ''
-  fi
+  for submission in "${submissions[@]}"; do
+    if [[ ! -e $run_dir/plan.$submission ]] || ! load_plan "$run_dir/plan.$submission"; then
+      outcome=damaged
+    elif store_is_cancelled "$run_dir" "$submission"; then
+      outcome=cancelled
+    else
+      close_lost_chunks "$run_dir" "$submission"
+      enqueue_chunks outcome complaint "$run_dir" "$submission" ''
+      [[ $outcome == queued ]] || break
+    fi
+  done
   if [[ $outcome == refused ]] && is_queue_full "$complaint"; then
     outcome=full
   fi

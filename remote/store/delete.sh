@@ -29,9 +29,11 @@ store_withdraw_submission() {
   local staging_dir=$1 run=$2 submission=$3 run_dir=$CTX_STORE/runs/$2
   trace "$run submission $submission"
   if ((submission > 1)); then
+    # Jobs of earlier submissions may be live, and need them.
+    grep -qsaE '^(beside|follows) ' "$run_dir/plan.$submission" || rm -f "$run_dir/secrets"
     # The plan goes first: see store_claim_chunk.
-    rm -f "$run_dir"/{plan."$submission",round."$submission",job."$submission".json,secrets} \
-      "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,claim}."$submission"
+    rm -f "$run_dir"/{plan."$submission",round."$submission",job."$submission".json} \
+      "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,params,ids,pairs,claim}."$submission"
     return
   fi
   rm -f "$CTX_STORE/live/$run" "$CTX_STORE/attention/$run"

@@ -32,16 +32,26 @@ store_publish_submission() {
   fi
 }
 
-# add_submission STAGED_RUN RUN_DIR SUBMISSION: a retry by hand. Where hard links fail, files are copied.
+# add_submission STAGED_RUN RUN_DIR SUBMISSION: a retry or an extension. Where hard links fail, files are copied.
+# Tasks of earlier submissions may be starting, so no file that they read is ever missing.
 add_submission() {
-  local staged_dir=$1 run_dir=$2 plan=$1/plan.$3
+  local staged_dir=$1 run_dir=$2 plan=$1/plan.$3 list pack new_packs=()
   ln "$plan" "$run_dir/" 2>/dev/null || cp -n "$plan" "$run_dir/" || return
-  rm -f "$plan" "$run_dir"/{summary,secrets}
-  # Tasks of earlier submissions still need the environments that those used.
-  if [[ -e $run_dir/uses ]]; then
-    cat "$run_dir/uses" >>"$staged_dir/uses"
-  fi
-  cp -al --remove-destination "$staged_dir/." "$run_dir/" 2>/dev/null || cp -a "$staged_dir/." "$run_dir/"
+  rm -f "$plan" "$run_dir/summary"
+  [[ -e $staged_dir/secrets ]] || grep -qa '^beside ' "$run_dir/plan.$3" || rm -f "$run_dir/secrets"
+  # They still need the environments that they used, and the runs that they wait for.
+  for list in uses related; do
+    [[ -e $run_dir/$list ]] || continue
+    : >>"$staged_dir/$list" || return
+    sort -u -o "$staged_dir/$list" "$staged_dir/$list" "$run_dir/$list" || return
+  done
+  for pack in "$staged_dir"/packs/*; do
+    [[ $pack -ef $run_dir/packs/${pack##*/} ]] || new_packs+=("$pack")
+  done
+  mkdir -p "$run_dir/packs" || return
+  on_files 4 mv -f -t "$run_dir/packs" "${new_packs[@]}" || return
+  # The record goes last, since clients take the submission to be there when they see it.
+  mv -f -t "$run_dir" "$staged_dir"/!(packs|round.*) "$staged_dir"/round.*
 }
 
 # store_activate_submission RUN SUBMISSION top|part: puts a published run on the live list.

@@ -2,11 +2,13 @@ import type { Duplex } from 'node:stream';
 import { allowManyListeners, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import { isSlurmId } from '../runs/reader.js';
-import { type RunOrTask, requireTask } from '../runs/refs.js';
+import { type RunOrTask, requireTasks } from '../runs/refs.js';
 import type { TaskChange } from '../runs/task-changes.js';
+import { resolveTask, resolveTasks } from '../runs/task-refs.js';
 import { baseId } from '../slurm/job-rows.js';
 import { parseDuration } from '../spec/units.js';
 import { statusOfTask } from '../state/status.js';
+import { taskIdsOf } from '../state/tasks.js';
 import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
 import type { RunToPull } from '../transfer/run-files.js';
 import type { ClusterServices } from './services.js';
@@ -19,7 +21,7 @@ const RELEASE_MS = 45_000;
 /** The most that setTimeout takes: 24 days. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
-type TaskOptions = api.CallOptions & { task?: number };
+type TaskOptions = api.CallOptions & { task?: api.TaskRef };
 
 /** Everything but watching is loaded when it is first used, since most commands need little of it. */
 export class RunHandle implements api.Run {
@@ -36,13 +38,31 @@ export class RunHandle implements api.Run {
     this.#readAt = wasJustRead ? Date.now() : 0;
   }
 
-  /** A handle that stands for one task of the run. It is for sortie's own use, and not part of the public `Run`. */
-  static async forTask(run: api.Run, task: number): Promise<api.Run> {
+  /** The numbers of these tasks. Like `forTasks`, it is for sortie's own use. */
+  static taskNumbers(run: api.Run, refs: api.TaskRefs): Promise<number[]> {
+    const sweep = run as RunHandle;
+    return resolveTasks(sweep.#services.reader, run.id, refs, { wasJustRead: sweep.#wasJustRead });
+  }
+
+  /** A handle for each of these tasks of the run. It is for sortie's own use, and not part of the public `Run`. */
+  static async forTasks(run: api.Run, refs: api.TaskRefs): Promise<{ run: api.Run; task: number; taskId?: string }[]> {
     const sweep = run as RunHandle;
     const services = sweep.#services;
-    if (isSlurmId(run.id)) return new RunHandle(services, await services.batched.find(`${baseId(run.id)}_${task}`));
-    requireTask(services.reader.view(run.id), task);
-    return new RunHandle(services, { id: run.id, task }, { wasJustRead: sweep.#wasJustRead });
+    const { id } = run;
+    const wasJustRead = sweep.#wasJustRead;
+    const tasks = await RunHandle.taskNumbers(run, refs);
+    if (isSlurmId(id)) {
+      const find = async (task: number) =>
+        new RunHandle(services, await services.batched.find(`${baseId(id)}_${task}`));
+      return Promise.all(tasks.map(async (task) => ({ run: await find(task), task })));
+    }
+    const view = services.reader.view(id);
+    const ids = taskIdsOf(view.evidence);
+    return requireTasks(view, tasks).map(({ task }) => ({
+      run: new RunHandle(services, { id, task }, { wasJustRead }),
+      task,
+      taskId: ids.get(task),
+    }));
   }
 
   /** For the Python package's futures, as is `fetchReturned`. Neither is part of the public `Run`. */
@@ -98,16 +118,28 @@ export class RunHandle implements api.Run {
 
   async *logs(options: api.LogOptions = {}): AsyncGenerator<Buffer> {
     const { readLogs } = await import('../runs/logs/index.js');
-    yield* readLogs(this.#services, this.id, { ...options, task: options.task ?? this.#task });
+    yield* readLogs(this.#services, this.id, { ...options, task: await this.#oneTask(options) });
   }
 
-  async cancel({ signal, task = this.#task }: TaskOptions = {}): Promise<RunStatus> {
-    return this.#ownPart(await unlessAborted(this.#services.batched.cancel({ id: this.id, task }), signal));
+  async cancel({ signal, task = this.#task, prune }: api.CancelOptions = {}): Promise<RunStatus> {
+    const { reader, batched } = this.#services;
+    const { id } = this;
+    const tasks = task === undefined ? undefined : await resolveTasks(reader, id, task, { signal });
+    // A task that does not exist is found before anything is cancelled.
+    if (tasks && tasks.length > 1 && !isSlurmId(id)) {
+      await reader.inspect([id], 'full', signal);
+      requireTasks(reader.view(id), tasks);
+    }
+    const pruned = prune ? await (await import('../runs/prune.js')).markPruned(this.#services, id, tasks) : [];
+    const targets = [...pruned.filter((each) => each.id !== id), ...(tasks?.map((task) => ({ id, task })) ?? [{ id }])];
+    const statuses = await unlessAborted(Promise.all(targets.map((target) => batched.cancel(target))), signal);
+    return this.#ownPart(statuses.at(-1) as RunStatus);
   }
 
-  async kill(name: string, { signal, task = this.#task }: TaskOptions = {}): Promise<RunStatus> {
+  async kill(name: string, options: TaskOptions = {}): Promise<RunStatus> {
     const { signalRun } = await import('../runs/signal.js');
-    return unlessAborted(signalRun(this.#services, { id: this.id, task }, name), signal);
+    const task = await this.#oneTask(options);
+    return unlessAborted(signalRun(this.#services, { id: this.id, task }, name), options.signal);
   }
 
   async retry(options: api.RetryOptions = {}): Promise<api.Run> {
@@ -136,9 +168,9 @@ export class RunHandle implements api.Run {
     return rows.filter(({ index }) => this.#task === undefined || index === this.#task);
   }
 
-  async samples({ signal, task = this.#task }: TaskOptions = {}): Promise<UsageSample[]> {
+  async samples(options: TaskOptions = {}): Promise<UsageSample[]> {
     const { readSamples } = await import('../runs/samples.js');
-    return readSamples(this.#services, { id: this.id, task }, signal);
+    return readSamples(this.#services, { id: this.id, task: await this.#oneTask(options) }, options.signal);
   }
 
   async files(options: Parameters<api.Run['files']>[0] = {}): ReturnType<api.Run['files']> {
@@ -186,6 +218,10 @@ export class RunHandle implements api.Run {
     return Date.now() - this.#readAt < JUST_READ_MS;
   }
 
+  async #oneTask({ task, signal }: TaskOptions): Promise<number | undefined> {
+    return task === undefined ? this.#task : resolveTask(this.#services.reader, this.id, task, signal);
+  }
+
   #ownPart(status: RunStatus): RunStatus {
     const { knowledge, clusterInfo } = this.#services.reader;
     const view = knowledge.stateOf(this.id);
@@ -198,8 +234,13 @@ export class RunHandle implements api.Run {
     const { id } = this;
     if (!isSlurmId(id) && !reader.knowledge.stateOf(id)) await reader.inspect([id], 'brief', signal);
     const { jobs, sharedFolder } = reader.view(id).evidence.header ?? {};
+    const readTaskIds = async (run: string) => {
+      if (!reader.knowledge.evidenceOf(run)?.header?.taskId) return new Map();
+      await reader.inspect([run], 'detail', signal);
+      return taskIdsOf(reader.view(run).evidence);
+    };
     // A task's files are all that its folder holds, whether or not it shares it.
-    return { id, task: sharedFolder ? undefined : this.#task, jobs };
+    return { id, task: sharedFolder ? undefined : this.#task, jobs, taskIdsOf: readTaskIds };
   }
 }
 

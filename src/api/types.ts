@@ -3,7 +3,15 @@
 import type { Duplex, Readable, Writable } from 'node:stream';
 import type { Endpoint, ExecOptions, ExecResult, Tunnel, UpOptions } from '../exec/types.js';
 import type { Check, CheckOptions, NodeJob } from '../inventory/types.js';
-import type { ListOptions, LogOptions, RetryOptions, SubmitOptions } from '../runs/types.js';
+import type {
+  CancelOptions,
+  ListOptions,
+  LogOptions,
+  RetryOptions,
+  SubmitOptions,
+  TaskRef,
+  TaskRefs,
+} from '../runs/types.js';
 import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
 import type { CallOptions } from '../state/options.js';
@@ -12,6 +20,7 @@ import type { PullOptions, Transfer, TransferOptions } from '../transfer/types.j
 
 export type {
   CallOptions,
+  CancelOptions,
   Check,
   CheckOptions,
   Endpoint,
@@ -23,6 +32,8 @@ export type {
   PullOptions,
   RetryOptions,
   SubmitOptions,
+  TaskRef,
+  TaskRefs,
   Transfer,
   TransferOptions,
   Tunnel,
@@ -45,15 +56,15 @@ export interface Run {
   watch(options?: CallOptions): AsyncIterable<RunStatus>;
   wait(options?: CallOptions & { timeout?: Duration }): Promise<RunStatus>;
   logs(options?: LogOptions): AsyncIterable<Buffer>;
-  cancel(options?: CallOptions & { task?: number }): Promise<RunStatus>;
+  cancel(options?: CancelOptions): Promise<RunStatus>;
   /** Sends a signal, such as `USR1`, to the run's program. */
-  kill(name: string, options?: CallOptions & { task?: number }): Promise<RunStatus>;
+  kill(name: string, options?: CallOptions & { task?: TaskRef }): Promise<RunStatus>;
   retry(options?: RetryOptions): Promise<Run>;
   /** What `pull` would fetch. */
   files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;
   results(options?: CallOptions): Promise<ResultRow[]>;
-  samples(options?: CallOptions & { task?: number }): Promise<UsageSample[]>;
+  samples(options?: CallOptions & { task?: TaskRef }): Promise<UsageSample[]>;
   exec(words: readonly string[], options?: ExecOptions): Promise<ExecResult[]>;
   /** Gives this process's terminal to a shell, or to `words`, on a node. Resolves to the exit code. */
   shell(

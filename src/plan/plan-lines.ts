@@ -58,9 +58,16 @@ export function planLines(parts: PlanParts): PlanLine[] {
 const hasSecrets = ({ secrets }: RunInput): boolean => Object.keys(secrets).length > 0;
 
 function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): PlanLine[] {
-  const needLine = ({ id, on }: Dependency) => {
-    // Slurm can pair the tasks of two sweeps only if both are split into the same arrays.
-    const cannotPair = on === 'each' && JSON.stringify(context.chunksOf(id)) !== JSON.stringify(chunks);
+  // Slurm pairs the tasks of two sweeps by their index, so both must be split into the same arrays.
+  const pairedSubmission = ({ id, on, pairs }: Dependency) => {
+    const needed = on === 'each' && !pairs ? context.latestSubmissionOf(id) : undefined;
+    return JSON.stringify(needed?.chunks) === JSON.stringify(chunks) ? needed?.number : undefined;
+  };
+  const pairedLine = (need: Dependency) =>
+    (pairedSubmission(need) ?? 1) > 1 ? `${need.id} ${pairedSubmission(need)}` : [];
+  const needLine = (need: Dependency) => {
+    const { id, on } = need;
+    const cannotPair = on === 'each' && pairedSubmission(need) === undefined;
     const rule: keyof typeof dependencyRules = cannotPair ? 'each-late' : on;
     return `${rule} ${id}`;
   };
@@ -74,6 +81,11 @@ function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): Plan
     ['gate', input.gated && !job.sbatch.hold],
     ['attention', hasSecrets(input) || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
     ['need', input.needs.map(needLine)],
+    ['paired_submission', input.needs.flatMap(pairedLine)],
+    ['has_pairs', Object.keys(input.pairs ?? {}).length > 0],
+    ['beside', input.beside?.join(' ')],
+    ['follows', input.follows],
+    ['fresh', input.fresh],
     ['tasks', input.tasks?.length],
     ['parallel', input.tasks && job.parallel],
     ['start_timeout', job.startTimeoutSeconds],

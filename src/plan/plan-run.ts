@@ -99,6 +99,8 @@ function submissionRecord(input: RunInput, job: JobSpec, chunks: Chunk[], roles:
     hasGroups: job.groups.length > 0 || undefined,
     heterogeneous: isHeterogeneous(job) || undefined,
     needs: input.needs,
+    beside: input.beside,
+    fresh: input.fresh,
     startTimeoutSeconds: job.startTimeoutSeconds,
     git: input.git,
   };

@@ -3,6 +3,7 @@
 import type { PlanLine } from '../protocol/plan.js';
 import type { Request } from '../slurm/demand.js';
 import type { Condition, Job } from '../spec/types.js';
+import type { Pairs } from './pairs.js';
 
 export const FORMAT = 1;
 
@@ -28,6 +29,8 @@ export interface RunHeader {
   remote?: string;
   /** The sweep's tasks all work in the run's own `work` folder. */
   sharedFolder?: true;
+  /** The column that names a sweep's tasks. */
+  taskId?: string;
   /** Tells one project from another, so that `exec` never syncs the wrong one. */
   project?: string;
 }
@@ -43,6 +46,8 @@ export interface Dependency {
   /** A run id, or `#` and the Slurm id of an external job. */
   id: string;
   on: Condition;
+  /** For `each`: the tasks that need one of another number. */
+  pairs?: Pairs;
 }
 
 export interface RoleSummary {
@@ -55,7 +60,7 @@ export interface RoleSummary {
   log: string;
 }
 
-/** `round.N`: one submission of a run. That is the first, or one made by `sortie retry`. */
+/** `round.N`: one submission of a run. That is the first, or one made by `sortie retry` or `sortie extend`. */
 export interface Submission {
   firstAttempt: number;
   chunks: Chunk[];
@@ -66,6 +71,10 @@ export interface Submission {
   hasGroups?: boolean;
   heterogeneous?: boolean;
   needs: Dependency[];
+  /** The earlier submissions that still had live tasks, and kept them. */
+  beside?: number[];
+  /** The tasks, as ranges, that start in a new working copy. `all` for a run without tasks. */
+  fresh?: string;
   startTimeoutSeconds?: number;
   git?: { commit: string | null; dirty: boolean };
 }
@@ -96,8 +105,10 @@ export interface FrozenJob {
   attached?: string;
   /** Of the files in `setup.inputs`. */
   inputsHash?: string;
-  /** By path in the run's folder: `path:TEXT`, `run:RUN/PATH` or `task:RUN/PATH`. */
+  /** By path in the run's folder: `path:TEXT`, `run:RUN/PATH`, `task:RUN/PATH` or `named:RUN/`. */
   links: Record<string, string>;
+  /** The sweeps that it needs `on: each`, also those that had completed by then. */
+  pairedWith?: string[];
   /** The runtime environment, under the name that stored runs have for it. */
   surroundings?: RuntimeEnvironment;
 }

@@ -1,9 +1,11 @@
 // The files that a submission writes into the run's folder. docs/run-folder.md describes them.
 
-import type { RunFileName } from '../protocol/store.js';
+import { type RunFileName, runFileNames } from '../protocol/store.js';
 import type { JobSpec } from '../spec/resolved.js';
+import { pairsText } from './pairs.js';
 import { paramsText } from './params.js';
 import type { RunInput } from './run-input.js';
+import { idsText } from './task-table.js';
 
 /** Contents by file name. */
 export type RunFiles = Record<string, string>;
@@ -36,13 +38,18 @@ export function runFiles(input: RunInput, job: JobSpec, { plan, batchScript, set
   addList('linked', Object.values(frozen.links).map(linkedRun));
   addList('uses', [setupFolder, ...(frozen.surroundings?.uses ?? [])]);
 
-  if (submissionNumber === 1) {
-    add('run.json', `${JSON.stringify(header)}\n`);
-    if (tasks) add('params', paramsText(tasks, job.sweep?.names ?? [], job.sweep?.rows ?? []));
+  if (submissionNumber === 1) add('run.json', `${JSON.stringify(header)}\n`);
+  if (tasks) {
+    const { sweep = { names: [], rows: [] } } = job;
+    const paramsFile = submissionNumber === 1 ? runFileNames.params : runFileNames.laterParams(submissionNumber);
+    add(paramsFile, paramsText(tasks, sweep.names, sweep.rows));
+    if (header.taskId !== undefined) add(`ids.${submissionNumber}`, idsText(tasks, sweep, header.taskId));
   }
+  const pairs = pairsText(input.pairs ?? {});
+  if (pairs) add(`pairs.${submissionNumber}`, pairs);
   return files;
 }
 
 function linkedRun(linkTarget: string): string | undefined {
-  return /^(?:run|task):([^/]+)/.exec(linkTarget)?.[1];
+  return /^(?:run|task|named):([^/]+)/.exec(linkTarget)?.[1];
 }

@@ -3,18 +3,25 @@
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import type { SiteQuirks } from './options.js';
+import type { Pairs } from './pairs.js';
 import type { Chunk, Dependency, FrozenJob, RunHeader, Submission } from './records.js';
 
 /** A run that is about to be submitted, with everything that does not depend on the site's limits. */
-export interface RunInput {
+export interface RunInput extends Pick<Submission, 'beside' | 'fresh'> {
   header: RunHeader;
-  /** 1 at first. Each `sortie retry` adds one. */
+  /** 1 at first. Each `sortie retry` or `sortie extend` adds one. */
   submissionNumber: number;
   firstAttempt: number;
   job: JobSpec;
   frozen: FrozenJob;
-  /** The tasks of this submission, sorted. */
+  /** The tasks of this submission, sorted. The job's `sweep` has their rows, in the same order. */
   tasks?: number[];
+  /** By needed run: the tasks that are paired with one of another number. */
+  pairs?: Record<string, Pairs>;
+  /** The tasks that are pruned from the start, since their partners are. */
+  pruned?: number[];
+  /** The run's live jobs that this submission replaces, as `SUBMISSION/SLURM_ID`. */
+  follows?: string[];
   /** The dependencies that are not yet met. */
   needs: Dependency[];
   /** Set if the run is cancelled without being queued, because a run that it needs has already ended the wrong way. */
@@ -34,6 +41,6 @@ export interface PlanContext {
   limits: ArrayLimits;
   quirks: SiteQuirks;
   programId: string;
-  /** The chunks of another run, if it was submitted only once. */
-  chunksOf(id: string): Chunk[] | undefined;
+  /** The latest submission of another run, unless that has ended. */
+  latestSubmissionOf(id: string): { number: number; chunks: Chunk[] } | undefined;
 }

@@ -7,7 +7,7 @@ interface Rule {
   slurmTypeForSeveral: string;
   /** The result of the needed run after which the waiting run must not start. */
   unmetBy?: 'success' | 'failure';
-  /** Each task waits for the task with its own number, not for the whole run. */
+  /** Each task waits for the task that it is paired with, not for the whole run. */
   perTask?: boolean;
 }
 
@@ -17,7 +17,7 @@ export const dependencyRules = {
   failure: { slurmType: 'afternotok', slurmTypeForSeveral: 'afterany', unmetBy: 'success' },
   end: { slurmType: 'afterany', slurmTypeForSeveral: 'afterany' },
   each: { slurmType: 'aftercorr', slurmTypeForSeveral: 'aftercorr', unmetBy: 'failure', perTask: true },
-  // `each`, where the two sweeps are split into arrays differently, so that Slurm cannot pair their tasks.
+  // `each`, where the two sweeps are split into arrays differently or pair by id, so that Slurm cannot pair their tasks.
   'each-late': { slurmType: 'afterany', slurmTypeForSeveral: 'afterany', unmetBy: 'failure', perTask: true },
 } as const satisfies Record<string, Rule>;
 

@@ -118,6 +118,8 @@ const clientJournalEntries = {
   ending: { submission: 'number', json: 'text' },
   /** The tasks, as ranges, that had ended before the whole submission was cancelled. */
   spared: { submission: 'number', tasks: 'word' },
+  /** The tasks, as ranges, that the user has given up. They do not fail the sweep. */
+  pruned: { submission: 'number', tasks: 'word' },
   /** Slurm's last row for a job. */
   slurm: { json: 'text' },
   /** Slurm knows nothing of this job any more. `chunk` is `SUBMISSION.CHUNK`, and `why` is `reused` or `unknown`. */

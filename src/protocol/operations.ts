@@ -167,6 +167,15 @@ export const operations = declareOperations({
     },
     reply: reply.nothing,
   },
+  /** Adds the `pruned` lines to each run's journal. A sweep that had ended goes back on the live list. */
+  prune: { kind: 'commit', idempotent: true, args: { runs: records({ run: id, lines: id }) }, reply: reply.nothing },
+  /** Works out again what these submissions wait for, and tells Slurm. */
+  renewDependencies: {
+    kind: 'commit',
+    idempotent: true,
+    args: { waiters: records({ run: id, submission: number }) },
+    reply: reply.nothing,
+  },
   /** `unit` is the folder under runs/ of a run or a task. An external job has none. */
   signal: {
     kind: 'op',

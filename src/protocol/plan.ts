@@ -31,6 +31,11 @@ export const planKeys = {
   gate: 'flag', // Held until Slurm has accepted all jobs of the pipeline.
   attention: 'flag', // Any client that connects should look at this run.
   need: 'list', // `CONDITION RUN_ID`, or `CONDITION #SLURM_ID` for an external job.
+  paired_submission: 'list', // `RUN_ID SUBMISSION`, whose arrays Slurm pairs with these. Otherwise it is the first.
+  has_pairs: 'flag', // Some tasks are paired with one of another number, as `pairs.S` says.
+  beside: 'text', // The earlier submissions that still had live tasks, with spaces between them.
+  follows: 'list', // `SUBMISSION/SLURM_ID` of the run's live jobs that this submission replaces, and waits for.
+  fresh: 'text', // The tasks, as ranges, that start in a new working copy. `all` for a run without tasks.
   tasks: 'number',
   parallel: 'number',
   start_timeout: 'number',
@@ -51,7 +56,7 @@ export const planKeys = {
   remote: 'text', // The folder to work in, in place of a copy of the project.
   shared_folder: 'flag', // All tasks work in one copy of the project, in the run's own folder.
   link_path: 'list',
-  link_target: 'list', // For each link: `path:TEXT`, `run:RUN/PATH` or `task:RUN/PATH`.
+  link_target: 'list', // For each link: `path:TEXT`, `run:RUN/PATH`, `task:RUN/PATH` or `named:RUN/`.
 
   // The environment
   prolog: 'text',

@@ -16,6 +16,8 @@ export const storeNames = {
     ...['attached', 'returned'],
     // Only if the tasks share one folder:
     'prepared',
+    // Only for sweeps that have task ids, are paired by them, or are submitted again:
+    ...['ids.', 'pairs.', 'named.', 'params.'],
     // Only in an allocation:
     ...['inbox', 'in-use', 'closing', 'order.'],
   ],
@@ -68,6 +70,8 @@ export const runFileNames = {
   links: 'links',
   setupProducts: 'products',
   shipped: 'shipped',
+  /** The values of the tasks of a submission after the first. */
+  laterParams: (submission: number) => `params.${submission}` as const,
   frozenJob: (submission: number) => `job.${submission}.json` as const,
   /** What Slurm wrote to the job's output. A run inside an allocation has `step` in place of a Slurm id. */
   slurmOutput: (submission: number, chunk: number, slurmId: string) =>

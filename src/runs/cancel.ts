@@ -3,8 +3,10 @@ import { encodeJournalEntry } from '../protocol/events.js';
 import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
 import { baseId, compressRanges } from '../slurm/job-rows.js';
+import { taskNumber } from '../state/evidence.js';
+import { openSubmissions } from '../state/submissions.js';
 import type { RunStatus } from '../state/types.js';
-import type { RunView } from '../state/view.js';
+import type { RunView, Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { isSlurmId, type RunReader } from './reader.js';
 import { findRuns, type RunOrTask, requireTask } from './refs.js';
@@ -20,7 +22,7 @@ export async function cancelRuns(
   { agent, reader, watcher }: { agent: Agent; reader: RunReader; watcher: Watcher },
   runs: readonly RunOrTask[],
 ): Promise<(RunStatus | Error)[]> {
-  const ids = runs.map(({ id }) => id);
+  const ids = [...new Set(runs.map(({ id }) => id))];
   await findRuns(reader, ids, 'full');
   const targetsByRun = runs.map((run) => attempt(() => targetsOf(reader, run)));
   const targets = targetsByRun.flatMap((each) => (each instanceof Error ? [] : each));
@@ -29,10 +31,13 @@ export async function cancelRuns(
     await findRuns(reader, ids, 'full');
   }
   const timeout = AbortSignal.timeout(STOPPING_MS);
+  // Many tasks of one sweep share its status.
+  const statuses = new Map<string, RunStatus>();
   return Promise.all(
     runs.map(async ({ id, task }, at) => {
       if (targetsByRun[at] instanceof Error) return targetsByRun[at];
-      const status = reader.status(id);
+      const status = statuses.get(id) ?? reader.status(id);
+      statuses.set(id, status);
       return status.done || task !== undefined ? status : watcher.untilDone(id, timeout);
     }),
   );
@@ -46,22 +51,27 @@ function targetsOf(reader: RunReader, { id, task }: RunOrTask): CancelTarget[] {
   }
   const view = reader.view(id);
   if (task !== undefined) {
-    const { done, submissionNumber, slurmId } = requireTask(view, task);
-    return done ? [] : [{ run: id, submission: submissionNumber, task, slurmIds: slurmId ? [slurmId] : [] }];
+    const unit = requireTask(view, task);
+    return unit.done ? [] : [cancelTargetOf(id, unit)];
   }
   // A pipeline's later jobs go first, or they would be seen to end because an earlier one had.
   return [view, ...view.parts.map(([, part]) => part).reverse()]
     .filter(({ done, damage }) => !done || damage)
+    .flatMap((each) => openSubmissions(each).reverse())
     .map(wholeTarget);
+}
+
+export function cancelTargetOf(run: string, { task, submissionNumber, slurmId }: Unit): CancelTarget {
+  return { run, submission: submissionNumber, task: taskNumber(task) ?? 'all', slurmIds: slurmId ? [slurmId] : [] };
 }
 
 function wholeTarget({ evidence: { id: run }, submissionNumber: submission, units, damage }: RunView): CancelTarget {
   if (damage) return { run, task: 'all', slurmIds: damage.rows.map((row) => baseId(row.id)) };
-  const latest = units.filter((unit) => unit.submissionNumber === submission);
+  const own = units.filter((unit) => unit.submissionNumber === submission);
   // The agent finds the same ids in the claims, unless a purge has taken those.
-  const slurmIds = [...new Set(latest.flatMap(({ done, slurmId }) => (slurmId && !done ? baseId(slurmId) : [])))];
+  const slurmIds = [...new Set(own.flatMap(({ done, slurmId }) => (slurmId && !done ? baseId(slurmId) : [])))];
   // A task that was killed looks like one that this cancel has stopped, and must keep the state that it has.
-  const spared = latest.filter(({ done, state }) => done && state !== 'completed').map(({ task }) => task);
+  const spared = own.filter(({ done, state }) => done && state !== 'completed').map(({ task }) => task);
   const lines =
     spared.length > 0 ? encodeJournalEntry({ type: 'spared', submission, tasks: compressRanges(spared) }) : '';
   return { run, submission, task: 'all', slurmIds, lines };

@@ -1,14 +1,15 @@
 // The detailed status: tasks, attempts, usage, and for a failure the last lines and what to do next.
-import { parseParams } from '../plan/params.js';
+
 import type { ExitCause } from '../protocol/events.js';
 import { operations } from '../protocol/operations.js';
-import { attemptFile, runFileNames, runFolder } from '../protocol/store.js';
+import { attemptFile, runFolder } from '../protocol/store.js';
 import { recogniseCause } from '../slurm/log-causes.js';
 import { readAttempts } from '../state/attempts.js';
 import { frozenJobOf, taskNumber, WHOLE_RUN } from '../state/evidence.js';
 import { hintsFor, hintToRebuild } from '../state/hints.js';
 import { reasonOf } from '../state/reasons.js';
 import { type ClusterInfo, directoryOf, isoTime, statusOfTask, withoutUndefined } from '../state/status.js';
+import { paramsOf } from '../state/tasks.js';
 import type { RunStatus, TaskStatus } from '../state/types.js';
 import { sumUsage, usageOf } from '../state/usage.js';
 import type { RunView, Unit } from '../state/view.js';
@@ -69,7 +70,7 @@ export async function detailedStatuses(
     const units = unit ? [unit] : view.units;
     const damage = [...units, ...view.parts.flatMap(([, part]) => part.units)].map(damageOf).find(Boolean);
     if (damage) addDamage(detailed, damage);
-    const failed = units.find(hasFailedAfterStart);
+    const failed = units.find((each) => hasFailedAfterStart(each) && (each === unit || !each.pruned));
     if (failed) failures.push({ status: detailed, logPath: logOfFailure(view, failed), isDamaged: Boolean(damage) });
     return detailed;
   };
@@ -96,9 +97,12 @@ function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit
 }
 
 export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[] = view.units): TaskStatus[] {
-  const params = parseParams(view.evidence.files.get(runFileNames.params) ?? []);
+  const params = paramsOf(view.evidence);
+  const idColumn = view.evidence.header?.taskId;
   return units.map((unit) => ({
     index: unit.task,
+    id: (idColumn && params.get(unit.task)?.[idColumn]) ?? null,
+    pruned: unit.pruned ?? false,
     params: params.get(unit.task) ?? {},
     state: unit.state,
     exitCode: unit.exitCode,

@@ -29,6 +29,8 @@ export async function feedRun(services: FeedServices, view: RunView, isFirstTry:
   if (wasStoppedOutside(inSlurm)) return unfinished.length === 0 && isFirstTry() && close(NEVER_QUEUED.stopped);
   // A sweep's tasks queue its later chunks as they end, unless the site keeps its nodes from submitting.
   if (unfinished.some(({ state, awaitsSlurm }) => state === 'pending' || awaitsSlurm)) return false;
+  // It may only be waiting for the room that an earlier submission takes.
+  const isBehindOthers = view.units.some((unit) => unit.submissionNumber < submissionNumber && !unit.done);
   const hasNoJob = evidence.queued.size === 0 || view.units[0]?.task === WHOLE_RUN;
   const hasNeeds = submission.needs.length > 0;
   const maySubmitterLive = knowledge.clockOf(evidence.id) - submission.time <= SUBMITTER_SECONDS;
@@ -39,7 +41,7 @@ export async function feedRun(services: FeedServices, view: RunView, isFirstTry:
   const request = { run: evidence.id, inDoubt: hasNoJob && !hasNeeds, seemsIdle };
   const { outcome, body } = await agent.call(operations.feed, request);
   // While tasks still run, a refusal may be a site's own way to limit the queue.
-  if (unfinished.length > 0) return outcome === 'fed';
+  if (unfinished.length > 0 || isBehindOthers) return outcome === 'fed';
   if (outcome === 'refused') return close(refusedEnding(body));
   if (outcome === 'damaged') return close(NEVER_QUEUED.damaged);
   return outcome === 'fed';

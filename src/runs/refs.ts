@@ -130,13 +130,25 @@ export function runInFolder({ clusterInfo }: RunReader, folder: string): string 
   return folder === `${clusterInfo.store}/${runFolder(id)}` ? id : undefined;
 }
 
-export function requireTask({ evidence, units }: RunView, task: number): Unit {
-  const unit = units.find((each) => each.task === task && task !== WHOLE_RUN);
-  if (unit) return unit;
-  const isSweep = evidence.header?.kind === 'sweep';
-  throw new SortieError('usage', `${evidence.id} has no task ${task}.`, {
-    hint: isSweep ? `Its tasks are numbered ${units[0]?.task} to ${units.at(-1)?.task}.` : 'Only a sweep has tasks.',
-  });
+export function requireTask(view: RunView, task: number): Unit {
+  const unit = view.units.find((each) => each.task === task && task !== WHOLE_RUN);
+  if (!unit) throw noSuchTaskError(view, task);
+  return unit;
+}
+
+export function requireTasks(view: RunView, tasks: readonly number[]): Unit[] {
+  const units = new Map(view.units.map((unit) => [unit.task, unit]));
+  return tasks.map((task) => (task !== WHOLE_RUN && units.get(task)) || requireTask(view, task));
+}
+
+function noSuchTaskError({ evidence: { id, header }, units, parts }: RunView, task: number): SortieError {
+  const sweeps = parts
+    .filter(([, { evidence }]) => evidence.header?.kind === 'sweep')
+    .map(([, part]) => part.evidence.id);
+  let hint = 'Only a sweep has tasks.';
+  if (header?.kind === 'sweep') hint = `Its tasks are numbered ${units[0]?.task} to ${units.at(-1)?.task}.`;
+  if (sweeps.length > 0) hint = `A pipeline's tasks belong to its jobs. Name one: ${sweeps.join(', ')}.`;
+  return new SortieError('usage', `${id} has no task ${task}.`, { hint });
 }
 
 /** A newer run may have a live allocation's name. Given the run that `ref` found, this prefers the allocation. */

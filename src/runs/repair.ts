@@ -9,6 +9,7 @@ import { slurmRowLine, verdictLine } from '../state/journal.js';
 import type { Knowledge } from '../state/knowledge.js';
 import { isGateStuck } from '../state/reasons.js';
 import { type ClusterInfo, statusOf } from '../state/status.js';
+import { openSubmissions } from '../state/submissions.js';
 import { SUBMITTER_SECONDS } from '../state/units.js';
 import type { RunView } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
@@ -81,10 +82,18 @@ export class Repairer {
 
   /** Returns whether it changed the run. */
   async #repairRun(view: RunView): Promise<boolean> {
+    if (view.done || view.cancelled) return false;
+    for (const each of openSubmissions(view)) {
+      if (await this.#repairSubmission(each)) return true;
+    }
+    return false;
+  }
+
+  async #repairSubmission(view: RunView): Promise<boolean> {
     const { evidence, submission, submissionNumber, units } = view;
     const { id } = evidence;
     const { agent, knowledge } = this.#services;
-    if (view.done || view.cancelled || knowledge.queue?.failed) return false;
+    if (knowledge.queue?.failed) return false;
     const now = knowledge.clockOf(id);
     const age = now - submission.time;
     const isFirstForListing = (step: string) => this.#isFirstTime(id, submissionNumber, knowledge.queue?.serial, step);

@@ -18,10 +18,12 @@ export async function readResults(
   const tables = views.map(async (view) => {
     const run = view.evidence.id;
     const texts = resultTexts(await agent.call(operations.results, { run }, { signal }));
-    return tasksOf(view, reader.clusterInfo).map(({ index, params, state, usage }): ResultRow => {
+    return tasksOf(view, reader.clusterInfo).map(({ index, id, pruned, params, state, usage }): ResultRow => {
       const result = parseResult(texts.get(unitPrefix(taskNumber(index)) + runFileNames.result));
       return {
         index: taskNumber(index) ?? 0,
+        ...(id !== null && { id }),
+        ...(pruned && { pruned }),
         params,
         state,
         ...result,

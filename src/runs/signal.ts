@@ -40,9 +40,12 @@ function recipientsOf(reader: RunReader, { id, task }: RunOrTask): Recipients[] 
   }
   return withParts(reader.view(id)).flatMap((view) => {
     const units = task === undefined ? view.units : [requireTask(view, task)];
-    const targets = units
-      .filter(({ state }) => state === 'running')
-      .map((unit) => ({ unit: `${view.evidence.id}/${unitPrefix(taskNumber(unit.task))}`, slurmId: unit.slurmId }));
-    return targets.length > 0 ? [{ submission: view.submissionNumber, targets }] : [];
+    const running = units.filter(({ state }) => state === 'running');
+    return [...new Set(running.map(({ submissionNumber }) => submissionNumber))].map((submission) => ({
+      submission,
+      targets: running
+        .filter(({ submissionNumber }) => submissionNumber === submission)
+        .map((unit) => ({ unit: `${view.evidence.id}/${unitPrefix(taskNumber(unit.task))}`, slurmId: unit.slurmId })),
+    }));
   });
 }

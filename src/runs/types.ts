@@ -28,11 +28,21 @@ export interface ListOptions extends CallOptions {
   name?: string;
 }
 
+/** A task's number, or text as for `--task`: a number, a range or an id, or several with commas between them. */
+export type TaskRef = number | string;
+export type TaskRefs = TaskRef | readonly TaskRef[];
+
+export interface CancelOptions extends CallOptions {
+  task?: TaskRefs;
+  /** Give these tasks up: they do not fail the sweep, and are not retried. */
+  prune?: boolean;
+}
+
 export interface LogOptions extends CallOptions {
   follow?: boolean;
   /** The last lines of each log, within its last megabyte, or a kilobyte a line if that is more. */
   tail?: number;
-  task?: number;
+  task?: TaskRef;
   rank?: number;
   group?: string;
   attempt?: number;
@@ -40,7 +50,12 @@ export interface LogOptions extends CallOptions {
   fromAttempt?: number;
 }
 
+/** With the task as a number. */
+export type LogRequest = Omit<LogOptions, 'task'> & { task?: number };
+
 export interface RetryOptions extends TransferOptions {
+  /** Run exactly these tasks again, also if they completed. In a pipeline, what depends on them follows. */
+  task?: TaskRefs;
   /** Take today's code instead of the frozen copy. */
   sync?: boolean;
   /** Build the setup and the images anew. Runs that use the old builds keep them. */

@@ -149,6 +149,8 @@ export interface Job {
   sweep?: string | Record<string, readonly Scalar[]> | readonly Record<string, Scalar>[];
   /** How many tasks of a sweep may run at once. */
   parallel?: number;
+  /** The sweep's column that names each task. --task, on: each, pull and extend then go by these ids. */
+  taskId?: string;
   /** Whether the tasks of a sweep work in one shared copy of the project, or in separate ones. Default: separate. */
   folder?: 'separate' | 'shared';
   /** Runs to wait for. */

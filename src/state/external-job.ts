@@ -56,7 +56,19 @@ export function externalJobStatus(
     counts: countStates(tasks),
     reason: fromTasks.reason ?? (whole.state === 'pending' ? first.reason : null),
     tasks: tasks.map(({ index, state, exitCode, attempt, reason, startedAt, endedAt }): TaskStatus => {
-      return { index, params: {}, state, exitCode, attempt, directory: row.workDir, reason, startedAt, endedAt };
+      return {
+        index,
+        id: null,
+        pruned: false,
+        params: {},
+        state,
+        exitCode,
+        attempt,
+        directory: row.workDir,
+        reason,
+        startedAt,
+        endedAt,
+      };
     }),
   };
 }

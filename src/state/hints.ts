@@ -28,7 +28,9 @@ function hintsToRetry(run: RunStatus, topId: string): string[] {
   if (jobs) return Object.values(jobs).flatMap((job) => hintsToRetry(job, topId));
 
   const usagesIf = (...states: RunState[]) =>
-    (tasks ?? [run]).filter((part) => states.includes(part.state)).map(({ usage }) => usage);
+    (tasks?.filter(({ pruned }) => !pruned) ?? [run])
+      .filter((part) => states.includes(part.state))
+      .map(({ usage }) => usage);
   const outOfMemory = usagesIf('out_of_memory');
   const timedOut = usagesIf('timeout');
   const hints: string[] = [];

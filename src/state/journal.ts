@@ -19,6 +19,8 @@ export interface Journal {
   closedAt: Map<number, number>;
   /** The tasks that had ended before their whole submission was cancelled, as `SUBMISSION TASK`. */
   spared: Set<string>;
+  /** The tasks that the user has given up, as `SUBMISSION TASK`. */
+  pruned: Set<string>;
   /** By submission number. */
   verdicts: Map<number, Verdict | undefined>;
   /** By submission number: how those units ended that have no Slurm job of their own. */
@@ -31,9 +33,10 @@ export interface Journal {
 
 export function readJournal({ journal }: RunEvidence): Journal {
   const cancels = new Map<string, Cancel>();
-  const { closedAt, spared, verdicts, endings, lost }: Omit<Journal, 'cancelOf' | 'keptAnswer'> = {
+  const { closedAt, spared, verdicts, endings, lost }: Omit<Journal, 'pruned' | 'cancelOf' | 'keptAnswer'> = {
     ...{ closedAt: new Map(), spared: new Set(), verdicts: new Map(), endings: new Map(), lost: new Set() },
   };
+  const pruned = new Set<string>();
   const rowsByChunk = new Map<string, JobRow[]>();
   const forgotten = new Map<string, SlurmAnswer['forgotten']>();
   for (const entry of journal) {
@@ -50,6 +53,9 @@ export function readJournal({ journal }: RunEvidence): Journal {
       }
       case 'spared':
         for (const task of expandRanges(entry.tasks)) spared.add(`${entry.submission} ${task}`);
+        break;
+      case 'pruned':
+        for (const task of expandRanges(entry.tasks)) pruned.add(`${entry.submission} ${task}`);
         break;
       case 'verdict':
         verdicts.set(entry.submission, parseJson<Verdict>(entry.json));
@@ -77,7 +83,7 @@ export function readJournal({ journal }: RunEvidence): Journal {
     return answer.row || answer.forgotten ? answer : undefined;
   };
   return {
-    ...{ closedAt, spared, verdicts, endings, lost },
+    ...{ closedAt, spared, pruned, verdicts, endings, lost },
     cancelOf: (submissionNumber, task) => cancels.get(`${submissionNumber} ${task ?? 'all'}`),
     // The first release named no chunk. Its entries are about the first job that had the id.
     keptAnswer: ({ key, hadEarlierJob }, slurmId) =>

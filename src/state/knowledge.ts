@@ -12,6 +12,7 @@ const REORDERING_MS = 2000;
 /** Whether only a detailed report has this file. */
 const isDetail = (path: string): boolean =>
   path === runFileNames.params ||
+  suffixAfter('params.', path) !== undefined ||
   suffixAfter('job.', path) !== undefined ||
   suffixAfter('usage.', parseAttemptFile(path)?.name ?? '') !== undefined;
 

@@ -87,10 +87,11 @@ export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, cluste
   };
 }
 
-/** Those of the latest submission. */
-function slurmIdsOf({ evidence, submissionNumber }: RunView): string[] {
+/** Those of the latest submission, and of any that ran beside it. */
+function slurmIdsOf({ evidence, submission, submissionNumber }: RunView): string[] {
+  const numbers = [...(submission.beside ?? []), submissionNumber];
   return [...evidence.queued]
-    .filter(([chunk, { jobId }]) => chunk.startsWith(`${submissionNumber}.`) && jobId !== NO_JOB)
+    .filter(([chunk, { jobId }]) => numbers.includes(Number.parseInt(chunk, 10)) && jobId !== NO_JOB)
     .map(([, { jobId }]) => jobId)
     .sort((a, b) => Number(a) - Number(b));
 }
@@ -106,6 +107,8 @@ function fieldsFromTasks(view: RunView, { facts }: ClusterInfo): Partial<RunStat
   const isAnyRunning = view.units.some((unit) => !unit.done && unit.state !== 'pending');
   const waiting = isAnyRunning ? undefined : view.units.find((unit) => unit.state === 'pending');
   const reasons = [fields.reason, waiting && reasonOf(view, waiting, facts)];
+  const pruned = view.units.filter((unit) => unit.pruned).length;
+  if (pruned > 0) reasons.push(pruned === 1 ? '1 task was pruned.' : `${pruned} tasks were pruned.`);
   // `mended` is the journal's name for a repair.
   if (view.evidence.journal.some(({ type }) => type === 'mended')) {
     reasons.push('sortie queued tasks that the sweep could not queue from its nodes.');
@@ -119,7 +122,8 @@ export function countStates(parts: readonly { state: RunState }[]): Partial<Reco
   return counts;
 }
 
-type Part = Pick<RunStatus, 'name' | 'state' | 'done' | 'exitCode' | 'reason' | 'nodes' | 'startedAt' | 'endedAt'>;
+type Part = Pick<RunStatus, 'name' | 'state' | 'done' | 'exitCode' | 'reason' | 'nodes' | 'startedAt' | 'endedAt'> &
+  Pick<Unit, 'pruned'>;
 
 /** What a sweep or a pipeline takes from its parts. The first failure gives the exit code. */
 export function fieldsFromParts(
@@ -127,7 +131,7 @@ export function fieldsFromParts(
   parts: readonly Part[],
 ): Partial<RunStatus> {
   const sortedTimes = (key: 'startedAt' | 'endedAt') => parts.flatMap((part) => part[key] ?? []).sort();
-  const incomplete = parts.filter((part) => part.done && part.state !== 'completed');
+  const incomplete = parts.filter((part) => part.done && part.state !== 'completed' && !part.pruned);
   const first = incomplete.find((part) => part.state !== 'cancelled') ?? incomplete[0];
   const failure =
     first &&
@@ -144,7 +148,7 @@ export function fieldsFromParts(
 /** A sweep or a pipeline that was cancelled as a whole gives the reason of its first cancelled part. */
 function cancelReason(state: RunState, parts: readonly Part[]): string | undefined {
   if (state !== 'cancelled') return undefined;
-  return parts.find((part) => part.done && part.state === 'cancelled')?.reason ?? undefined;
+  return parts.find((part) => part.done && part.state === 'cancelled' && !part.pruned)?.reason ?? undefined;
 }
 
 function combinedExitCode(state: RunState, firstIncomplete: Part | undefined): number {

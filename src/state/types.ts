@@ -53,6 +53,10 @@ export interface UsageSample {
 
 export interface TaskStatus {
   index: number;
+  /** Its value in the `taskId` column. Null in a sweep without one. */
+  id: string | null;
+  /** It was given up with `cancel --prune`, so it does not fail the sweep. */
+  pruned: boolean;
   params: Record<string, string>;
   state: RunState;
   exitCode: number | null;
@@ -125,6 +129,10 @@ export interface RunStatus {
 
 export interface ResultRow {
   index: number;
+  /** Only in a sweep with `taskId`. */
+  id?: string;
+  /** Only for a task that was pruned. */
+  pruned?: boolean;
   params: Record<string, string>;
   state: RunState;
   /** The JSON object that the task wrote to `$SORTIE_RESULT`. */

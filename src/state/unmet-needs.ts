@@ -1,4 +1,5 @@
 // Which of the runs that a run waits for has ended in the wrong way.
+import { partnerOf } from '../plan/pairs.js';
 import type { Dependency } from '../plan/records.js';
 import { canBeUnmet, isMetBy, isPerTask, type SuspectDependency, unmetEnding } from './dependencies.js';
 import type { Ending, Verdict } from './endings.js';
@@ -42,7 +43,7 @@ function examine({ header }: RunEvidence, dependency: Dependency, task: number, 
   const needed = lookup.stateOf(dependency.id);
   const neededHeader = needed?.evidence.header;
   const isSibling = header?.pipeline !== undefined && header.pipeline === neededHeader?.pipeline;
-  const neededTask = isPerTask(dependency.on) ? task : undefined;
+  const neededTask = isPerTask(dependency.on) ? partnerOf(dependency.pairs, task) : undefined;
   const outcome = neededTask === undefined ? needed : needed?.units.find((unit) => unit.task === neededTask);
   // The needed run may have been retried since, and then its state says nothing about this cancel.
   const isUnmet = outcome?.done && !isMetBy(dependency.on, outcome.state);

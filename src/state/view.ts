@@ -25,6 +25,8 @@ export interface Unit extends UnitState {
   slurmId?: string;
   /** Its task has ended, and its job has stayed behind to queue more. */
   isFeeder: boolean;
+  /** The user has given it up, and it did not complete all the same. */
+  pruned?: boolean;
   queued?: Queued;
   slurm: SlurmAnswer;
   verdict?: Verdict;

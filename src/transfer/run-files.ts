@@ -9,12 +9,16 @@ import { toBytes, toText } from './byte-paths.js';
 import type { Failure } from './failures.js';
 import { checkInside, isMissing, parseListing, type WantedFile } from './listing.js';
 
+type TaskIds = ReadonlyMap<number, string>;
+
 export interface RunToPull {
   id: string;
   /** Of a sweep: paths then start in this task's folder. */
   task?: number;
   /** A pipeline's run ids, by job name. */
   jobs?: Record<string, string>;
+  /** The ids of a run's tasks by their numbers. It is asked after the listing, so that it knows every listed task. */
+  taskIdsOf(run: string): Promise<TaskIds>;
 }
 
 /** A path in a working copy: `./` for a remote workdir, or else the `work` folder of the run or of a task. */
@@ -38,23 +42,25 @@ interface RunFile extends WantedFile, PulledPath {
 type RunGap = Failure & PulledPath;
 
 /**
- * What the run made or changed, or what `paths` name. A sweep's are under `task-N/`, a pipeline's under `JOB/`.
+ * What the run made or changed, or what `paths` name. A sweep's are under `task-ID/`, a pipeline's under `JOB/`.
  * `gaps` are the places that may hold more of them, and could not be listed.
  */
 export async function runFiles(
   agent: Agent,
-  { id, task, jobs }: RunToPull,
+  { id, task, jobs, taskIdsOf }: RunToPull,
   { paths, signal }: { paths?: readonly string[]; signal?: AbortSignal },
 ): Promise<{ files: WantedFile[]; gaps: Failure[] }> {
+  const list = (run: string, folder: string) => filesOf({ agent, taskIdsOf }, run, folder, signal);
   const listings = await Promise.all(
     jobs
-      ? Object.entries(jobs).map(([name, run]) => filesOf(agent, run, `${toBytes(name)}/`, signal).catch(asGap(name)))
-      : [filesOf(agent, id, '', signal)],
+      ? Object.entries(jobs).map(([name, run]) => list(run, `${toBytes(name)}/`).catch(asGap(name)))
+      : [list(id, '')],
   );
   const all = listings.flatMap(({ files }) => files);
   const allGaps = listings.flatMap(({ gaps }) => gaps);
   const given = paths?.length ? paths : undefined;
-  const named = task === undefined ? (given ?? ['.']) : (given ?? ['']).map((path) => taskFolder(task) + path);
+  const ownFolder = task === undefined ? undefined : taskFolder(task, await taskIdsOf(id));
+  const named = ownFolder ? (given ?? ['']).map((path) => ownFolder + path) : (given ?? ['.']);
   const chosen = new Set<RunFile>();
   const gaps = new Set<Failure>();
   for (const each of named) {
@@ -68,7 +74,7 @@ export async function runFiles(
   return { files: all.filter((file) => chosen.has(file)), gaps: [...gaps] };
 }
 
-const taskFolder = (task: number) => `task-${task}/`;
+const taskFolder = (task: number, ids: TaskIds) => `task-${ids.get(task) ?? task}/`;
 
 /** One job whose folder is gone or closed must not keep back the results of the pipeline's others. */
 const asGap = (job: string) => (error: unknown) => {
@@ -80,18 +86,19 @@ const asGap = (job: string) => (error: unknown) => {
 
 /** `folder` is where this run's files go within the pulled folder. */
 async function filesOf(
-  agent: Agent,
+  { agent, taskIdsOf }: { agent: Agent } & Pick<RunToPull, 'taskIdsOf'>,
   id: string,
   folder: string,
   signal?: AbortSignal,
 ): Promise<{ files: RunFile[]; gaps: RunGap[] }> {
   const listing = parseListing(await agent.call(operations.runFiles, { run: id }, { signal }));
+  const ids = await taskIdsOf(id);
   const listed = new Set(listing.others);
   const liveAt = listing.others.find((record) => record.startsWith('#live '))?.split(' ')[1];
   const locate = (listedPath: string) => {
     const { task, name } = parseUnitPath(listedPath.replace(/^tasks\/\d+$/, '$&/'));
     const inner = WORK_PATH.exec(name)?.[1] ?? '';
-    const prefix = task === undefined ? folder : folder + taskFolder(task);
+    const prefix = task === undefined ? folder : folder + toBytes(taskFolder(task, ids));
     return { task, inner, place: { path: prefix + inner, starts: [0, folder.length, prefix.length] } };
   };
 

@@ -3,7 +3,6 @@ import type { CommandEntry } from '../../src/cli/command.js';
 import { commandTable } from '../../src/cli/command-table.js';
 import { parseCommandLine } from '../../src/cli/parse.js';
 import { loadCommand } from '../../src/cli/parser.js';
-import { describeTasks, parseTasks } from '../../src/cli/tasks.js';
 import { newUser } from '../support/user.js';
 
 const parse = (...words: string[]) => parseCommandLine(commandTable, words);
@@ -68,14 +67,4 @@ test('the notes reach stderr', async () => {
 
 test('words without a command are refused', async () => {
   await expect(parse('--', 'hostname')).rejects.toThrow(/no command before --/);
-});
-
-test('--task takes lists and ranges', () => {
-  const tasks = parseTasks(['7-9, 3', '8', '0-0']);
-  expect(tasks).toEqual([0, 3, 7, 8, 9]);
-  expect(describeTasks(tasks)).toBe('tasks 0,3,7-9');
-});
-
-test.each(['', '1,', '-1', '1-', '3-1', '1.5', 'x', '1-2-3', '0-99999999999'])('--task %j is refused', (text) => {
-  expect(() => parseTasks([text])).toThrow(/^--task: /);
 });

@@ -4,6 +4,7 @@ import { SortieError } from '../../core/errors.js';
 import { parseSignal } from '../../spec/units.js';
 import type { RunStatus } from '../../state/types.js';
 import { type Command, type Context, flag, repeatableFlag } from '../command.js';
+import { usageError } from '../errors.js';
 import {
   distinctRuns,
   find,
@@ -14,10 +15,10 @@ import {
 } from '../find-runs.js';
 import { parseFlag } from '../flag-values.js';
 import { stateWord } from '../show/states.js';
-import { describeTasks, parseTasks, type Selected, selectTasks, taskFlag } from '../tasks.js';
+import { describeTasks, type Selected, selectTasks, taskFlag } from '../tasks.js';
 import { note, printJson } from '../terminal.js';
 
-type Flags = { task?: string[]; signal?: string; experiment?: string[]; all?: boolean };
+type Flags = { task?: string[]; prune?: boolean; signal?: string; experiment?: string[]; all?: boolean };
 
 interface Request {
   /** Sent instead of cancelling. */
@@ -30,6 +31,7 @@ export default {
   details: 'A ref is a run id, a name, a Slurm id or CLUSTER:REF. Logs and files stay until `sortie rm`.',
   flags: [
     taskFlag('cancel'),
+    flag('--prune', 'give these tasks up: they do not fail the sweep, and are not retried'),
     flag('-s, --signal <signal>', 'send this signal, such as USR1, instead of cancelling'),
     repeatableFlag('--experiment <label>', 'cancel every live run of this experiment'),
     flag('--all', 'cancel every live run with the given name'),
@@ -37,16 +39,19 @@ export default {
   async action(context) {
     const { args, flags } = context;
     requireRefsOrExperiment('cancel', args, flags.experiment);
-    const tasks = parseTasks(flags.task);
+    const { task: tasks, prune } = flags;
+    if (prune && !tasks)
+      throw usageError('--prune needs --task.', 'Name the tasks to give up, as in --task 3 --prune.');
+    if (prune && flags.signal)
+      throw usageError('--prune cancels tasks, so it cannot go with --signal.', 'Keep one of them.');
     const request = { signalName: parseFlag('--signal', flags.signal, parseSignal), signal: context.signal };
     const runs = await findTargets(context);
     if (!runs.length) note(`Every run of ${flags.experiment?.join(' and ')} has ended already.`);
     // A task that does not exist is found before anything is cancelled.
     const selections = await Promise.all(runs.map(async (run) => ({ run, parts: await selectTasks([run], tasks) })));
     // Every request gets to finish before the first error ends the command.
-    const requests = selections.map(({ run, parts }) =>
-      tasks ? stopTasks(run, parts, request) : stopRun(run, request),
-    );
+    const stop = prune ? pruneTasks : stopTasks;
+    const requests = selections.map(({ run, parts }) => (tasks ? stop(run, parts, request) : stopRun(run, request)));
     await Promise.allSettled(requests);
     const statuses = await Promise.all(requests);
     if (flags.json) await printJson(statuses);
@@ -72,8 +77,7 @@ async function stopTasks(sweep: Run, selected: readonly Selected[], request: Req
   const isReachable = ({ run: { snapshot } }: Selected) => (signalName ? snapshot.state === 'running' : !snapshot.done);
   const reachable = selected.filter(isReachable);
   const others = selected.filter((each) => !isReachable(each));
-  const nameOf = (some: readonly Selected[]) =>
-    `${describeTasks(some.flatMap(({ task }) => task ?? []))} of ${sweep.id}`;
+  const nameOf = (some: readonly Selected[]) => `${describeTasks(some)} of ${sweep.id}`;
   if (signalName && reachable.length === 0) {
     throw new SortieError('conflict', `Nothing is running in ${nameOf(others)}, so ${signalName} was not sent.`, {
       hint: 'A signal reaches only a running job.',
@@ -86,6 +90,15 @@ async function stopTasks(sweep: Run, selected: readonly Selected[], request: Req
   if (others.length > 0) note(`${signalName ? 'Not running' : 'Ended already'}: ${nameOf(others)}.`);
   await Promise.all(requests);
   return sweep.snapshot;
+}
+
+async function pruneTasks(sweep: Run, selected: readonly Selected[], { signal }: Request): Promise<RunStatus> {
+  const status = await sweep.cancel({ task: selected.flatMap(({ task }) => task ?? []), prune: true, signal });
+  const completed = new Set(selected.filter(({ run }) => run.snapshot.state === 'completed'));
+  const pruned = selected.filter((each) => !completed.has(each));
+  if (pruned.length > 0) note(`Pruned ${describeTasks(pruned)} of ${sweep.id}.`);
+  if (completed.size > 0) note(`Completed already, and not pruned: ${describeTasks([...completed])} of ${sweep.id}.`);
+  return status;
 }
 
 async function findTargets(context: Context<Flags>): Promise<Run[]> {

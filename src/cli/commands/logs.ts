@@ -5,7 +5,7 @@ import { explainDetached } from '../follow.js';
 import { showStatusUntilDone } from '../show/live-status.js';
 import { describeWait } from '../show/states.js';
 import { printLogsOfTasks } from '../task-logs.js';
-import { parseTasks, selectTasks, taskFlag } from '../tasks.js';
+import { selectTasks, taskFlag, taskNumbers } from '../tasks.js';
 import { note, write } from '../terminal.js';
 
 type Flags = { follow?: boolean; tail?: string; task?: string[]; rank?: string; group?: string; attempt?: string };
@@ -25,7 +25,6 @@ export default {
   ],
   async action(context) {
     const { args, flags, signal } = context;
-    const tasks = parseTasks(flags.task);
     const options = {
       follow: flags.follow,
       tail: wholeNumber('--tail', flags.tail),
@@ -35,6 +34,7 @@ export default {
       signal,
     };
     const { run } = await find(context, args[0]);
+    const tasks = flags.task && (await taskNumbers(run, flags.task));
     const { state, done } = run.snapshot;
     const isFollowing = flags.follow && !done;
     const copied = new AbortController();
@@ -42,7 +42,7 @@ export default {
     if (isFollowing) showStatusUntilDone(run, AbortSignal.any([signal, copied.signal])).catch(() => {});
     else if (state === 'pending') note(`${run.id} is queued. ${describeWait(run.snapshot)}`);
     try {
-      if (tasks && tasks.length > 1) return await printLogsOfTasks(await selectTasks([run], tasks), options);
+      if (tasks && tasks.length > 1) return await printLogsOfTasks(await selectTasks([run], flags.task), options);
       for await (const chunk of run.logs({ ...options, task: tasks?.[0] })) await write(chunk);
     } catch (error) {
       if (isFollowing) explainDetached(run)(error);

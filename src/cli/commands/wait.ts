@@ -7,7 +7,7 @@ import { checkedDuration } from '../flag-values.js';
 import { showStatusUntilDone } from '../show/live-status.js';
 import { progressBar } from '../show/progress.js';
 import { describeEnd } from '../show/run-report.js';
-import { parseTasks, type Selected, selectTasks, taskFlag } from '../tasks.js';
+import { type Selected, selectTasks, taskFlag } from '../tasks.js';
 import { printJson, printToStderr, setStatusLine } from '../terminal.js';
 
 export default {
@@ -23,12 +23,11 @@ export default {
     const { args, flags, signal } = context;
     requireRefsOrExperiment('wait', args, flags.experiment);
     const timeout = checkedDuration('--timeout', flags.timeout);
-    const tasks = parseTasks(flags.task);
     const found =
       flags.experiment === undefined
         ? await findRuns(context, args)
         : await handlesOf(context, await listExperiments(context, flags.experiment));
-    const runs = await selectTasks(found, tasks);
+    const runs = await selectTasks(found, flags.task);
 
     const isSingle = runs.length === 1;
     const finished = new AbortController();
@@ -37,13 +36,14 @@ export default {
     const showCount = () => {
       if (!isSingle) setStatusLine(`${progressBar(ended, runs.length)} ${ended}/${runs.length} ended`);
     };
-    const waitFor = async ({ run, task }: Selected) => {
+    const waitFor = async ({ run, task: number, taskId }: Selected) => {
       // Errors of the status display are dropped, because waiting reports the same ones.
       if (isSingle && !run.snapshot.done) showStatusUntilDone(run, stop).catch(() => {});
       const end = await run.wait({ timeout, signal: stop });
       // Only a detailed status has the hints and the last lines.
       const status = isSingle && end.state !== 'completed' ? await run.status({ signal }) : end;
       if (!flags.json) {
+        const task = taskId ?? number;
         for (const line of describeEnd(status, errorColors, { lastLines: isSingle, task })) printToStderr(line);
       }
       ended++;

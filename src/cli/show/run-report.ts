@@ -12,7 +12,7 @@ import { describeParameters, shortList } from './words.js';
 const MAX_FAILED_TASKS = 20;
 
 /** What `status` shows. `task` is given when the status is that of one task. */
-export function describeRun(run: RunStatus, colors: Colors, task?: number): string[] {
+export function describeRun(run: RunStatus, colors: Colors, task?: number | string): string[] {
   const when = (time: string | null) => time && `${clockTime(time)} (${ago(time)})`;
   const slurm = run.slurmIds.length ? `, Slurm job ${shortList(run.slurmIds, 5)}` : '';
   const fields: Field[] = [
@@ -46,7 +46,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number): stri
 export function describeEnd(
   run: RunStatus,
   colors: Colors,
-  { lastLines = true, task }: { lastLines?: boolean; task?: number } = {},
+  { lastLines = true, task }: { lastLines?: boolean; task?: number | string } = {},
 ): string[] {
   const tasks: Field = ['Tasks', task === undefined && run.counts && tally(run.counts).text];
   if (run.state === 'completed') {
@@ -59,7 +59,7 @@ export function describeEnd(
 export const describeWorkers = (workers: Worker[]): string =>
   workers.map(({ host, port }) => (port === null ? host : `${host}:${port}`)).join(', ');
 
-function headline(run: RunStatus, colors: Colors, task: number | undefined): string {
+function headline(run: RunStatus, colors: Colors, task: number | string | undefined): string {
   const time = elapsed(run);
   const words = [
     colors.bold(oneLine(run.id)),
@@ -131,7 +131,7 @@ function jobLines(jobs: Record<string, RunStatus>, colors: Colors): string[] {
 
 function failedTasks(tasks: TaskStatus[], colors: Colors): string[] {
   const notFailures = ['completed', 'running', 'pending', 'suspended', 'cancelled'];
-  const failed = tasks.filter(({ state }) => !notFailures.includes(state));
+  const failed = tasks.filter(({ state, pruned }) => !pruned && !notFailures.includes(state));
   const shown = failed.slice(0, MAX_FAILED_TASKS);
   const indexWidth = `${shown.at(-1)?.index}`.length;
   const lines = shown.map(({ index, params, state, exitCode }) => {

@@ -5,7 +5,7 @@ import { operations } from '../../protocol/operations.js';
 import { baseId, type JobRow } from '../../slurm/job-rows.js';
 import type { Agent } from '../../transport/agent.js';
 import type { RunReader } from '../reader.js';
-import type { LogOptions } from '../types.js';
+import type { LogRequest } from '../types.js';
 import type { Watcher } from '../watcher.js';
 import { Prefixer } from './prefix.js';
 import { type Cursor, readRanges, readTail } from './read.js';
@@ -19,7 +19,7 @@ type Log = Cursor & { prefix: string };
 export async function* readExternalLogs(
   { agent, reader, watcher }: { agent: Agent; reader: RunReader; watcher: Watcher },
   jobId: string,
-  { follow, tail, signal, task }: LogOptions,
+  { follow, tail, signal, task }: LogRequest,
 ): AsyncGenerator<Buffer> {
   const id = task === undefined ? jobId : `${baseId(jobId)}_${task}`;
   const logs = new Map<string, Log>();

@@ -1,5 +1,5 @@
 import { isSlurmId } from '../reader.js';
-import type { LogOptions } from '../types.js';
+import type { LogRequest } from '../types.js';
 import type { Watcher } from '../watcher.js';
 import { LogReader, type LogReaderServices } from './log-reader.js';
 import { HOLD_MS } from './prefix.js';
@@ -8,7 +8,7 @@ import { HOLD_MS } from './prefix.js';
 export async function* readLogs(
   services: LogReaderServices & { watcher: Watcher },
   id: string,
-  options: LogOptions = {},
+  options: LogRequest = {},
 ): AsyncGenerator<Buffer> {
   if (isSlurmId(id)) return yield* (await import('./external-job.js')).readExternalLogs(services, id, options);
   const { reader, watcher } = services;

@@ -7,7 +7,7 @@ import { taskNumber } from '../../state/evidence.js';
 import type { RunView, Unit } from '../../state/view.js';
 import type { Agent } from '../../transport/agent.js';
 import type { RunReader } from '../reader.js';
-import type { LogOptions } from '../types.js';
+import type { LogRequest } from '../types.js';
 import { Prefixer } from './prefix.js';
 import { type Cursor, readRanges, readTail } from './read.js';
 import { type LogSelection, type SelectedLog, selectLogs } from './select.js';
@@ -32,7 +32,7 @@ export interface LogReaderServices {
 export class LogReader {
   readonly #services: LogReaderServices;
   readonly #id: string;
-  readonly #options: LogOptions;
+  readonly #options: LogRequest;
   /** By run id. */
   readonly #selections = new Map<string, LogSelection>();
   /** By `RUN/PATH`; undefined for a file that is not wanted. */
@@ -41,7 +41,7 @@ export class LogReader {
   readonly #sizes = new Map<string, number>();
   #prefixer: Prefixer | undefined;
 
-  constructor(services: LogReaderServices, id: string, options: LogOptions) {
+  constructor(services: LogReaderServices, id: string, options: LogRequest) {
     this.#services = services;
     this.#id = id;
     this.#options = options;

@@ -6,7 +6,7 @@ import { readAttempts } from '../../state/attempts.js';
 import { WHOLE_RUN } from '../../state/evidence.js';
 import type { RunView, Unit } from '../../state/view.js';
 import { requireTask } from '../refs.js';
-import type { LogOptions } from '../types.js';
+import type { LogRequest } from '../types.js';
 
 export interface SelectedLog {
   prefix: string;
@@ -22,7 +22,7 @@ export interface LogSelection {
 }
 
 /** A damaged run does not say which logs it has, so those that are left are shown. */
-function everyLog({ task, rank, group, attempt }: LogOptions): LogSelection {
+function everyLog({ task, rank, group, attempt }: LogRequest): LogSelection {
   const isWanted = (wanted: unknown, found: unknown) => wanted === undefined || wanted === found;
   const match = (path: string): SelectedLog | undefined => {
     const log = parseLogPath(path);
@@ -35,7 +35,7 @@ function everyLog({ task, rank, group, attempt }: LogOptions): LogSelection {
 }
 
 /** `label` is the name of a pipeline's job, which then starts each prefix. */
-export function selectLogs(view: RunView, options: LogOptions, label?: string): LogSelection {
+export function selectLogs(view: RunView, options: LogRequest, label?: string): LogSelection {
   if (view.damage) return everyLog(options);
   const { task, rank, group, attempt, fromAttempt = Infinity, follow } = options;
   const { roles, hasGroups } = view.submission;
@@ -91,7 +91,7 @@ function parseLogPath(path: string): LogFile | undefined {
   return { task: file.task ?? WHOLE_RUN, attempt: file.attempt, roleName, rank: Number(rank) };
 }
 
-function chooseRoles({ evidence: { id }, submission }: RunView, { group, rank }: LogOptions) {
+function chooseRoles({ evidence: { id }, submission }: RunView, { group, rank }: LogRequest) {
   const { roles: all, hasGroups } = submission;
   const roles =
     group === undefined

@@ -4,12 +4,14 @@ import { SortieError } from '../../core/errors.js';
 import { digest, newRunId } from '../../plan/ids.js';
 import type { RunInput } from '../../plan/plan-run.js';
 import { FORMAT, type FrozenCode, type RunHeader, type RuntimeEnvironment } from '../../plan/records.js';
+import { tableOfJob } from '../../plan/task-table.js';
 import { FileChangedError } from '../../snapshot/file-changed.js';
 import { hashInputs, type Snapshot, takeSnapshot } from '../../snapshot/index.js';
 import { readSecrets, type UnresolvedJob } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { SubmitOptions } from '../types.js';
-import { resolveRelations } from './relations.js';
+import { pairTasks, withPairs } from './pairing.js';
+import { type RelatedRun, resolveRelations } from './relations.js';
 import type { SubmitServices } from './services.js';
 
 const MOST_TRIES = 3;
@@ -42,10 +44,12 @@ export async function draftRuns(context: DraftContext, job: JobSpec, extra: Part
   }
   if (job.jobs.length === 0) return [await draftRun(context, job, header, new Map())];
 
-  const siblings = new Map(job.jobs.map((each) => [each.name, headerOf(each, { pipeline: header.id })]));
-  header.jobs = Object.fromEntries([...siblings].map(([name, { id }]) => [name, id]));
+  const siblings = new Map(
+    job.jobs.map((each) => [each.name, { header: headerOf(each, { pipeline: header.id }), table: tableOfJob(each) }]),
+  );
+  header.jobs = Object.fromEntries([...siblings].map(([name, sibling]) => [name, sibling.header.id]));
   const parts = await Promise.all(
-    job.jobs.map((each) => draftRun(context, each, siblings.get(each.name) as RunHeader, siblings)),
+    job.jobs.map((each) => draftRun(context, each, siblings.get(each.name)?.header as RunHeader, siblings)),
   );
   const siblingIds = Object.values(header.jobs);
   // The jobs that could start at once are held until Slurm has accepted all the others.
@@ -66,6 +70,7 @@ function headerOf(job: JobSpec, extra: Partial<RunHeader>): RunHeader {
     key: job.key,
     remote: job.workdir.kind === 'remote' ? job.workdir.path : undefined,
     sharedFolder: (job.folder === 'shared' && kindOf(job) === 'sweep' && job.workdir.kind !== 'remote') || undefined,
+    taskId: job.sweep && job.taskId,
     ...extra,
   };
 }
@@ -84,7 +89,7 @@ async function draftRun(
   context: DraftContext,
   job: JobSpec,
   header: RunHeader,
-  siblings: Map<string, RunHeader>,
+  siblings: Map<string, RelatedRun>,
 ): Promise<RunDraft> {
   if (job.workdir.kind === 'remote' && Object.keys(job.files).length > 0) {
     throw new SortieError('invalid_job', 'A job with a remote workdir ships nothing, so it cannot have files.', {
@@ -92,20 +97,22 @@ async function draftRun(
     });
   }
   const secrets = readSecrets(job.secrets, context.source);
-  const tasks = header.kind === 'sweep' ? taskNumbersOf(job) : undefined;
-  const [{ links, ...relations }, { snapshot, inputsHash }] = await Promise.all([
-    resolveRelations(context.services.reader, job, tasks, siblings),
+  const table = siblings.get(job.name)?.table ?? tableOfJob(job);
+  const tasks = table && [...table.rows.keys()];
+  const [{ links, needs, unmet, partners }, { snapshot, inputsHash }] = await Promise.all([
+    resolveRelations(context.services.reader, job, tasks !== undefined, siblings),
     freezeCode(context, job),
   ]);
+  const ownTable = { rows: new Map(), ...table, name: job.name };
+  const pairing = pairTasks(context.services, { table: ownTable, tasks: tasks ?? [], isNew: true }, partners);
+  const relations = { ...pairing, needs: withPairs(needs, pairing), unmet };
+  const pairedWith = partners.length > 0 ? partners.map(({ id }) => id) : undefined;
   const environment = await prepareRuntimeEnvironment(context, job);
-  const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, surroundings: environment };
+  const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, pairedWith, surroundings: environment };
   const { rebuildId } = context;
   const git = snapshot.git ?? undefined;
   return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuildId };
 }
-
-const taskNumbersOf = ({ script, sweep }: JobSpec): number[] | undefined =>
-  script?.array?.indices.toSorted((a, b) => a - b) ?? sweep?.rows.map((_, at) => at);
 
 export async function freezeCode(
   { services, options, snapshots }: DraftContext,

@@ -116,14 +116,14 @@ export class Planner {
     const total = all.reduce((sum, { tasks, header }) => sum + (header.jobs ? 0 : (tasks?.length ?? 1)), 0);
     // Past the limit, two chunks and an ending task must fit together, so that the queue never runs dry.
     const room = total <= limit ? Infinity : Math.max(1, Math.floor((limit - 1) / 2));
-    const chunksOf = (id: string) => {
+    const latestSubmissionOf = (id: string) => {
       const planned = earlier.get(id);
-      if (planned) return planned.input.submissionNumber === 1 ? planned.submission.chunks : undefined;
+      if (planned) return { number: planned.input.submissionNumber, chunks: planned.submission.chunks };
       const known = reader.knowledge.stateOf(id);
-      return known?.submissionNumber === 1 && !known.done ? known.submission.chunks : undefined;
+      return known && !known.done ? { number: known.submissionNumber, chunks: known.submission.chunks } : undefined;
     };
     const limits = { maxArraySize, chunkSize: Math.min(maxArraySize, room, this.#largestChunk) };
-    return planRun(draft, job, { cluster, limits, quirks: this.#quirks, programId: PROGRAM_ID, chunksOf });
+    return planRun(draft, job, { cluster, limits, quirks: this.#quirks, programId: PROGRAM_ID, latestSubmissionOf });
   }
 
   /** Of several GPU alternatives, takes the one that can start first. */

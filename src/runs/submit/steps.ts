@@ -1,7 +1,9 @@
 // One planned run, as the steps of a submit request.
 
 import type { PlannedRun } from '../../plan/plan-run.js';
+import { encodeJournalEntry } from '../../protocol/events.js';
 import type { SubmitStep } from '../../protocol/operations.js';
+import { compressRanges } from '../../slurm/job-rows.js';
 import { canBeUnmet, isMetBy, neededId, unmetEnding } from '../../state/dependencies.js';
 import type { Ending } from '../../state/endings.js';
 import { verdictLine } from '../../state/journal.js';
@@ -20,14 +22,21 @@ export function stepsOf(reader: RunReader, run: PlannedRun): SubmitStep[] {
   for (const [name, content] of Object.entries(run.files)) steps.push({ step: 'file', name, content });
   steps.push({ step: 'round', submission, json: JSON.stringify(run.submission) });
   if (run.secrets) steps.push({ step: 'secrets', content: run.secrets });
-  if (unmet) {
-    const now = Math.floor(Date.now() / 1000);
-    steps.push({ step: 'journal', lines: verdictLine(submission, explainUnmet(reader, draft, unmet), now) });
-  }
+  const now = Math.floor(Date.now() / 1000);
+  const verdict = unmet ? verdictLine(submission, explainUnmet(reader, draft, unmet), now) : '';
+  const lines = verdict + prunedLines(draft, now);
+  if (lines) steps.push({ step: 'journal', lines });
   steps.push({ step: 'packs', packs: snapshot || run.loginSetup ? frozen.code.packs : [] });
   if (frozen.attached && submission === 1) steps.push({ step: 'attach', pack: frozen.attached });
   if (run.loginSetup) steps.push({ step: 'built', run: header.id, folder: run.loginSetup });
   return steps;
+}
+
+/** A task that is cancelled in the journal leaves as soon as Slurm starts it. */
+function prunedLines({ pruned = [], submissionNumber: submission }: RunDraft, time: number): string {
+  if (pruned.length === 0) return '';
+  const cancels = pruned.map((task) => encodeJournalEntry({ type: 'cancelled', submission, time, task: `${task}` }));
+  return encodeJournalEntry({ type: 'pruned', submission, tasks: compressRanges(pruned) }) + cancels.join('');
 }
 
 /** The ending of a run that is never queued, because the needed run has already ended in the wrong way. */

@@ -19,6 +19,7 @@ import { LIFECYCLE_KEYS } from './lifecycle.js';
 import { RESOURCE_KEYS } from './resources.js';
 import { SCHEDULING_KEYS } from './scheduling.js';
 import { SWEEP_KEYS } from './sweep.js';
+import { TASK_ID_KEYS } from './task-id.js';
 
 const clusterKey = jobKey({
   help: 'A configured cluster. Given a list, sortie takes the one that can start the job first.',
@@ -53,6 +54,7 @@ export const JOB_KEYS = {
   ...COMMAND_KEYS,
   ...LABEL_KEYS,
   ...SWEEP_KEYS,
+  ...TASK_ID_KEYS,
   ...FOLDER_KEYS,
   ...LIFECYCLE_KEYS,
   groups: groupsKey,

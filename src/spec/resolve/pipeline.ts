@@ -22,7 +22,8 @@ export async function resolvePipeline(pipeline: Job, where: SourceLocation, cont
       const hint = misplaced === 'name' ? 'Its key is its name.' : 'Only the top level of the file can have it.';
       throw where.at('jobs', name, misplaced).keyError(`A job of a pipeline cannot have ${misplaced}.`, hint);
     }
-    jobs.set(name, await resolveSingleJob({ ...mergeJobs(defaults, job), name }, where.at('jobs', name), context));
+    const inherited = (job.sweep ?? defaults.sweep) ? defaults : withoutKeys(defaults, ['taskId']);
+    jobs.set(name, await resolveSingleJob({ ...mergeJobs(inherited, job), name }, where.at('jobs', name), context));
   }
   for (const [name, job] of entries) {
     if (job.after) checkDependencies(jobs.get(name) as JobSpec, jobs, where.at('jobs', name, 'after'));
@@ -45,7 +46,9 @@ function checkDependencies(job: JobSpec, jobs: Map<string, JobSpec>, where: Sour
     }
     if (!other || on !== 'each') continue;
     const areSweeps = [job, other].every(({ source }) => source.sweep ?? source.script?.array);
-    if (!areSweeps || job.sweep?.rows.length !== other.sweep?.rows.length) {
+    // With ids, the job may take only some of the other's tasks.
+    const hasIds = (job.taskId ?? other.taskId) !== undefined;
+    if (!areSweeps || (!hasIds && job.sweep?.rows.length !== other.sweep?.rows.length)) {
       const message = `on: each pairs tasks, so ${job.name} and ${ref} must be sweeps of the same size.`;
       throw where.at(index).error(message, 'Give both the same sweep, or use on: success.');
     }

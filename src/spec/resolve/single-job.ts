@@ -10,6 +10,7 @@ import { withCountsAsKeys } from './counts.js';
 import { checkHasGpusIfNeeded } from './gpu-settings.js';
 import { resolveGroups, totalNodes } from './groups.js';
 import { checkPlaceholders, expandSweep } from './sweep.js';
+import { checkTaskIds } from './task-ids.js';
 
 export interface ResolveContext {
   /** `up` holds nodes, so it needs no command. */
@@ -32,6 +33,12 @@ export async function resolveSingleJob(job: Job, where: SourceLocation, context:
       checkPlaceholders(group.run, spec.sweep.names, where.at('groups', name, 'run'));
     }
   }
+  if (spec.taskId !== undefined && !job.sweep && context.purpose === 'run') {
+    throw where
+      .at('taskId')
+      .error('This names a column of a sweep, and the job has none.', 'Add a sweep, or leave it out.');
+  }
+  if (spec.taskId !== undefined && spec.sweep) checkTaskIds(spec.sweep, spec.taskId, where.at('taskId'));
   return spec;
 }
 

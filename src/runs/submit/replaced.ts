@@ -1,0 +1,57 @@
+// A new submission may come while earlier ones are live. It takes over some of their units, and leaves them the rest.
+import type { RunInput } from '../../plan/plan-run.js';
+import { operations } from '../../protocol/operations.js';
+import { baseId, compressRanges, expandRanges } from '../../slurm/job-rows.js';
+import { WHOLE_RUN } from '../../state/evidence.js';
+import type { Unit } from '../../state/view.js';
+import type { Agent } from '../../transport/agent.js';
+import { cancelTargetOf } from '../cancel.js';
+import type { Rerun } from './reruns.js';
+
+/** With more, the new jobs wait for whole arrays, which keeps Slurm's list of dependencies short. */
+const MOST_SINGLE_TASKS = 200;
+
+function unitsOf({ view, tasks }: Rerun): { taken: Unit[]; left: Unit[] } {
+  const chosen = new Set(tasks ?? [WHOLE_RUN]);
+  return {
+    taken: view.units.filter(({ task }) => chosen.has(task)),
+    left: view.units.filter(({ task }) => !chosen.has(task)),
+  };
+}
+
+/** How the new submission stands to the earlier ones. With `hasNewInputs`, its units start in new working copies. */
+export function successionOf(rerun: Rerun, hasNewInputs: boolean): Pick<RunInput, 'beside' | 'follows' | 'fresh'> {
+  const { taken, left } = unitsOf(rerun);
+  const beside = new Set(left.filter(({ done }) => !done).map(({ submissionNumber }) => submissionNumber));
+  const stopping = taken.filter(({ done, slurmId }) => !done && slurmId);
+  const jobOf = ({ submissionNumber, slurmId = '' }: Unit) =>
+    `${submissionNumber}/${stopping.length > MOST_SINGLE_TASKS ? baseId(slurmId) : slurmId}`;
+  const fresh = hasNewInputs ? taken : stillDueFreshStart(rerun, taken);
+  return {
+    beside: beside.size > 0 ? [...beside].sort((a, b) => a - b) : undefined,
+    follows: [...new Set(stopping.map(jobOf))],
+    fresh: fresh.length === 0 ? undefined : rerun.tasks ? compressRanges(fresh.map(({ task }) => task)) : 'all',
+  };
+}
+
+/** Those that were to start in a new copy, and never started. */
+function stillDueFreshStart({ view }: Rerun, units: readonly Unit[]): Unit[] {
+  const freshTasks = new Map(
+    [...view.evidence.submissions].map(([number, { fresh = '' }]) => [
+      number,
+      new Set(fresh === 'all' ? [WHOLE_RUN] : expandRanges(fresh)),
+    ]),
+  );
+  return units.filter((unit) => !unit.record?.start && freshTasks.get(unit.submissionNumber)?.has(unit.task));
+}
+
+/** Cancels the live units that these reruns have taken over. Their new jobs wait for that. */
+export async function cancelReplaced(agent: Agent, reruns: readonly Rerun[]): Promise<void> {
+  // A pipeline's later jobs go first, or the end of an earlier one could start them.
+  const targets = reruns.toReversed().flatMap((rerun) =>
+    unitsOf(rerun)
+      .taken.filter(({ done }) => !done)
+      .map((unit) => cancelTargetOf(rerun.view.evidence.id, unit)),
+  );
+  if (targets.length > 0) await agent.call(operations.cancel, { targets });
+}
