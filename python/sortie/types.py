@@ -35,6 +35,8 @@ __all__ = [
     "Partition",
     "Plan",
     "PlanRun",
+    "PlanRunArray",
+    "PlanRunFirstTask",
     "Progress",
     "RemoteWorkdir",
     "ResultRow",
@@ -269,8 +271,16 @@ class Job(TypedDict, total=False):
     """A label shared by related runs."""
     key: str
     """Submitting this key again returns the same run. Each experiment has its own keys."""
-    sweep: str | Sequence[Mapping[str, Scalar]] | Mapping[str, Sequence[Scalar]]
+    sweep: (
+        str
+        | Sequence[Mapping[str, Scalar]]
+        | Mapping[str, str | int | bool | Sequence[str | int | bool | Sequence[Scalar]]]
+    )
     """The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file."""
+    samples: int
+    """Draw this many points of the sweep at random, instead of running all."""
+    sample_seed: int
+    """Repeat the draw that had this seed. Without it, sortie chooses a seed and records it."""
     parallel: int
     """How many tasks of a sweep may run at once."""
     folder: Literal["separate", "shared"]
@@ -467,6 +477,23 @@ class PlanRun(Record):
     script: str
     """The steps of the job as bash, for reading. Secrets appear by name only."""
     tasks: int | None = None
+    arrays: list[PlanRunArray] | None = None
+    """Every Slurm array of a sweep. `options` has only the first. A task's number is its index plus `offset`."""
+    first_tasks: list[PlanRunFirstTask] | None = None
+    """A sweep's first five tasks. `command` is as a shell would take it, with a line for each group that has one."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PlanRunArray(Record):
+    indices: str
+    offset: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PlanRunFirstTask(Record):
+    index: int
+    params: dict[str, str]
+    command: str
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -1,5 +1,6 @@
 import type { CommandSpec } from '../spec/keys/command.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
+import { fillWords } from '../spec/sweep/placeholders.js';
 import type { PlannedRun } from './plan-run.js';
 import type { Role } from './roles.js';
 
@@ -22,6 +23,17 @@ export function readableScript({ input, job, roles }: PlannedRun, cluster: Clust
     ...roles.map((role) => section(roleTitle(role, job), role.command && commandText(role.command))),
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
+}
+
+/** What the task with these values runs. Bash text is the same for all tasks, and reads them from variables. */
+export function readableCommand({ job, roles }: PlannedRun, names: string[], values: string[]): string {
+  const lines = roles.flatMap(({ name, command }) => {
+    if (!command) return [];
+    const filled = 'words' in command ? { words: fillWords(command.words, names, values) } : command;
+    const text = [job.script && 'SCRIPT', commandText(filled).trimEnd()].filter(Boolean).join(' ');
+    return name === 'main' ? text : `${name}: ${text}`;
+  });
+  return lines.join('\n');
 }
 
 /** Empty if there is nothing to show. */

@@ -146,7 +146,11 @@ export interface Job {
   /** Submitting this key again returns the same run. Each experiment has its own keys. */
   key?: string;
   /** The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file. */
-  sweep?: string | Record<string, readonly Scalar[]> | readonly Record<string, Scalar>[];
+  sweep?: string | Record<string, Scalar | readonly (Scalar | readonly Scalar[])[]> | readonly Record<string, Scalar>[];
+  /** Draw this many points of the sweep at random, instead of running all. */
+  samples?: number;
+  /** Repeat the draw that had this seed. Without it, sortie chooses a seed and records it. */
+  sampleSeed?: number;
   /** How many tasks of a sweep may run at once. */
   parallel?: number;
   /** The sweep's column that names each task. --task, on: each, pull and extend then go by these ids. */

@@ -11,8 +11,10 @@ import { mergeJobs, withoutKeys } from './resolve/merge.js';
 import { pinJob } from './resolve/pin.js';
 import { resolvePipeline } from './resolve/pipeline.js';
 import { resolveSingleJob } from './resolve/single-job.js';
+import { checkSamplesHaveSweep } from './resolve/sweep.js';
 import type { ClusterSpec, JobSpec } from './resolved.js';
 import { withoutClustersOption } from './sbatch/clusters-option.js';
+import { withSampleSeed } from './sweep/draw.js';
 import { readDotenv } from './text/dotenv.js';
 import type { Job } from './types.js';
 import { objectOrigin, SourceLocation } from './validation/source-location.js';
@@ -102,15 +104,30 @@ export async function resolveJob(
   const layers = [...below, dotenvLayer(unresolved, [...below, unresolved.flags]), unresolved.flags];
   const where = new SourceLocation(layeredOrigin(layers));
   const merged = layers.map((layer) => layer.job).reduce(mergeJobs, {});
-  const job = pinJob(withoutClustersOption(merged, cluster, where), unresolved);
+  const job = pinJob(withSampleSeed(withoutClustersOption(merged, cluster, where)), unresolved);
   const needsOneCluster = (['key', 'after'] as const).find((key) => job[key]?.toString());
   if (unresolved.clusters.length > 1 && needsOneCluster) {
     throw where
       .at(needsOneCluster)
       .error('This needs one cluster, but the job names several.', 'Choose one with --on.');
   }
-  const context = { purpose, frozen: unresolved.frozen, clusters: unresolved.clusters };
+  const context = {
+    purpose,
+    frozen: unresolved.frozen,
+    clusters: unresolved.clusters,
+    onNote: withoutRepeats(unresolved.onNote),
+  };
+  if (!unresolved.frozen) checkSamplesHaveSweep(job, where, context.onNote);
   return job.jobs ? resolvePipeline(job, where, context) : resolveSingleJob(job, where, context);
+}
+
+/** The jobs of a pipeline often share a sweep, and so its notes. */
+function withoutRepeats(onNote?: (text: string) => void): (text: string) => void {
+  const said = new Set<string>();
+  return (text) => {
+    if (!said.has(text)) onNote?.(text);
+    said.add(text);
+  };
 }
 
 /** The values of secrets: from the environment, else from the dotenv files. */

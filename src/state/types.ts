@@ -154,6 +154,10 @@ export interface Plan {
     /** The steps of the job as bash, for reading. Secrets appear by name only. */
     script: string;
     tasks?: number;
+    /** Every Slurm array of a sweep. `options` has only the first. A task's number is its index plus `offset`. */
+    arrays?: { indices: string; offset: number }[];
+    /** A sweep's first five tasks. `command` is as a shell would take it, with a line for each group that has one. */
+    firstTasks?: { index: number; params: Record<string, string>; command: string }[];
   }[];
   files: { path: string; size: number }[];
   /** Of these files, what the cluster is not known to have. */

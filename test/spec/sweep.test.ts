@@ -52,7 +52,6 @@ test.each([
   ['a;b\n1;2\n0,5;2\n', /table:3: 0,5 seems to have a decimal comma/],
   ['Model,,Data\na,b,c\n1,2,3\n', /table:1: Column 2 has no name/],
   ['a,a\n1,2\n', /table:1: Duplicate column a/],
-  ['learning rate,model\nlow,small\nhigh,big\n', /table:1: "learning rate" cannot be the name/],
   ['a,b\n1,"2\n', /table:2: A quote is not closed/],
   ['a,b\n', /no tasks/],
   ['a,b\n-,(s)\n1,2\n', /table:2: This row holds units/],

@@ -14,7 +14,7 @@ export default {
     'and leaves the job running.',
   flags: [
     DETACH,
-    flag('--dry-run', 'show the Slurm options, the script and the files, and submit nothing'),
+    flag('--dry-run', 'show the Slurm options, the script, the first tasks and the files, and submit nothing'),
     flag('--in <allocation>', 'queue the job inside an allocation from `sortie up`'),
     ...SUBMIT_FLAGS,
   ],

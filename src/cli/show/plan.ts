@@ -5,6 +5,9 @@ import { oneLine, withoutEscapes } from '../escapes.js';
 import { count, shellWord } from './words.js';
 
 const MAX_FILES_ON_A_TERMINAL = 30;
+const MAX_LINE_LENGTH = 1000;
+
+type PlannedRun = Plan['runs'][number];
 
 const indent = (line: string) => `  ${line}`;
 
@@ -13,7 +16,8 @@ export function describePlan(plan: Plan): string[] {
   return [...plan.runs.flatMap((run) => describePlannedRun(run, plan.cluster)), ...describeFiles(plan)];
 }
 
-function describePlannedRun({ name, kind, tasks, options, script }: Plan['runs'][number], cluster: string): string[] {
+function describePlannedRun(run: PlannedRun, cluster: string): string[] {
+  const { name, kind, tasks, options, script } = run;
   const size = tasks ? ` of ${count(tasks, 'task')}` : '';
   return [
     colors.bold(oneLine(`${name}: ${kind}${size} on ${cluster}`)),
@@ -21,10 +25,37 @@ function describePlannedRun({ name, kind, tasks, options, script }: Plan['runs']
     colors.bold('Slurm options'),
     ...options.map((option) => indent(oneLine(shellWord(option)))),
     '',
+    ...describeArrays(run),
     colors.bold('Script'),
     ...withoutEscapes(script).trimEnd().split('\n').map(indent),
     '',
+    ...describeFirstTasks(run),
   ];
+}
+
+/** A single array is among the options. */
+function describeArrays({ arrays = [], options }: PlannedRun): string[] {
+  if (arrays.length < 2) return [];
+  const [throttle = ''] = options.find((option) => option.startsWith('--array='))?.match(/%\d+$/) ?? [];
+  const lines = arrays.map(({ indices, offset }) => {
+    const tasks = indices.replace(/(?<!:\d*)\d+/g, (index) => `${Number(index) + offset}`);
+    return indent(`--array=${indices}${throttle}  for ${/^\d+$/.test(tasks) ? 'task' : 'tasks'} ${tasks}`);
+  });
+  return [`${colors.bold('Arrays')}: ${arrays.length}, each with these options`, ...lines, ''];
+}
+
+function describeFirstTasks({ firstTasks = [], tasks = 0, script }: PlannedRun): string[] {
+  // A batch script's own array gives its tasks no values.
+  if (!firstTasks.some(({ params }) => Object.keys(params).length > 0)) return [];
+  const shorten = (line: string) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}...` : line);
+  const lines = firstTasks.flatMap(({ index, params, command }) => {
+    const values = Object.entries(params).map(([name, value]) => `${name}=${shellWord(value)}`);
+    const isShownAbove = command.includes('\n') && script.includes(command);
+    const commands = isShownAbove || !command ? [] : command.split('\n');
+    return [`task ${index}: ${values.join(' ')}`, ...commands.map(indent)];
+  });
+  const more = tasks > firstTasks.length ? [`and ${tasks - firstTasks.length} more`] : [];
+  return [colors.bold('Tasks'), ...[...lines, ...more].map((line) => indent(oneLine(shorten(line)))), ''];
 }
 
 function describeFiles({ files, uploadBytes }: Plan): string[] {

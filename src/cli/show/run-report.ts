@@ -25,6 +25,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Pipeline', run.pipeline],
     ['Experiment', run.experiment],
     ['Key', run.key],
+    ['Samples', run.job?.samples !== undefined && `${run.job.samples}, drawn with --sample-seed ${run.job.sampleSeed}`],
     ['Attempt', run.attempt > 1 && `${run.attempt}`],
     ['Nodes', run.hosts?.map(({ host, address }) => `${host} (${address})`).join(', ') || shortList(run.nodes, 16)],
     ...Object.entries(run.groups ?? {}).map(

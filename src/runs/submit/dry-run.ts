@@ -1,6 +1,6 @@
 // What a submission would do, found out without changing anything on the cluster.
 import type { PlannedRun } from '../../plan/plan-run.js';
-import { readableScript } from '../../plan/readable.js';
+import { readableCommand, readableScript } from '../../plan/readable.js';
 import type { ClusterSpec } from '../../spec/resolved.js';
 import type { Job } from '../../spec/types.js';
 import type { Plan } from '../../state/types.js';
@@ -9,6 +9,8 @@ import { blankDraft } from './drafts.js';
 import { Planner } from './planner.js';
 import { loadJob, prepareDrafts } from './prepare.js';
 import type { SubmitServices } from './services.js';
+
+const TASKS_SHOWN = 5;
 
 export async function planJob(services: SubmitServices, given: Job, options: SubmitOptions): Promise<Plan> {
   const drafts = await prepareDrafts(services, given, options, { dryRun: true });
@@ -34,14 +36,29 @@ function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number
     kind: header.kind,
     options: [...(indices ? [`--array=${indices}${throttle}`] : []), ...run.options],
     script: readableScript(run, cluster),
-    ...(tasks && { tasks: tasks.length }),
+    ...(tasks && {
+      tasks: tasks.length,
+      arrays: run.submission.chunks
+        .filter((chunk) => chunk.indices)
+        .map(({ indices, offset }) => ({ indices, offset })),
+      firstTasks: tasks.slice(0, TASKS_SHOWN).map((index, row) => describeTask(run, index, row)),
+    }),
   };
+}
+
+function describeTask(run: PlannedRun, index: number, row: number) {
+  const { names = [], rows = [] } = run.job.sweep ?? {};
+  const values = rows[row] ?? [];
+  const params = Object.fromEntries(names.map((name, column) => [name, values[column] ?? '']));
+  return { index, params, command: readableCommand(run, names, values) };
 }
 
 /** Slurm's guess at when the job, or a pipeline's first job, would start. Throws if it cannot run here. */
 export async function estimateStart(services: SubmitServices, given: Job, options: SubmitOptions): Promise<Date> {
+  // The submission that follows gives the notes, and draws the samples.
+  const load = (purpose: 'run' | 'up') => loadJob({ ...services, note: () => {} }, given, options, purpose);
   // A job without a command is valid only as an allocation.
-  const { job } = await loadJob(services, given, options, 'run').catch(() => loadJob(services, given, options, 'up'));
+  const { job } = await load('run').catch(() => load('up'));
   const jobs = job.jobs.length > 0 ? job.jobs : [job];
   const drafts = jobs.map((each, at) => blankDraft({ format: 0, id: `${at}`, name: each.name, kind: 'job' }, each));
   const planner = new Planner(services, options.signal);

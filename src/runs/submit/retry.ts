@@ -9,7 +9,19 @@ import type { RetryOptions } from '../types.js';
 import { type Rerun, readWithPipeline, refuseDamaged, withDependents } from './reruns.js';
 import { type ResubmitServices, resubmit } from './resubmit.js';
 
-const FIXED_KEYS = ['name', 'cluster', 'sweep', 'taskId', 'jobs', 'key', 'experiment', 'workdir', 'folder'] as const;
+const FIXED_KEYS = [
+  'name',
+  'cluster',
+  'sweep',
+  'samples',
+  'sampleSeed',
+  'taskId',
+  'jobs',
+  'key',
+  'experiment',
+  'workdir',
+  'folder',
+] as const;
 
 export async function retryRun(services: ResubmitServices, id: string, options: RetryOptions): Promise<void> {
   const { reader } = services;

@@ -9,7 +9,7 @@ import type { SourceLocation } from '../validation/source-location.js';
 import { withCountsAsKeys } from './counts.js';
 import { checkHasGpusIfNeeded } from './gpu-settings.js';
 import { resolveGroups, totalNodes } from './groups.js';
-import { checkPlaceholders, expandSweep } from './sweep.js';
+import { expandSweep } from './sweep.js';
 import { checkTaskIds } from './task-ids.js';
 
 export interface ResolveContext {
@@ -18,6 +18,7 @@ export interface ResolveContext {
   /** The job was submitted before, so its local files are neither read nor checked. */
   frozen: boolean;
   clusters: string[];
+  onNote?(text: string): void;
 }
 
 const { cluster: _cluster, sweep: _sweep, groups: _groups, jobs: _jobs, ...INDEPENDENT_KEYS } = JOB_KEYS;
@@ -27,11 +28,7 @@ export async function resolveSingleJob(job: Job, where: SourceLocation, context:
   checkCommand(job, where, context);
   const spec = resolveSettings(job, where, context);
   if (job.sweep && !context.frozen && context.purpose === 'run') {
-    spec.sweep = await expandSweep(job.sweep, where.at('sweep'));
-    checkPlaceholders(job.run, spec.sweep.names, where.at('run'));
-    for (const [name, group] of Object.entries(job.groups ?? {})) {
-      checkPlaceholders(group.run, spec.sweep.names, where.at('groups', name, 'run'));
-    }
+    spec.sweep = await expandSweep(job, where, context.onNote);
   }
   if (spec.taskId !== undefined && !job.sweep && context.purpose === 'run') {
     throw where

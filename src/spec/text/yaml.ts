@@ -3,7 +3,9 @@ import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter
 import { type ErrorCode, SortieError } from '../../core/errors.js';
 import { isMap as isRecord, normalizeWord, YamlNull } from '../validation/plain-data.js';
 import { formatKeyPath, type KeyPath, type Origin, quoted, withPrefix } from '../validation/source-location.js';
+import { MAX_TASKS } from '../validation/task-count.js';
 import { explainYamlError } from './yaml-errors.js';
+import { COMPOSER_OPTIONS, LongLists } from './yaml-long-lists.js';
 
 const MAX_DEPTH = 64;
 /** In characters, with each value counted as at least 8. */
@@ -21,6 +23,10 @@ interface Converted {
   size: number;
   depth: number;
 }
+/** An item of a list, and where in the text it starts. */
+interface Item extends Converted {
+  offset: number;
+}
 /** Where in the text each entry of a list or map starts. */
 type Offsets = Map<string | number, { key: number; value: number }>;
 
@@ -29,7 +35,7 @@ const STANDARD_TAG_PREFIX = 'tag:yaml.org,2002:';
 /** The documents of a YAML or JSON file, without the empty ones. */
 export function parseYaml(text: string, label: string, code: ErrorCode): YamlDocument[] {
   const reader = new Reader(text, label, code);
-  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, merge: false });
+  const composer = new Composer(COMPOSER_OPTIONS);
   const documents: YamlDocument[] = [];
   for (const document of composer.compose(reader.tokens())) {
     // The failsafe schema also warns of YAML's own tags, such as !!int. Those are allowed.
@@ -66,6 +72,8 @@ class Reader {
   private readonly lines = new LineCounter();
   private readonly anchors = new Map<string, Converted>();
   private readonly offsets = new WeakMap<object, Offsets>();
+  /** The items that were taken from the parser early, by their list's offset. They follow that list's first item. */
+  private readonly earlyItems = new Map<number, Item[]>();
 
   constructor(
     private readonly text: string,
@@ -77,11 +85,30 @@ class Reader {
   *tokens(): Generator<CST.Token> {
     this.lines.addNewLine(0);
     const parser = new Parser(this.lines.addNewLine);
+    const longLists = new LongLists();
     for (const lexeme of new Lexer().lex(this.text)) {
+      longLists.see(lexeme, parser.offset);
       yield* parser.next(lexeme);
       if (parser.stack.length > MAX_DEPTH + 2) throw this.tooDeep(parser.offset);
+      const current = parser.stack.at(-1);
+      const batch = longLists.takeBatch(current);
+      if (current && batch) this.convertEarly(current.offset, batch);
     }
     yield* parser.end();
+  }
+
+  private convertEarly(listOffset: number, batch: ParsedNode[]): void {
+    const items = this.earlyItems.get(listOffset) ?? [];
+    this.earlyItems.set(listOffset, items);
+    items.push(...batch.map((node) => this.item(node, listOffset)));
+    if (items.length <= MAX_TASKS) return;
+    const hint = 'A sweep can have 100,000 tasks. Split it into several runs, or give each task more work.';
+    throw this.error(listOffset, 'This list has more than 100,000 items.', hint, 'too_large');
+  }
+
+  private item(node: ParsedNode, listOffset: number): Item {
+    const { value, size, depth } = this.convert(node);
+    return { value, size, depth, offset: node.range?.[0] ?? listOffset };
   }
 
   convert(node: ParsedNode | null): Converted {
@@ -137,8 +164,7 @@ class Reader {
   private collection(node: ParsedNode): Converted {
     const total = { size: 8, depth: 1 };
     const offsets: Offsets = new Map();
-    const add = (child: ParsedNode | null) => {
-      const { value, size, depth } = this.convert(child);
+    const add = ({ value, size, depth }: Converted) => {
       total.size += size;
       total.depth = Math.max(total.depth, depth + 1);
       return value;
@@ -150,16 +176,19 @@ class Reader {
         const hint = 'Use decimal points, or put a space after every comma.';
         throw this.error(node.range[0], 'This list seems to hold numbers with a decimal comma.', hint);
       }
-      for (const [index, item] of (node.items as ParsedNode[]).entries()) {
-        const offset = item.range?.[0] ?? node.range[0];
-        offsets.set(index, { key: offset, value: offset });
+      const [start] = node.range;
+      const late = (node.items as ParsedNode[]).map((each) => this.item(each, start));
+      const items = late.slice(0, 1).concat(this.earlyItems.get(start) ?? [], late.slice(1));
+      this.earlyItems.delete(start);
+      for (const [index, item] of items.entries()) {
+        offsets.set(index, { key: item.offset, value: item.offset });
         value[index] = add(item);
       }
     }
     const merged: unknown[] = [];
     for (const pair of isMap(node) ? node.items : []) {
       const offset = pair.key?.range[0] ?? node.range?.[0] ?? 0;
-      const read = add(pair.key);
+      const read = add(this.convert(pair.key));
       const key = read instanceof YamlNull ? read.text : read;
       if (typeof key !== 'string') throw this.error(offset, 'A key must be plain text.', 'Put { and [ in quotes.');
       const earlier = offsets.get(key);
@@ -167,7 +196,7 @@ class Reader {
         const message = `Duplicate key ${quoted(key)}: line ${this.lines.linePos(earlier.key).line} has it too.`;
         throw this.error(offset, message, 'Keep one of them.');
       }
-      const item = add(pair.value);
+      const item = add(this.convert(pair.value));
       if (key === '<<' && [item].flat().every(isRecord)) merged.push(item);
       else {
         offsets.set(key, { key: offset, value: pair.value?.range[0] ?? offset });

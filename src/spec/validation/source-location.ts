@@ -23,8 +23,13 @@ export class SourceLocation {
     return new SourceLocation(this.origin, [...this.path, ...steps]);
   }
 
+  /** The message with this location before it. */
+  describe(message: string): string {
+    return withPrefix(this.origin.describe(this.path), message);
+  }
+
   error(message: string, hint?: string, code = this.origin.code): SortieError {
-    return new SortieError(code, withPrefix(this.origin.describe(this.path), message), { hint });
+    return new SortieError(code, this.describe(message), { hint });
   }
 
   /** An error about the key, not its value. */

@@ -1,4 +1,5 @@
 import type { SweepSpec } from '../resolved.js';
+import { checkVariablesDiffer } from '../sweep/names.js';
 import type { SourceLocation } from './source-location.js';
 import { checkTaskCount } from './task-count.js';
 
@@ -11,9 +12,11 @@ export function fromRows(
   checkTaskCount(rows.length, where);
   const names = Object.keys(rows[0] ?? {});
   if (!names.length) throw emptySweep(where);
+  checkVariablesDiffer(names, rowLocation(0));
+  const known = new Set(names);
   const values = rows.map((row, index) => {
     const missing = names.find((name) => !Object.hasOwn(row, name));
-    const extra = Object.keys(row).find((name) => !names.includes(name));
+    const extra = Object.keys(row).find((name) => !known.has(name));
     if (missing || extra) {
       const message = missing ? `lacks ${missing}, which the first row has` : `has ${extra}, which the first row lacks`;
       throw rowLocation(index).error(`This row ${message}.`, 'Give every row the same names.');

@@ -10,14 +10,3 @@ export function variableName(name: string, where: SourceLocation): string {
     'Use letters, digits and _, and do not start with a digit.',
   );
 }
-
-/** A sweep's names become variables, so they must not be ones that the job depends on. */
-export function sweepName(name: string, where: SourceLocation): string {
-  const ofShell = /^(PATH|HOME|USER|SHELL|PWD|IFS|UID|EUID|PPID|RANDOM|SECONDS|LINENO|GROUPS|SHELLOPTS|BASH\w*|_)$/;
-  const ofJob = /^(LD_(PRELOAD|LIBRARY_PATH)|(SORTIE|SLURM)_\w*|(LOCAL_)?(RANK|WORLD_SIZE)|MASTER_(ADDR|PORT))$/;
-  if (ofShell.test(name) || ofJob.test(name)) {
-    const hint = `Give it another name, such as ${name.toLowerCase()}_value.`;
-    throw where.keyError(`Sweep values become variables, and this one would replace ${name}.`, hint);
-  }
-  return variableName(name, where);
-}
