@@ -13,12 +13,26 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._api import *  # noqa: F403
     from ._errors import SortieError as SortieError
+    from ._functions.errors import NotPicklable as NotPicklable
+    from ._functions.errors import RemoteError as RemoteError
+    from ._functions.errors import RunCancelled as RunCancelled
+    from ._functions.errors import RunFailed as RunFailed
+    from ._functions.executor import Executor as Executor
+    from ._functions.futures import Future as Future
+    from ._functions.futures import MapResults as MapResults
+    from ._functions.resume import future as future
     from .types import *  # noqa: F403
 
     __version__: str
 else:
     # The module of each public name that is not generated.
-    _HOMES = {"SortieError": "_errors"}
+    _HOMES = {
+        "SortieError": "_errors",
+        "Executor": "_functions.executor",
+        "future": "_functions.resume",
+        **dict.fromkeys(("Future", "MapResults"), "_functions.futures"),
+        **dict.fromkeys(("NotPicklable", "RemoteError", "RunCancelled", "RunFailed"), "_functions.errors"),
+    }
     _GENERATED = ("_api", "types")
 
     def _load(module):

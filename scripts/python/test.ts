@@ -37,7 +37,8 @@ async function testIn(folder: string, words: string[]) {
   // The cluster's `python3` is of the same version, and has nothing installed.
   const bare = join(folder, 'bare');
   execFileSync(join(tools, 'bin', 'python'), ['-m', 'venv', '--without-pip', bare]);
-  const lab = await startCluster({ accounting: true, path: [join(bare, 'bin')] });
+  const slurmConf = ['JobAcctGatherParams=OverMemoryKill'];
+  const lab = await startCluster({ accounting: true, path: [join(bare, 'bin')], slurmConf });
   const server = await serveUsers(lab, join(folder, 'users.sock'));
   const results = join(folder, 'results.jsonl');
   const harness = { repository, tools, wheel, results, users: server.address(), pathWithNode: process.env.PATH };
