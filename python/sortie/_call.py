@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import logging
+import contextlib
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -26,7 +26,7 @@ class Call:
         self._signal_id = next(child.ids)
         self._events: dict[int, threading.Event] = {}
         self._callback_ids: list[int] = []
-        self._has_ended = False
+        self._is_lasting = False
 
     def own_signal(self, event: threading.Event | None) -> Message:
         """The signal that stops this call: at Ctrl-C, or when the event is set."""
@@ -43,8 +43,10 @@ class Call:
         """`kind` is one of the markers of src/rpc/arguments.ts. The function takes and returns JSON values."""
 
         def receive(message: Message) -> None:
-            if self._has_ended or kind in ("function", "readable"):
+            if kind in ("function", "readable"):
                 threading.Thread(target=self._serve_aside, args=(kind, function, message), daemon=True).start()
+            elif self._is_lasting:
+                self.child.note(lambda: self._serve(function, message))
             else:
                 self._inbox.put(lambda: self._serve(function, message))
 
@@ -62,13 +64,19 @@ class Call:
         except BaseException:
             self._abort(self._signal_id)
             raise
+        self.child.wait_for_notes()
         if "error" in response:
             raise error_from_json(response["error"])
         return response["result"]
 
     def end(self, *, keep_callbacks: bool = False) -> None:
-        self._has_ended = True
-        if not keep_callbacks:
+        self._is_lasting = keep_callbacks
+        if keep_callbacks:
+            # These came just after the response.
+            while not self._inbox.empty():
+                if callable(late := self._inbox.get()):
+                    late()
+        else:
             for callback_id in self._callback_ids:
                 self.child.callbacks.pop(callback_id, None)
 
@@ -109,11 +117,9 @@ class Call:
                     self._raise_in_caller(error)
                 raise
 
-        try:
+        # The child and the caller have both been told.
+        with contextlib.suppress(BaseException):
             self._serve(guarded, message)
-        except BaseException:
-            if self._has_ended and kind == "listener":
-                logging.getLogger("sortie").exception("A callback failed.")
 
     def _raise_in_caller(self, error: BaseException) -> None:
         def throw() -> None:

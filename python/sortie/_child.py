@@ -1,7 +1,7 @@
 """The child process that runs the TypeScript library, and the JSON-RPC pipe to it. src/rpc is the other end.
 
 All connections of a process share one child. It starts with the first, and ends with the last or with its parent.
-Only two threads of this module touch the pipe, so that Ctrl-C can never leave half a message in it.
+Only its reader and writer threads touch the pipe, so that Ctrl-C can never leave half a message in it.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import contextlib
 import fcntl
 import itertools
 import json
+import logging
 import os
 import signal
 import socket
@@ -27,6 +28,7 @@ Receiver = Callable[[Message], None]
 CHILD_FD = 3
 READ_BYTES = 1 << 20
 EXIT_SECONDS = 10
+NOTES_SECONDS = 2
 
 _lock = threading.Lock()
 _current: Child | None = None
@@ -70,6 +72,8 @@ class Child:
         self._waiting: dict[int, Receiver] = {}
         # Its `put` is safe even in a finalizer, which may run while this thread is in the middle of another.
         self._outbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._notes: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._notes_thread: threading.Thread | None = None
         self._environment = dict(os.environ)
         self._pipe, theirs = socket.socketpair()
         with theirs:
@@ -94,6 +98,20 @@ class Child:
 
     def send(self, message: Message) -> None:
         self._outbox.put(lambda: self._send_now(message))
+
+    def note(self, callback: Callable[[], None]) -> None:
+        """Runs a callback that belongs to no call, such as `on_note`. They run in order, in a thread of their own."""
+        if self._notes_thread is None:
+            self._notes_thread = threading.Thread(target=self._run_notes, name="sortie-notes", daemon=True)
+            self._notes_thread.start()
+        self._notes.put(callback)
+
+    def wait_for_notes(self) -> None:
+        """So that a call's notes come before its result."""
+        if self._notes_thread not in (None, threading.current_thread()) and not self.ending:
+            done = threading.Event()
+            self._notes.put(done.set)
+            done.wait(NOTES_SECONDS)
 
     def leave(self) -> None:
         """Counts one connection less. It never blocks, so a finalizer may call it."""
@@ -122,6 +140,13 @@ class Child:
 
     def _send_now(self, message: Message) -> None:
         self._pipe.sendall(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    def _run_notes(self) -> None:
+        while callback := self._notes.get():
+            try:
+                callback()
+            except Exception:
+                logging.getLogger("sortie").exception("A callback of sortie's failed.")
 
     def _write(self) -> None:
         while step := self._outbox.get():
@@ -169,6 +194,7 @@ class Child:
             self._fail(request_id, self.ending)
         self.callbacks.clear()
         self._outbox.put(None)
+        self._notes.put(None)
 
     def _fail(self, request_id: int, error: SortieError) -> None:
         if receiver := self._waiting.pop(request_id, None):

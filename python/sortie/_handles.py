@@ -67,6 +67,7 @@ class Handle:
     def __init__(self, link: Link, attributes: dict[str, Any], origin: Origin) -> None:
         vars(self).update(attributes)
         self._link: Link | None = link
+        self._is_reopened = False
         self._reopen = self._way_to_reopen(origin)
 
     def _way_to_reopen(self, origin: Origin) -> Callable[[], Handle] | None:
@@ -79,6 +80,7 @@ class Handle:
                 message = f"This {type(self).__name__} belongs to another process."
                 raise SortieError("usage", message, "Open a new one in this process.")
             link = self._link = self._reopen()._live_link()
+            self._is_reopened = True
         return link
 
     def _is_open_here(self) -> bool:
@@ -86,6 +88,9 @@ class Handle:
 
     def _note_result(self, result: object) -> None:
         """Hears what each of its calls returns."""
+
+    def _last_known(self, name: str) -> Any:
+        """A property's value after the connection has closed, or None."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_link": None}
@@ -130,6 +135,9 @@ class BaseRun(Handle):
     def _note_result(self, result: object) -> None:
         if type(result).__name__ == "RunStatus":
             self._last_status = result
+
+    def _last_known(self, name: str) -> Any:
+        return self._last_status if name == "snapshot" else None
 
     def _known_status(self: Any) -> Any:
         """Asks the child, but never the cluster."""

@@ -34,7 +34,7 @@ def remote(declared: Function) -> Function:
         if origin.owner is None:
             return _open(declared, origin)
         if origin.method == "close":
-            return dispose(origin.owner)
+            return dispose(origin.owner, "close")
         if typing.get_origin(annotations_of(declared)["return"]) is Iterator:
             return _iterate(declared, origin.owner, origin)
         return _call_method(declared, origin.owner, origin)
@@ -47,7 +47,9 @@ def remote_property(declared: Function) -> Function:
 
     @functools.wraps(declared)
     def get(handle: Handle) -> Any:
-        link = _usable_link(handle)
+        link = handle._live_link()
+        if link.is_closed:
+            return _after_close(handle, declared.__name__)
         call = Call(link.child)
         name = camel_case(declared.__name__.removeprefix("wait_"))
         value = call.request("get", {"target": link.id, "name": name})
@@ -59,15 +61,23 @@ def remote_property(declared: Function) -> Function:
     return cast(Function, get)
 
 
-def dispose(handle: Handle) -> None:
-    """Does nothing a second time, or in a forked process: what the parent opened is the parent's to close."""
+def _after_close(handle: Handle, name: str) -> Any:
+    if name.startswith("wait_"):
+        return None
+    if (value := handle._last_known(name)) is None:
+        raise closed_error()
+    return value
+
+
+def dispose(handle: Handle, method: str = "asyncDispose") -> None:
+    """What another process opened is that process's to close, as when a forked one leaves a `with` block."""
     link = handle._link
-    if link is None or link.is_inherited:
+    if link is None or link.is_inherited or (handle._is_reopened and link.parent):
         return
     try:
         if link.is_closed:
             raise closed_error()
-        Call(link.child).request("call", {"target": link.id, "method": "asyncDispose", "args": []})
+        Call(link.child).request("call", {"target": link.id, "method": method, "args": []})
     except SortieError as error:
         # A connection or a tunnel ends with the child. An allocation does not, and its nodes are still held.
         if error.code != "closed" or hasattr(handle, "down"):

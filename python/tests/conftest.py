@@ -18,10 +18,11 @@ import sortie
 
 
 @pytest.fixture
-def user(monkeypatch):
+def user(monkeypatch, request):
     """A new user of the cluster `lab`. The test runs in their project folder, with their config and environment."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(HARNESS["users"])
+        connection.sendall(b"password" if request.node.get_closest_marker("password") else b"key")
         with connection.makefile() as lines:
             made = User(json.loads(lines.readline()))
             for name in [name for name in os.environ if name.startswith(("SLURM_", "SBATCH_", "SSH_", "GIT_"))]:

@@ -1,7 +1,9 @@
 """What tests import besides the fixtures of conftest.py."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -15,6 +17,12 @@ HARNESS = json.loads(os.environ["SORTIE_TEST_HARNESS"])
 REPOSITORY = Path(HARNESS["repository"])
 TOOLS_PYTHON = str(Path(HARNESS["tools"], "bin", "python"))
 """A Python with Hydra, submitit, Optuna, Dask and NumPy, but without sortie. The cluster sees it too."""
+
+# npm's cache and settings are in the real home folder, so this is read before a test user replaces it.
+WITH_NODE = {
+    **{name: value for name, value in os.environ.items() if not name.startswith(("npm_", "INIT_CWD"))},
+    "PATH": HARNESS["pathWithNode"],
+}
 
 
 def until(condition, what, seconds=120):
@@ -78,5 +86,7 @@ class User:
 
     def stop_programs(self):
         for program in self._programs:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(program.pid, signal.SIGKILL)
             program.kill()
             program.wait()

@@ -5,9 +5,10 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
+import { PASSWORD, startLoginNode } from '../../test/faults/login-node.js';
 import { cleanUp } from '../../test/support/cleanup.js';
 import { startCluster, type TestCluster } from '../../test/support/cluster.js';
-import { installWheel, pytestEnvironment } from '../../test/support/python-tools.js';
+import { installWheel, mypyEnvironment, pytestEnvironment } from '../../test/support/python-tools.js';
 import { repository } from '../../test/support/repository.js';
 import { newUser } from '../../test/support/user.js';
 import { recordFailure, recordPass, withReport } from '../report.mjs';
@@ -41,7 +42,16 @@ async function testIn(folder: string, words: string[]) {
   const lab = await startCluster({ accounting: true, path: [join(bare, 'bin')], slurmConf });
   const server = await serveUsers(lab, join(folder, 'users.sock'));
   const results = join(folder, 'results.jsonl');
-  const harness = { repository, tools, wheel, results, users: server.address(), pathWithNode: process.env.PATH };
+  const harness = {
+    repository,
+    tools,
+    wheel,
+    mypy: join(await mypyEnvironment(), 'bin', 'mypy'),
+    results,
+    users: server.address(),
+    pathWithNode: process.env.PATH,
+    password: PASSWORD,
+  };
   const env = {
     ...process.env,
     PATH: `${bin}:${programsWithoutNode(join(folder, 'bin'))}`,
@@ -63,11 +73,13 @@ async function testIn(folder: string, words: string[]) {
   recordResults(results, code);
 }
 
-/** Each connection gets a new test user, as one line of JSON. The user is cleaned up when the test sends its end. */
+/** A connection says how its test user logs in, and gets them as one line of JSON. Its end cleans them up. */
 async function serveUsers(lab: TestCluster, path: string) {
   const server = createServer({ allowHalfOpen: true }, async (socket) => {
     socket.on('error', () => {});
-    const { env, project, root, config, cleanup } = await newUser(lab);
+    const [kind] = await once(socket, 'data');
+    const made = `${kind}` === 'password' ? await startLoginNode(lab, { password: true }) : await newUser(lab);
+    const { env, project, root, config, cleanup } = made;
     const onLogin = lab.commandOn('login', []).flat();
     const { home: clusterHome, directory: clusterDirectory } = lab;
     const folders = Object.entries(env).filter(([name]) => /^(HOME|XDG_\w+|SORTIE_CONFIG)$/.test(name));

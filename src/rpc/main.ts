@@ -5,9 +5,13 @@ import { createInterface } from 'node:readline';
 import { JSONRPCClient, JSONRPCServer, JSONRPCServerAndClient } from 'json-rpc-2.0';
 import { toErrorResponse } from './errors.js';
 import { LibraryServer } from './server.js';
+import { exitLeavingTerminal, keepBlocking } from './shared-stdio.js';
 
 // These reach the whole process group, and are the parent's to act on. Node would open its debugger at SIGUSR1.
 for (const signal of ['SIGINT', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2']) process.on(signal, () => {});
+
+keepBlocking(process.stdout);
+keepBlocking(process.stderr);
 
 const pipe = new Socket({ fd: 3 });
 const send = (message: unknown) => void pipe.write(`${JSON.stringify(message)}\n`);
@@ -27,4 +31,4 @@ lines.on('line', (line) => void peer.receiveAndSend(JSON.parse(line)));
 // A broken pipe also closes.
 lines.on('error', () => {});
 // The pipe closes when the parent ends, however it ends.
-pipe.on('close', () => void server.shutDown().finally(() => process.exit(0)));
+pipe.on('close', () => void server.shutDown().finally(exitLeavingTerminal));

@@ -6,6 +6,7 @@ import * as library from '../index.js';
 import { Arguments } from './arguments.js';
 import { followParent, type ParentState } from './follow-parent.js';
 import { Results } from './results.js';
+import { giveStdinBack } from './shared-stdio.js';
 import { offerAsSocket } from './socket.js';
 
 /** How long aborted calls may take to clean up, and then the sessions to close, once the parent has gone. */
@@ -74,10 +75,8 @@ export class LibraryServer {
     const args = new Arguments(sent, this.parent, this.#results);
     for (const [id, controller] of args.signals) this.#signals.set(id, controller);
     try {
-      const result = await Reflect.get(owner, method === 'asyncDispose' ? Symbol.asyncDispose : method).apply(
-        owner,
-        args.values,
-      );
+      const key = method === 'asyncDispose' ? Symbol.asyncDispose : method;
+      const result = await Reflect.get(owner, key).apply(owner, args.values);
       await args.flush();
       if (result instanceof Duplex) return await offerAsSocket(result);
       if (result?.[Symbol.asyncIterator]) return this.#holdIterator(result, args);
@@ -85,6 +84,7 @@ export class LibraryServer {
       if (target === null && encoded?.handle) this.#connections.set(encoded.handle, result);
       return encoded;
     } finally {
+      if (method === 'shell') giveStdinBack();
       if (![...this.#iterators.values()].includes(args)) this.#forgetSignals(args);
     }
   }
