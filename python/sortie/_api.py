@@ -311,7 +311,7 @@ class Run(BaseRun):
         *,
         follow: bool | None = None,
         tail: int | None = None,
-        task: int | None = None,
+        task: str | int | None = None,
         rank: int | None = None,
         group: str | None = None,
         attempt: int | None = None,
@@ -325,9 +325,20 @@ class Run(BaseRun):
         ...
 
     @remote
-    def cancel(self, *, signal: Event | None = None, task: int | None = None) -> RunStatus: ...
+    def cancel(
+        self,
+        *,
+        task: str | int | Sequence[str | int] | None = None,
+        prune: bool | None = None,
+        signal: Event | None = None,
+    ) -> RunStatus:
+        """Options:
+        prune: Give these tasks up: they do not fail the sweep, and are not retried.
+        """
+        ...
+
     @remote
-    def kill(self, name: str, *, signal: Event | None = None, task: int | None = None) -> RunStatus:
+    def kill(self, name: str, *, signal: Event | None = None, task: str | int | None = None) -> RunStatus:
         """Sends a signal, such as `USR1`, to the run's program."""
         ...
 
@@ -335,6 +346,7 @@ class Run(BaseRun):
     def retry(
         self,
         *,
+        task: str | int | Sequence[str | int] | None = None,
         sync: bool | None = None,
         rebuild: bool | None = None,
         changes: Job | None = None,
@@ -344,6 +356,7 @@ class Run(BaseRun):
         signal: Event | None = None,
     ) -> Run:
         """Options:
+        task: Run exactly these tasks again, also if they completed. In a pipeline, what depends on them follows.
         sync: Take today's code instead of the frozen copy.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
         """
@@ -372,7 +385,7 @@ class Run(BaseRun):
     @remote
     def results(self, *, signal: Event | None = None) -> list[ResultRow]: ...
     @remote
-    def samples(self, *, signal: Event | None = None, task: int | None = None) -> list[UsageSample]: ...
+    def samples(self, *, signal: Event | None = None, task: str | int | None = None) -> list[UsageSample]: ...
     @remote
     def exec(
         self,

@@ -283,6 +283,8 @@ class Job(TypedDict, total=False):
     """Repeat the draw that had this seed. Without it, sortie chooses a seed and records it."""
     parallel: int
     """How many tasks of a sweep may run at once."""
+    task_id: str
+    """The sweep's column that names each task. --task, on: each, pull and extend then go by these ids."""
     folder: Literal["separate", "shared"]
     """Whether the tasks of a sweep work in one shared copy of the project, or in separate ones. Default:
     separate.
@@ -506,6 +508,10 @@ class Progress(Record):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ResultRow(Record):
     index: int
+    id: str | None = None
+    """Only in a sweep with `task_id`."""
+    pruned: bool | None = None
+    """Only for a task that was pruned."""
     params: dict[str, str]
     state: RunState
     result: dict[str, Any] | None
@@ -591,6 +597,10 @@ class RunStatusHost(Record):
 @dataclass(frozen=True, kw_only=True, repr=False)
 class TaskStatus(Record):
     index: int
+    id: str | None
+    """Its value in the `task_id` column. Null in a sweep without one."""
+    pruned: bool
+    """It was given up with `cancel --prune`, so it does not fail the sweep."""
     params: dict[str, str]
     state: RunState
     exit_code: int | None

@@ -40,7 +40,7 @@ async function buildWheel(options) {
     ? archivedNode(resolve(typedIn, options['node-archive']))
     : runningNode({ forThisMachine: options['for-this-machine'] });
   if (options.platform) requireMatchingTag(options.platform, node.platform);
-  if (!options.quick) execFileSync(process.execPath, ['scripts/build.mjs'], { stdio: ['ignore', 2, 2] });
+  if (!options.quick) execFileSync(process.execPath, ['scripts/build.mjs', '--no-types'], { stdio: ['ignore', 2, 2] });
 
   const { version, description, license } = JSON.parse(readFileSync('package.json', 'utf8'));
   const project = { ...parse(readFileSync('pyproject.toml', 'utf8')).project, version, description, license };
