@@ -66,15 +66,10 @@ def test_the_command_runs_a_job_and_gives_its_exit_code(user):
 
 
 def test_the_dashboard_serves_its_page(user):
-    dashboard = user.start("sortie", "dashboard", "--no-open", "--json")
-    text = ""
-    while not (found := re.search(r"http://[\d.]+:\d+", text)):
-        line = dashboard.stdout.readline()
-        assert line, dashboard.stderr.read()
-        text += line
+    url = user.start("sortie", "dashboard", "--no-open").stdout.readline().strip()
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    assert b"app.js" in direct.open(found[0]).read()
-    assert len(direct.open(f"{found[0]}/app.js").read()) > 10_000
+    assert b"app.js" in direct.open(url).read()
+    assert len(direct.open(url.replace("/?", "/app.js?")).read()) > 10_000
 
 
 def test_plain_ssh_lands_in_an_allocation(user, cluster):
