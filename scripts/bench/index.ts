@@ -5,6 +5,7 @@ import { startCluster } from '../../test/support/cluster.js';
 import { installPackage } from '../../test/support/package.js';
 import { provide } from '../steps.js';
 import { largeSweeps, load, manyFiles, manyRelaunches, manyRuns } from './growth.js';
+import { largeFile } from './large-file.js';
 import { bulk, following, launching, withSlowProfile } from './speed.js';
 import { vanishing } from './vanishing.js';
 
@@ -15,6 +16,7 @@ const sections = {
   bulk,
   files: manyFiles,
   relaunches: manyRelaunches,
+  'large-file': largeFile,
   runs: manyRuns,
   sweeps: largeSweeps,
   load,

@@ -8,6 +8,7 @@ import { type ExaminedFiles, examine, type PreviousFiles } from './examine.js';
 import { checkSize } from './limits.js';
 import { LINK, type PackedFile } from './packed-file.js';
 import { shortId } from './read.js';
+import { resentNotes } from './resent.js';
 import type { Project, Snapshot } from './snapshot.js';
 import { snapshotOf } from './snapshot.js';
 import { findLfsPointers } from './stand-ins.js';
@@ -56,6 +57,7 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
   const project: Project = {
     ...examined,
     lfsPointers,
+    resentNotes: resentNotes(earlier, examined),
     sourceOf: chosen.sourceOf,
     git: await chosen.git,
     previous: saved && { id: saved.id, removed: removed.map(({ path }) => path).sort() },

@@ -22,7 +22,7 @@ export interface Snapshot {
   fileCount: number;
   totalBytes: number;
   git: GitState | null;
-  /** Notes on files that will not give the job what they stand for. */
+  /** Notes on files that will not give the job what they stand for, and on large ones that are sent again. */
   warnings(): string[];
   list(): { path: string; size: number }[];
   /** A new pack, as gzip members. It throws FileChangedError before the end if a file has changed since it was hashed. */
@@ -39,6 +39,7 @@ export interface Project extends ExaminedFiles {
   sourceOf(path: string): string;
   git: GitState | null;
   lfsPointers: string[];
+  resentNotes?: string[];
   previous: Snapshot['previous'];
   edited: Snapshot['edited'];
   save(id: string, arrangement: Arrangement): void;
@@ -63,7 +64,7 @@ export function snapshotOf(project: Project, arrangement: Arrangement): Snapshot
     fileCount: current.size,
     totalBytes,
     git: project.git,
-    warnings: () => standInNotes(current.values(), project.lfsPointers),
+    warnings: () => [...standInNotes(current.values(), project.lfsPointers), ...(project.resentNotes ?? [])],
     list: () => [...current.values()].map(({ path, size }) => ({ path, size })).sort(byPath),
     contentId: () =>
       shortId(

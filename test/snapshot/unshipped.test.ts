@@ -90,3 +90,15 @@ test.each([
 ])('no hint for: %s', async (log) => {
   expect(await firstHint(log)).toBeUndefined();
 });
+
+test('a large file is noted when a change makes it go again, and only then', async () => {
+  const large = (first) => Buffer.alloc(20 * 1024 ** 2).fill(first, 0, 1);
+  const project = makeProject({ 'weights.bin': large('a'), 'train.py': 'a' });
+  expect((await project.ship()).warnings()).toEqual([]);
+  project.write({ 'train.py': 'b' });
+  expect((await project.ship()).warnings()).toEqual([]);
+  project.write({ 'weights.bin': large('b') });
+  const note = /^"weights.bin" has changed, so all 20 MB .*`sortie cp`.*`links`/;
+  expect((await project.take()).warnings()).toEqual([expect.stringMatching(note)]);
+  expect((await project.take({ exclude: ['weights.bin'] })).warnings()).toEqual([]);
+});
