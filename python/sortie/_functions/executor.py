@@ -99,8 +99,9 @@ class Executor(concurrent.futures.Executor):
         shared: Callable[..., Any] | None = None,
         chunksize: int | None = None,
         fallback: Mapping[str, bytes] | None = None,
+        params: Sequence[Mapping[str, str]] | None = None,
     ) -> list[Future[Any]]:
-        """`fallback` has more files for the end of sys.path on the cluster."""
+        """`fallback` has more files for the end of sys.path on the cluster. `params` has more columns for each task."""
         self._check_open()
         with tempfile.TemporaryDirectory(prefix="sortie-") as folder:
             pickled = inputs.Inputs(Path(folder), calls, shared)
@@ -109,11 +110,9 @@ class Executor(concurrent.futures.Executor):
             keys = {"name": pickled.name, **self._keys}
             if is_sweep:
                 tasks = self._split(pickled, chunksize)
-                keys = {
-                    "folder": "shared",
-                    **keys,
-                    "sweep": {resume.AXIS: [files.format_calls(each) for each in tasks]},
-                }
+                axis = [files.format_calls(each) for each in tasks]
+                rows = params and [{**columns, resume.AXIS: value} for columns, value in zip(params, axis)]
+                keys = {"folder": "shared", **keys, "sweep": rows or {resume.AXIS: axis}}
                 keys["run"] = inputs.command(self._python, f'"${resume.AXIS}"')
             else:
                 tasks = [range(1)]
