@@ -5,12 +5,12 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from socket import socket
 from threading import Event
 
-from ._basic_types import Duration, Readable, StrPath, T, Unpack, Writable
+from ._basic_types import Duration, Readable, Scalar, StrPath, T, Unpack, Writable
 from ._handles import BaseCluster, BaseRun, Disposable
 from ._remote import remote, remote_property
 from .types import (
@@ -316,11 +316,13 @@ class Run(BaseRun):
         group: str | None = None,
         attempt: int | None = None,
         from_attempt: int | None = None,
+        latest: bool | None = None,
         signal: Event | None = None,
     ) -> Iterator[bytes]:
         """Options:
         tail: The last lines of each log, within its last megabyte, or a kilobyte a line if that is more.
         from_attempt: Begin with this attempt, even if a later one is under way.
+        latest: Only the tasks and jobs that the last `retry` or `extend` has submitted.
         """
         ...
 
@@ -359,6 +361,31 @@ class Run(BaseRun):
         task: Run exactly these tasks again, also if they completed. In a pipeline, what depends on them follows.
         sync: Take today's code instead of the frozen copy.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        """
+        ...
+
+    @remote
+    def extend(
+        self,
+        *,
+        sweep: str
+        | Sequence[Mapping[str, Scalar]]
+        | Mapping[str, str | int | bool | Sequence[str | int | bool | Sequence[Scalar]]]
+        | None = None,
+        samples: int | None = None,
+        sample_seed: int | None = None,
+        sync: bool | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        cwd: StrPath | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> Run:
+        """Runs the points of a sweep that are new or changed, and in a pipeline what depends on them.
+
+        Options:
+        sweep: Rows, a table file, or values for some of the axes. The other axes keep the values that they have.
+        samples: How many points the draw has in all, with those that have run.
+        sync: Give the new and changed tasks today's code instead of the frozen copy.
         """
         ...
 

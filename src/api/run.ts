@@ -149,6 +149,13 @@ export class RunHandle implements api.Run {
     return this;
   }
 
+  async extend(options: api.ExtendOptions = {}): Promise<api.Run> {
+    this.#readAt = 0;
+    const { extendRun } = await import('../runs/submit/extend.js');
+    await extendRun(this.#services, this.id, options);
+    return this;
+  }
+
   async down({ signal }: api.CallOptions = {}): Promise<RunStatus> {
     const { reader, watcher } = this.#services;
     if (!isSlurmId(this.id)) await reader.inspect([this.id], 'brief', signal);

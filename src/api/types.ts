@@ -5,6 +5,7 @@ import type { Endpoint, ExecOptions, ExecResult, Tunnel, UpOptions } from '../ex
 import type { Check, CheckOptions, NodeJob } from '../inventory/types.js';
 import type {
   CancelOptions,
+  ExtendOptions,
   ListOptions,
   LogOptions,
   RetryOptions,
@@ -26,6 +27,7 @@ export type {
   Endpoint,
   ExecOptions,
   ExecResult,
+  ExtendOptions,
   ListOptions,
   LogOptions,
   NodeJob,
@@ -60,6 +62,8 @@ export interface Run {
   /** Sends a signal, such as `USR1`, to the run's program. */
   kill(name: string, options?: CallOptions & { task?: TaskRef }): Promise<RunStatus>;
   retry(options?: RetryOptions): Promise<Run>;
+  /** Runs the points of a sweep that are new or changed, and in a pipeline what depends on them. */
+  extend(options?: ExtendOptions): Promise<Run>;
   /** What `pull` would fetch. */
   files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;

@@ -43,6 +43,11 @@ const commands: Record<string, CommandEntry> = {
     summary: 'submit an ended run again, in the same folder',
     load: () => import('./commands/retry.js'),
   },
+  extend: {
+    heading: RUNS,
+    summary: 'add tasks to a sweep, and run only those that are new or changed',
+    load: () => import('./commands/extend.js'),
+  },
   results: {
     heading: RUNS,
     summary: "show the parameters and results of a sweep's tasks",

@@ -1,4 +1,4 @@
-import type { Run } from '../api/types.js';
+import type { LogOptions, Run } from '../api/types.js';
 import { errorColors } from './colors.js';
 import type { Context } from './command.js';
 import { explainInterruption } from './errors.js';
@@ -12,17 +12,25 @@ import { note, print, printJson, printToStderr, setStatusLine, write } from './t
 /** How much of the log's end is taken to be still on the screen. */
 const SCREENFUL_BYTES = 4000;
 
-/** What `run` and `retry` do once the job is queued. Resolves to the exit code. */
-export async function followOrDetach({ flags, signal }: Context<{ detach?: boolean }>, run: Run): Promise<number> {
+/** Whose output is shown: that of the whole run, of the tasks and jobs that were just submitted, or none. */
+type ShownLogs = 'all' | 'latest' | 'none';
+
+/** What `run`, `retry` and `extend` do once the job is queued. Resolves to the exit code. */
+export async function followOrDetach(
+  { flags, signal }: Context<{ detach?: boolean }>,
+  run: Run,
+  logs: ShownLogs = 'all',
+): Promise<number> {
   setStatusLine(undefined);
   rememberRuns([run.snapshot]);
   if (flags.detach) {
     await (flags.json ? printJson(run.snapshot) : print(run.id));
     return 0;
   }
-  announceFollowing(run);
+  if (logs !== 'none') announceFollowing(run);
   const output = flags.json ? process.stderr : process.stdout;
-  const following = Promise.all([showStatusUntilDone(run, signal), copyLog(run, output, signal)]);
+  const copied = logs === 'none' ? '' : copyLog(run, output, { latest: logs === 'latest', signal });
+  const following = Promise.all([showStatusUntilDone(run, signal), copied]);
   const [ended, onScreen] = await following.catch(explainDetached(run));
 
   // Only a detailed status has the hints and the last lines.
@@ -47,13 +55,13 @@ function announceFollowing({ id, snapshot: { cluster, slurmIds, attempt } }: Run
 }
 
 /** Copies the log to `output` until the run ends. Resolves to the last screenful. */
-async function copyLog(run: Run, output: NodeJS.WriteStream, signal: AbortSignal): Promise<string> {
+async function copyLog(run: Run, output: NodeJS.WriteStream, options: LogOptions): Promise<string> {
   let recent = Buffer.alloc(0);
   // By the first look at the logs, the attempt that was submitted may have failed already.
   // In a retried sweep, each task has reached another attempt.
   const { kind, attempt } = run.snapshot;
   const fromAttempt = kind === 'job' || attempt === 1 ? attempt : undefined;
-  for await (const chunk of run.logs({ follow: true, fromAttempt, signal })) {
+  for await (const chunk of run.logs({ ...options, follow: true, fromAttempt })) {
     recent = Buffer.concat([recent.subarray(-SCREENFUL_BYTES), chunk.subarray(-SCREENFUL_BYTES)]);
     await write(chunk, output);
   }

@@ -40,7 +40,7 @@ export interface Inventory {
   gpus: { type: string; total: number; free: number }[];
 }
 
-export type Action = 'cancel' | 'retry' | 'release';
+export type Action = 'cancel' | 'retry' | 'extend' | 'release';
 
 /** The page starts with at most this many lines from the end of a log. */
 export const TAIL_LINES = 2000;

@@ -1,5 +1,5 @@
 import type { ClusterSet } from '../api/cluster-set.js';
-import type { Run } from '../api/types.js';
+import type { CancelOptions, ExtendOptions, Run, TaskRef } from '../api/types.js';
 import { hasCode, SortieError } from '../core/errors.js';
 import { gpuTotals } from '../slurm/facts.js';
 import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
@@ -14,6 +14,15 @@ import { RunPoller } from './run-poller.js';
 const LIVE_RUN_TTL_MS = 3000;
 const ENDED_RUN_TTL_MS = 60_000;
 const INVENTORY_TTL_MS = 30_000;
+
+export type ActionParameters = Pick<CancelOptions, 'task' | 'prune'> & Pick<ExtendOptions, 'sweep'>;
+
+const PARAMETERS: Record<Action, string[]> = {
+  cancel: ['task', 'prune'],
+  retry: ['task'],
+  extend: ['sweep'],
+  release: [],
+};
 
 /** Answers all tabs' requests about one cluster. A run's cached responses are dropped when the list shows a change. */
 export class ClusterView {
@@ -36,7 +45,7 @@ export class ClusterView {
     return (await this.#readStatus(id)).status;
   }
 
-  samples(id: string, task: number | undefined): Promise<UsageSample[]> {
+  samples(id: string, task: TaskRef | undefined): Promise<UsageSample[]> {
     return this.#cachedForRun(id, `samples ${task}`, (run) => run.samples({ task }));
   }
 
@@ -62,14 +71,14 @@ export class ClusterView {
     return this.#cache.get('', 'inventory', load, () => INVENTORY_TTL_MS);
   }
 
-  async act(id: string, action: Action, task: number | undefined): Promise<RunStatus> {
-    if (task !== undefined && action !== 'cancel') {
-      throw new SortieError('usage', `Only cancel takes a task; ${action} is for the whole run.`);
-    }
+  async act(id: string, action: Action, parameters: ActionParameters): Promise<RunStatus> {
+    refuseStrayParameters(action, parameters);
+    const { task, prune, sweep } = parameters;
     try {
       return await this.#withRun(id, async (run) => {
-        if (action === 'retry') return (await run.retry()).status();
-        return action === 'release' ? run.down() : run.cancel({ task });
+        if (action === 'retry') return (await run.retry({ task })).status();
+        if (action === 'extend') return (await run.extend({ sweep })).status();
+        return action === 'release' ? run.down() : run.cancel({ task, prune });
       });
     } finally {
       this.#cache.forget(id);
@@ -104,6 +113,12 @@ export class ClusterView {
       throw new SortieError('not_found', `${id} is not the id of a run.`, { hint: `Did you mean ${run.id}?` });
     });
   }
+}
+
+function refuseStrayParameters(action: Action, parameters: ActionParameters): void {
+  const [stray] =
+    Object.entries(parameters).find(([name, value]) => value !== undefined && !PARAMETERS[action].includes(name)) ?? [];
+  if (stray) throw new SortieError('usage', `${action} takes no ${stray}.`, { hint: 'Leave it out.' });
 }
 
 const ttlOf = ({ done }: RunStatus) => (done ? ENDED_RUN_TTL_MS : LIVE_RUN_TTL_MS);

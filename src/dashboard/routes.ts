@@ -4,9 +4,11 @@ import { HTTPException } from 'hono/http-exception';
 import { timeout } from 'hono/timeout';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { type ErrorCode, SortieError } from '../core/errors.js';
+import type { TaskRef } from '../runs/types.js';
+import { jobFromFlags } from '../spec/flags.js';
 import { accessControl } from './access-control.js';
 import type { Action, Problem, RunChanges } from './api-types.js';
-import type { ClusterView } from './cluster-view.js';
+import type { ActionParameters, ClusterView } from './cluster-view.js';
 import type { KnownRuns } from './known-runs.js';
 import { problemOf } from './problem.js';
 
@@ -58,15 +60,15 @@ export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
       return c.json({ ...knownRuns.changesAfter(c.req.query('after')), clusters } satisfies RunChanges);
     })
     .get(RUN, async (c) => c.json(await viewOf(c).status(c.req.param('id'))))
-    .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), numberParameter(c, 'task'))))
+    .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), oneTask(c))))
     .get(`${RUN}/results`, async (c) => c.json(await viewOf(c).results(c.req.param('id'))))
     .get(`${RUN}/log`, async (c) => {
-      const [task, rank, attempt] = ['task', 'rank', 'attempt'].map((name) => numberParameter(c, name));
-      const selection = { task, rank, attempt, group: c.req.query('group') };
+      const [rank, attempt] = ['rank', 'attempt'].map((name) => numberParameter(c, name));
+      const selection = { task: oneTask(c), rank, attempt, group: c.req.query('group') };
       return c.json(await viewOf(c).log(c.req.param('id'), selection, c.req.query('after')));
     })
-    .post(`${RUN}/:action{(?:cancel|retry|release)}`, async (c) =>
-      c.json(await viewOf(c).act(c.req.param('id'), c.req.param('action') as Action, numberParameter(c, 'task'))),
+    .post(`${RUN}/:action{(?:cancel|retry|extend|release)}`, async (c) =>
+      c.json(await viewOf(c).act(c.req.param('id'), c.req.param('action') as Action, actionParameters(c))),
     )
     .get('/api/inventory/:cluster', async (c) => c.json(await viewOf(c).inventory()))
     .onError((thrown, c) => {
@@ -77,6 +79,28 @@ export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
 
 /** The build puts the page beside the bundle. */
 const pageFile = (name: string) => readFile(new URL(`dashboard/${name}`, import.meta.url), 'utf8');
+
+/** A plain number is always a task's number, since that is what the page sends. Other text is as for `--task`. */
+const taskRef = (text: string): TaskRef => (/^\d{1,9}$/.test(text) ? Number(text) : text);
+
+function oneTask(context: Context): TaskRef | undefined {
+  const text = context.req.query('task');
+  return text === undefined ? undefined : taskRef(text);
+}
+
+function actionParameters({ req }: Context): ActionParameters {
+  const prune = req.query('prune');
+  if (prune !== undefined && !/^(1|true|0|false|)$/.test(prune)) {
+    throw new SortieError('usage', `prune: ${JSON.stringify(prune)} is not true or false.`, {
+      hint: 'Write prune=true.',
+    });
+  }
+  return {
+    task: req.queries('task')?.map(taskRef),
+    prune: prune === undefined ? undefined : !/0|false/.test(prune),
+    sweep: jobFromFlags({ sweep: req.queries('sweep') }).sweep,
+  };
+}
 
 function numberParameter(context: Context, name: string): number | undefined {
   const text = context.req.query(name);

@@ -15,7 +15,7 @@ export function tableOfJob({ script, sweep, taskId }: JobSpec): TaskTable | unde
   return sweep && { taskId, rows: new Map(recordsOf(sweep).entries()) };
 }
 
-const recordsOf = ({ names, rows }: SweepSpec): Record<string, string>[] =>
+export const recordsOf = ({ names, rows }: SweepSpec): Record<string, string>[] =>
   rows.map((row) => Object.fromEntries(names.map((name, column) => [name, row[column] ?? ''])));
 
 export const columnsOf = ({ rows }: TaskTable): string[] => Object.keys(rows.values().next().value ?? {});

@@ -48,6 +48,8 @@ export interface LogOptions extends CallOptions {
   attempt?: number;
   /** Begin with this attempt, even if a later one is under way. */
   fromAttempt?: number;
+  /** Only the tasks and jobs that the last `retry` or `extend` has submitted. */
+  latest?: boolean;
 }
 
 /** With the task as a number. */
@@ -61,6 +63,19 @@ export interface RetryOptions extends TransferOptions {
   /** Build the setup and the images anew. Runs that use the old builds keep them. */
   rebuild?: boolean;
   changes?: Job;
+  dotenv?: string[];
+  cwd?: string;
+}
+
+/** Without `sweep`, the table file that the sweep came from is read again. */
+export interface ExtendOptions extends TransferOptions {
+  /** Rows, a table file, or values for some of the axes. The other axes keep the values that they have. */
+  sweep?: Job['sweep'];
+  /** How many points the draw has in all, with those that have run. */
+  samples?: number;
+  sampleSeed?: number;
+  /** Give the new and changed tasks today's code instead of the frozen copy. */
+  sync?: boolean;
   dotenv?: string[];
   cwd?: string;
 }

@@ -26,6 +26,10 @@ export default {
     const { run } = await find(context, args[0]);
     const { sync, rebuild, dotenv, task } = flags;
     const options = { task, sync, rebuild, changes, dotenv, onProgress: showTransfer, signal };
-    return followOrDetach(context, await run.retry(options).catch(explainInterruptedSubmission));
+    return followOrDetach(
+      context,
+      await run.retry(options).catch(explainInterruptedSubmission),
+      task ? 'latest' : 'all',
+    );
   },
 } satisfies Command<SubmitFlags & { sync?: boolean; task?: string[] }>;

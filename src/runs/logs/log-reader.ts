@@ -72,14 +72,16 @@ export class LogReader {
     if ([...this.#selections.values()].some(({ isMerged }) => isMerged)) this.#prefixer = new Prefixer();
   }
 
-  async #selectOfPipeline({ parts }: RunView): Promise<void> {
-    const { task, rank, group, attempt, follow } = this.#options;
+  async #selectOfPipeline({ parts, submission }: RunView): Promise<void> {
+    const { task, rank, group, attempt, follow, latest } = this.#options;
     if ((task ?? rank ?? group ?? attempt) !== undefined) {
       const message = `${this.#id} is a pipeline, so tasks, ranks, groups and attempts belong to its jobs.`;
       const hint = `Name one of them: ${parts.map(([, part]) => part.evidence.id).join(', ')}.`;
       throw new SortieError('usage', message, { hint });
     }
-    for (const [name, part] of parts) this.#selections.set(part.evidence.id, selectLogs(part, { follow }, name));
+    const shown = latest ? parts.filter(([, part]) => part.submission.time >= submission.time) : parts;
+    for (const [name, part] of shown)
+      this.#selections.set(part.evidence.id, selectLogs(part, { follow, latest }, name));
     await this.measure(this.runIds);
   }
 

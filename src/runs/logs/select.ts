@@ -44,7 +44,8 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
   checkAttempt(view, units, attempt);
   // A follower of an attempt that has not begun does not want the one before.
   const latest = (unit: Unit) => (follow && !unit.done ? unit.attempt : lastStarted(view, unit));
-  const firstAttempts = new Map(units.map((unit) => [unit.task, attempt ?? Math.min(fromAttempt, latest(unit))]));
+  const shown = options.latest ? units.filter((unit) => unit.submissionNumber === view.submissionNumber) : units;
+  const firstAttempts = new Map(shown.map((unit) => [unit.task, attempt ?? Math.min(fromAttempt, latest(unit))]));
   const rankCount = chosenRoles.reduce((sum, role) => sum + (rank === undefined ? role.count : 1), 0);
   const hasTasks = task === undefined && units[0]?.task !== WHOLE_RUN;
 

@@ -228,7 +228,7 @@ const allocationEndedError = ({ id, allocation }: RunHeader) =>
   });
 
 /** The run may have come from another laptop, where the project lay elsewhere. Its paths then move to this project. */
-function withLocalPaths(job: Job, cwd: string): Job {
+export function withLocalPaths(job: Job, cwd: string): Job {
   const { workdir } = job;
   if (typeof workdir !== 'object' || !('local' in workdir) || existsSync(workdir.local)) return job;
   const { root } = findProject(cwd);

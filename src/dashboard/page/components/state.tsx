@@ -6,11 +6,11 @@ type Counts = NonNullable<RunStatus['counts']>;
 
 const ORDER = ['completed', 'failed', 'cancelled', 'running', 'pending'];
 
-export function State({ state }: { state: string }) {
+export function State({ state, word = stateWord(state) }: { state: string; word?: string }) {
   return (
     <span class="state" data-tone={toneOf(state)}>
       <Icon name={toneOf(state)} />
-      <span>{stateWord(state)}</span>
+      <span>{word}</span>
     </span>
   );
 }

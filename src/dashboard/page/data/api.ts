@@ -1,7 +1,7 @@
 import type { RunStatus } from '../../../state/types.js';
 import type { Problem } from '../../api-types.js';
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | string[] | undefined>;
 export type RunKey = Pick<RunStatus, 'cluster' | 'id'>;
 
 export const token = new URLSearchParams(location.search).get('token') ?? '';
@@ -25,7 +25,7 @@ export async function request(path: string, options: RequestInit = {}): Promise<
 
 export function queryText(query: Query): string {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
-    value === undefined || value === '' ? [] : [[name, `${value}`]],
+    value === undefined || value === '' ? [] : [value].flat().map((item) => [name, `${item}`]),
   );
   return pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : '';
 }

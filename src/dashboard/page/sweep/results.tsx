@@ -69,7 +69,7 @@ function Table({
   );
   const hasProblems = rows.some((row) => row.problem);
   const cell = (column: Column, row: ResultRow) => {
-    if (column === STATE) return <State state={row.state} />;
+    if (column === STATE) return <State state={row.state} word={row.pruned ? 'pruned' : undefined} />;
     if (column === ELAPSED) return row.elapsedSeconds === null ? '' : duration(row.elapsedSeconds);
     if (column !== TASK || chosen === undefined) return textOf(column.read(row));
     return (

@@ -12,13 +12,16 @@ import { Results } from './results.js';
 /** Above this many, tasks are small squares without numbers. */
 const MAX_NUMBERED_TASKS = 200;
 
+const labelOf = ({ index, id }: Pick<TaskStatus, 'index' | 'id'>) => (id === null ? `${index}` : `${index} (${id})`);
+
 export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStatus[]; address: Address }) {
   // The default task is chosen once, so that the log does not switch while the user reads it.
   const defaultTask = useRef(
-    tasks.find(({ state }) => toneOf(state) === 'failed') ?? tasks.find(({ state }) => state === 'running'),
+    tasks.find(({ state, pruned }) => toneOf(state) === 'failed' && !pruned) ??
+      tasks.find(({ state }) => state === 'running'),
   );
   const wanted = address.task ?? `${defaultTask.current?.index}`;
-  const task = tasks.find(({ index }) => `${index}` === wanted) ?? tasks[0];
+  const task = tasks.find(({ index }) => `${index}` === wanted) ?? tasks.find(({ id }) => id === wanted) ?? tasks[0];
   const grid = useMemo(() => <Grid tasks={tasks} chosen={task?.index} />, [tasks, task]);
   const legend = inStateOrder(run.counts ?? {}).map(([state, amount]) => (
     <span key={state} class="legend" data-tone={toneOf(state)}>
@@ -33,7 +36,7 @@ export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStat
         {task && (
           <div class="task">
             <div>
-              <strong>Task {task.index}</strong>
+              <strong>Task {labelOf(task)}</strong>
               <State state={task.state} />
               <span class="mono">{describeParameters(task.params)}</span>
               <span>{elapsed(task)}</span>
@@ -74,13 +77,13 @@ function Grid({ tasks, chosen }: { tasks: TaskStatus[]; chosen: number | undefin
       aria-label="Tasks by state"
       onKeyDown={move}
     >
-      {tasks.map(({ index, state, params }) => (
+      {tasks.map(({ index, id, state, pruned, params }) => (
         <button
           type="button"
           key={index}
-          data-tone={toneOf(state)}
-          title={`Task ${index}: ${stateWord(state)}\n${describeParameters(params)}`}
-          aria-label={`Task ${index}: ${stateWord(state)}`}
+          data-tone={toneOf(pruned ? 'cancelled' : state)}
+          title={`Task ${labelOf({ index, id })}: ${pruned ? 'pruned' : stateWord(state)}\n${describeParameters(params)}`}
+          aria-label={`Task ${labelOf({ index, id })}: ${pruned ? 'pruned' : stateWord(state)}`}
           aria-pressed={index === chosen}
           tabIndex={index === chosen ? 0 : -1}
           onClick={() => updateAddress({ task: index, attempt: '' })}
