@@ -19,6 +19,7 @@ source ./lib/files.sh
 source ./lib/pipes.sh
 source ./lib/processes.sh
 source ./lib/plan.sh
+source ./lib/chunk-plan.sh
 
 source ./store/ownership.sh
 source ./store/layout.sh
@@ -119,6 +120,7 @@ source ./job/preparer.sh
 source ./job/roles.sh
 source ./job/rank-reports.sh
 source ./job/retry.sh
+source ./job/growth.sh
 source ./job/allocation.sh
 source ./job/idle.sh
 source ./job/step.sh

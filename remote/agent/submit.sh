@@ -158,7 +158,7 @@ queue_submissions() {
         ;;
       refused | unreached | unrecorded)
         withdraw_submissions "$staging_dir" "${submissions[@]}"
-        reply_outcome "$outcome" "$1"
+        reply_outcome "$outcome" "$1" "$STATE_LAST_CHUNK"
         printf '%s\n' "$complaint"
         return
         ;;
@@ -199,11 +199,18 @@ queue_submission() {
   fi
   enqueue_patiently queueing "$2" "$run_dir" "$submission" ${CTX_PLAN[gate]:+--hold}
   # The sweep's own tasks fill the queue. They queue the new ones as they end.
-  if [[ $queueing == refused && -n ${CTX_PLAN[beside]} && -z ${CTX_PLAN[gate]} ]] && is_queue_full "${!2}"; then
+  if [[ $queueing == refused && -n ${CTX_PLAN[beside]} && (-z ${CTX_PLAN[gate]} || -n ${CTX_PLAN[chunk_keys]}) ]] &&
+    is_queue_full "${!2}"; then
     queueing=deferred
   fi
   if [[ $queueing == @(refused|unreached|unrecorded) ]] && shut_out_late_job "$run_dir" "$submission"; then
     set_result "$1" "$queueing"
+    return
+  fi
+
+  # The chunks ask for different things, and those that Slurm has accepted are still held.
+  if [[ $queueing == refused && -n ${CTX_PLAN[chunk_keys]} && -n ${CTX_PLAN[gate]} ]] && ! is_queue_full "${!2}"; then
+    set_result "$1" refused
     return
   fi
 

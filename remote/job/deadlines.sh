@@ -16,6 +16,7 @@ set_warning_deadline() {
   local limit at
   [[ " ${CTX_PLAN[retry_on]} " == *' timeout '* && -z ${CTX_PLAN[allocation]} ]] || return 0
   find_time_limit limit || return 0
+  record_event limit seconds="$limit"
   at=$((limit - CTX_PLAN[retry_warn]))
   STATE_WARNING_AT=$((at > limit / 2 ? at : limit / 2))
 }

@@ -191,9 +191,11 @@ find_other_jobs() {
 
 # come_back_later JOB: Slurm has a pause of its own before the first returns.
 come_back_later() {
-  local restarts=${SLURM_RESTART_COUNT:-0} delay
+  local restarts=${SLURM_RESTART_COUNT:-0} delay postpone=()
   delay=$((restarts < 3 ? 0 : restarts * 60))
   # The site or the user may have turned requeueing off, so that no code runs twice. None will.
-  slurm_update "$1" Requeue=1
-  requeue_patiently _ $((delay < LONGEST_FEEDER_DELAY_SECONDS ? delay : LONGEST_FEEDER_DELAY_SECONDS))
+  slurm_update _ "$1" Requeue=1
+  ((delay <= LONGEST_FEEDER_DELAY_SECONDS)) || delay=$LONGEST_FEEDER_DELAY_SECONDS
+  ((delay == 0)) || postpone=(slurm_update _ "$1" "StartTime=now+$delay")
+  requeue_patiently _ "${postpone[@]}"
 }

@@ -92,18 +92,21 @@ slurm_may_requeue() {
 }
 
 requeue_self() {
-  local complaint
+  local complaint resource amount growth=()
   is_requeued_on_exit && return
-  requeue_patiently complaint 0 || record_event stay text="$complaint"
+  if find_growth resource amount; then
+    growth=(raise_limit "$resource" "$amount")
+  fi
+  requeue_patiently complaint "${growth[@]}" || record_event stay text="$complaint"
 }
 
-# requeue_patiently &COMPLAINT DELAY_SECONDS: the delay comes in place of Slurm's own pause, unless it is 0.
+# requeue_patiently &COMPLAINT [COMMAND...]: the command runs once the job is pending, and so can change it.
 requeue_patiently() {
   local pause own_job
   name_own_job own_job
   for pause in 1 2 4 0; do
-    if slurm_requeue "$1" "$own_job"; then
-      (($2 == 0)) || slurm_update "$own_job" "StartTime=now+$2"
+    if slurm_requeue "$1" "$own_job" || has_been_requeued; then
+      "${@:2}"
       # Slurm ends this job now. Leaving first would count as an ordinary end.
       drain_until is_terminated 60
       return 0
@@ -111,4 +114,11 @@ requeue_patiently() {
     sleep "$pause"
   done
   return 1
+}
+
+# A requeue ends the job's processes, and may hit scontrol before that has its answer.
+has_been_requeued() {
+  local description pattern=' Restarts=([0-9]+)'
+  slurm_show_job description 5 "$CTX_SLURM_ID"
+  [[ $description =~ $pattern ]] && ((BASH_REMATCH[1] > ${SLURM_RESTART_COUNT:-0}))
 }

@@ -83,6 +83,7 @@ enter_run() {
 enter_unit() {
   local remote_dir
   CTX_TASK=$1
+  [[ -z $1 || -z ${CTX_PLAN[chunk_keys]} ]] || plan_enter_task "$1"
   CTX_UNIT_DIR=$CTX_RUN_DIR${1:+/tasks/$1}
   CTX_UNIT_NAME=${CTX_PLAN[id]}${1:+.$1}
   CTX_COPY_DIR=$CTX_UNIT_DIR

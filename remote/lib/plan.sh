@@ -12,6 +12,10 @@ load_plan() {
 
 # extend_plan FILE
 extend_plan() {
+  read_plan_lines <"$1"
+}
+
+read_plan_lines() {
   local line key value count
   while IFS= read -r line; do
     key=${line%% *}
@@ -23,7 +27,7 @@ extend_plan() {
     CTX_PLAN["$key"]=$value
     CTX_PLAN["$key#$count"]=$value
     CTX_PLAN["$key#"]=$((count + 1))
-  done <"$1"
+  done
 }
 
 # plan_count &COUNT KEY
@@ -49,4 +53,13 @@ plan_list() {
 plan_forget() {
   CTX_PLAN["$1"]=
   CTX_PLAN["$1#"]=0
+}
+
+# plan_replace KEYS LINES: the keys, with spaces between them, get the values in these lines, or none.
+plan_replace() {
+  local key
+  for key in $1; do
+    plan_forget "$key"
+  done
+  [[ -z $2 ]] || read_plan_lines <<<"$2"
 }

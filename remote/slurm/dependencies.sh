@@ -42,12 +42,18 @@ find_wanted_terms() {
 # find_terms_within_run &TERMS RUN_DIR SUBMISSION CHUNK: the run's own jobs that must end first.
 find_terms_within_run() {
   local run_dir=$2 submission=$3 chunk=$4 run=${2##*/} replaced_jobs own_terms previous_id earlier earlier_jobs job
+  local earlier_chunks=${CTX_PLAN[after_chunks]}
   plan_list replaced_jobs follows
   own_terms=("${replaced_jobs[@]/#/afterany:$run/}")
-  # Slurm limits each array by itself, so under `parallel` the chunks run one after another.
-  if [[ -n ${CTX_PLAN[parallel]} ]] && ((chunk > 0)); then
-    store_chunk_job previous_id "$run_dir" "$submission" $((chunk - 1))
-    [[ ${previous_id:-none} == none ]] || own_terms+=("afterany:$run/$submission/$previous_id")
+  # Slurm limits each array by itself, so under `parallel` the chunks run one after another, or as the plan says.
+  if [[ -n ${CTX_PLAN[parallel]} && -z ${CTX_PLAN[chunk_keys]} ]] && ((chunk > 0)); then
+    earlier_chunks=$((chunk - 1))
+  fi
+  if [[ -n $earlier_chunks ]]; then
+    for earlier in $earlier_chunks; do
+      store_chunk_job previous_id "$run_dir" "$submission" "$earlier"
+      [[ ${previous_id:-none} == none ]] || own_terms+=("afterany:$run/$submission/$previous_id")
+    done
   elif [[ -n ${CTX_PLAN[parallel]} ]]; then
     for earlier in ${CTX_PLAN[beside]}; do
       find_submission_jobs earlier_jobs "$run" "$earlier" || return
@@ -69,6 +75,7 @@ find_terms_of_need() {
     type=${DEPENDENCY_TYPE_FOR_SEVERAL[$condition]}
   fi
   if [[ $type == aftercorr ]]; then
+    find_paired_chunk chunk "$needed" "$chunk"
     needed_jobs=("${needed_jobs[chunk]:-none}")
   elif [[ $type != afterany ]] && ! can_slurm_judge "$type" "$needed"; then
     type=afterany
@@ -81,6 +88,16 @@ find_terms_of_need() {
     [[ $job == none ]] || needed_terms+=("$type:$job")
   done
   set_array "$1" "${needed_terms[@]}"
+}
+
+# find_paired_chunk &CHUNK NEEDED_RUN OWN_CHUNK: the chunk of that run whose tasks have the same indices.
+find_paired_chunk() {
+  local pairings pairing
+  set_result "$1" "$3"
+  plan_list pairings paired_chunk
+  for pairing in "${pairings[@]}"; do
+    [[ $pairing != "$2 "* ]] || set_result "$1" "${pairing#* }"
+  done
 }
 
 # can_slurm_judge TYPE NEEDED: to Slurm, an array has failed if a task of it was pruned or replaced.

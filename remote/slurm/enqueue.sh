@@ -2,6 +2,8 @@
 
 # An earlier sbatch call may have queued the next chunk without saying so.
 declare -g STATE_SBATCH_IN_DOUBT
+# The chunk that was tried last.
+declare -g STATE_LAST_CHUNK
 
 doubt_earlier_sbatch() {
   STATE_SBATCH_IN_DOUBT=1
@@ -20,6 +22,8 @@ enqueue_chunks() {
   plan_count chunk_count chunk
   for ((chunk = 0; chunk < chunk_count; chunk++)); do
     [[ ! -e $run_dir/queued.$submission.$chunk ]] || continue
+    STATE_LAST_CHUNK=$chunk
+    plan_enter_chunk "$chunk"
     enqueue_chunk "$1" "$2" "$run_dir" "$submission" "$chunk" "${@:5}"
     trace "${run_dir##*/} $submission.$chunk: ${!1}"
     [[ ${!1} == queued ]] || break

@@ -28,3 +28,5 @@ export function chunkTasks(tasks: readonly number[], { maxArraySize, chunkSize }
   }
   return chunks;
 }
+
+export const hasSeveralRequests = (chunks: readonly Chunk[]): boolean => chunks.some(({ request }) => request);

@@ -11,6 +11,7 @@ export const ranksPerNode = ({ ranks = 1, gpus }: ResourceSpec): number =>
 export function needsFacts(job: JobSpec): boolean {
   const dependsOnNodes = ({ cpus, memoryMb, gpus = [] }: ResourceSpec) =>
     cpus === 'share' || memoryMb === 'share' || gpus.length > 1;
+  if (job.retry?.grow) return true;
   return [job, ...job.groups].some(dependsOnNodes) || job.groups.some((_, at) => precedesGpus(job.groups, at));
 }
 

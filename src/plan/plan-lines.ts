@@ -5,11 +5,14 @@ import type { dependencyRules } from '../protocol/dependencies.js';
 import type { PlanLine, RoleLine } from '../protocol/plan.js';
 import { lineOfRole } from '../protocol/plan.js';
 import type { JobSpec } from '../spec/resolved.js';
+import { hasSeveralRequests } from './chunks.js';
+import { growthLines } from './growth.js';
 import { componentsOf } from './options.js';
 import type { Chunk, Dependency, FrozenJob } from './records.js';
 import type { LaunchMode, Role } from './roles.js';
 import { assignments } from './roles.js';
 import type { PlanContext, RunInput } from './run-input.js';
+import { isPairedWith, type UnevenArray } from './uneven-arrays.js';
 
 /** Pending reasons that no amount of waiting cures. */
 const NEVER_STARTS =
@@ -33,6 +36,8 @@ interface PlanParts {
   /** A heterogeneous job has its options in its script, and names the variables to `unset`. */
   sbatch: { options: string[]; unset?: string[] };
   setup: SetupLocation;
+  /** Only where the chunks differ in more than their tasks. */
+  uneven?: UnevenArray[];
 }
 
 export function planLines(parts: PlanParts): PlanLine[] {
@@ -50,18 +55,34 @@ export function planLines(parts: PlanParts): PlanLine[] {
     ...environmentLines(parts),
     ...scriptLines(job),
     ...retryLines(job),
-    ...roleLines(parts.roles),
+    ...resourceLines(parts),
     ...(input.frozen.surroundings?.plan ?? []),
+  ];
+}
+
+/** All lines that depend on `memory`, `time`, `cpus` and `gpus` in a job that Slurm queues. */
+export function resourceLines({
+  job,
+  context,
+  roles,
+  sbatch,
+}: Pick<PlanParts, 'job' | 'context' | 'roles' | 'sbatch'>): PlanLine[] {
+  return [
+    ['sbatch', sbatch.options],
+    ['gpus_per_node', componentsOf(job)[0]?.gpus?.[0]?.count ?? 0],
+    ...growthLines(job, context.facts),
+    ...roleLines(roles),
   ];
 }
 
 const hasSecrets = ({ secrets }: RunInput): boolean => Object.keys(secrets).length > 0;
 
-function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): PlanLine[] {
+function queueingLines({ input, job, context, chunks, sbatch, uneven }: PlanParts): PlanLine[] {
   // Slurm pairs the tasks of two sweeps by their index, so both must be split into the same arrays.
   const pairedSubmission = ({ id, on, pairs }: Dependency) => {
     const needed = on === 'each' && !pairs ? context.latestSubmissionOf(id) : undefined;
-    return JSON.stringify(needed?.chunks) === JSON.stringify(chunks) ? needed?.number : undefined;
+    const canPair = uneven ? isPairedWith(uneven, id) : JSON.stringify(needed?.chunks) === JSON.stringify(chunks);
+    return canPair ? needed?.number : undefined;
   };
   const pairedLine = (need: Dependency) =>
     (pairedSubmission(need) ?? 1) > 1 ? `${need.id} ${pairedSubmission(need)}` : [];
@@ -73,12 +94,12 @@ function queueingLines({ input, job, context, chunks, sbatch }: PlanParts): Plan
   };
   return [
     ['chunk', input.unmet ? [] : chunks.map(({ offset, indices }) => `${offset} ${indices}`)],
-    ['sbatch', sbatch.options],
     ['sbatch_unset', sbatch.unset?.join(' ')],
     // With several partitions, the reason that Slurm shows is true of only one.
     ['never_starts', !job.partition?.includes(',') && NEVER_STARTS],
     // Opening the gate would also release a job that the user asked to hold.
-    ['gate', input.gated && !job.sbatch.hold],
+    // Slurm may refuse any one of a sweep's different requests, and then none of its tasks must have started.
+    ['gate', (input.gated || hasSeveralRequests(chunks)) && !job.sbatch.hold],
     ['attention', hasSecrets(input) || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
     ['need', input.needs.map(needLine)],
     ['paired_submission', input.needs.flatMap(pairedLine)],
@@ -129,7 +150,6 @@ function environmentLines({ input, job, context, setup }: PlanParts): PlanLine[]
     ['activate', job.activate],
     ['env', assignments(job.env)],
     ['has_secrets', hasSecrets(input)],
-    ['gpus_per_node', componentsOf(job)[0]?.gpus?.[0]?.count ?? 0],
   ];
 }
 

@@ -2,6 +2,7 @@
 
 import { escapeText, planText } from '../protocol/plan.js';
 import { storePath } from '../protocol/store.js';
+import type { TaskSet } from '../spec/resolve/task-resources.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import { chunkTasks } from './chunks.js';
@@ -9,13 +10,14 @@ import { heterogeneousScript } from './heterogeneous.js';
 import { digest } from './ids.js';
 import { componentsOf, isHeterogeneous, sbatchOptions } from './options.js';
 import type { SetupLocation } from './plan-lines.js';
-import { planLines } from './plan-lines.js';
+import { planLines, resourceLines } from './plan-lines.js';
 import type { Chunk, RunHeader, Submission } from './records.js';
 import type { LaunchMode, Role } from './roles.js';
 import { assignments, rolesOf } from './roles.js';
 import type { RunFiles } from './run-files.js';
 import { runFiles } from './run-files.js';
 import type { PlanContext, RunInput } from './run-input.js';
+import { chunkPlanLines, isPairedWithUneven, unevenArrays } from './uneven-arrays.js';
 
 export type { RunInput } from './run-input.js';
 
@@ -27,6 +29,10 @@ export interface PlannedRun {
   roles: Role[];
   /** For sbatch or, inside an allocation, for srun. */
   options: string[];
+  /** If resources come from columns: the tasks that ask for the same, each with its fitted job. `job` is the first's. */
+  taskSets?: TaskSet[];
+  /** For each chunk: its options, and the set that its tasks are of. */
+  calls: { options: string[]; set?: TaskSet }[];
   /** To write into the run's folder. */
   files: RunFiles;
   /** The text of the `secrets` file. */
@@ -35,7 +41,7 @@ export interface PlannedRun {
   loginSetup?: string;
 }
 
-export function planRun(input: RunInput, job: JobSpec, context: PlanContext): PlannedRun {
+export function planRun(input: RunInput, job: JobSpec, context: PlanContext, taskSets?: TaskSet[]): PlannedRun {
   const { header } = input;
   const mode = launchModeOf(header);
   // A pipeline's own run has no Slurm job: each of its jobs is a run.
@@ -44,21 +50,53 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext): Pl
   const roles = isPipeline ? [] : rolesOf(job, mode);
   const options = usesSbatch ? sbatchOptions(job, mode === 'allocation', context.quirks) : (roles[0]?.srun ?? []);
   const heterogeneous = options.includes(':') ? heterogeneousScript(options) : undefined;
-  const chunks = chunksFor(input, usesSbatch, context.limits);
+  const uneven = usesSbatch ? planUneven(input, job, context, taskSets) : undefined;
+  const chunks = uneven?.chunks ?? chunksFor(input, usesSbatch, context.limits);
   const setup = { ...setupLocation(input, context.cluster), rebuild: input.rebuildId };
 
   const sbatch = { options: usesSbatch && !heterogeneous ? options : [], unset: heterogeneous?.unset };
-  const plan = planText(planLines({ input, job, context, mode, roles, chunks, sbatch, setup }));
+  const lines = planLines({ input, job, context, mode, roles, chunks, sbatch, setup, uneven: uneven?.arrays });
+  const plan = planText([...lines, ...(uneven?.lines ?? [])]);
   const secrets = assignments(input.secrets).map((line) => `${escapeText(line)}\n`);
   return {
     input,
     job,
-    submission: submissionRecord(input, job, chunks, roles),
+    submission: submissionRecord(input, job, chunks, uneven?.mostRoles ?? roles),
     roles,
     options,
+    taskSets,
+    calls: uneven?.calls ?? chunks.map(() => ({ options, set: taskSets?.[0] })),
     files: runFiles(input, job, { plan, batchScript: heterogeneous?.script, setupFolder: setup.folder }),
     secrets: secrets.join(''),
     loginSetup: job.setup?.on === 'login' && !input.unmet ? folderWithReadyFile(setup) : undefined,
+  };
+}
+
+/** Undefined where one request, split by the site's limits alone, will do. */
+function planUneven(input: RunInput, job: JobSpec, context: PlanContext, taskSets: TaskSet[] = []) {
+  const isMixed = taskSets.length > 1;
+  if (!input.tasks || !(isMixed || isPairedWithUneven(input, context))) return undefined;
+  const sets = taskSets.length > 0 ? taskSets : [{ tasks: input.tasks, job, label: '' }];
+  const optionsOf = (set: TaskSet) => sbatchOptions(set.job, false, context.quirks);
+  const rolesOfSet = (set: TaskSet) => rolesOf(set.job, 'queue');
+  const rankCount = (set: TaskSet) => rolesOfSet(set).reduce((sum, { count }) => sum + count, 0);
+  // With `ranks: gpus`, the number of ranks differs too.
+  const largest = sets.reduce((most, set) => (rankCount(set) > rankCount(most) ? set : most));
+  const arrays = unevenArrays(input, sets, context);
+  return {
+    arrays,
+    mostRoles: rolesOfSet(largest),
+    chunks: arrays.map(
+      ({ chunk, set }): Chunk => ({
+        ...chunk,
+        ...(isMixed && { request: requestOf(set.job) }),
+        ...(rankCount(set) < rankCount(largest) && { roles: summariesOf(rolesOfSet(set)) }),
+      }),
+    ),
+    calls: arrays.map(({ set }) => ({ options: optionsOf(set), set })),
+    lines: chunkPlanLines(arrays, (set) =>
+      resourceLines({ job: set.job, context, roles: rolesOfSet(set), sbatch: { options: optionsOf(set) } }),
+    ),
   };
 }
 
@@ -86,16 +124,23 @@ function setupLocation({ header, job, frozen, tasks }: RunInput, cluster: Cluste
 
 const folderWithReadyFile = ({ folder, rebuild }: SetupLocation) => (rebuild ? `${folder}/rebuild.${rebuild}` : folder);
 
-function submissionRecord(input: RunInput, job: JobSpec, chunks: Chunk[], roles: Role[]): Submission {
+export function requestOf(job: JobSpec): Submission['request'] {
   const [firstComponent = job] = componentsOf(job);
   const { nodes, ranks, cpus, memoryMb, gpus, partition, features } = firstComponent;
   const { timeSeconds, account, qos } = job;
+  return { nodes, ranks, cpus, memoryMb, gpus, partition, features, timeSeconds, account, qos };
+}
+
+const summariesOf = (roles: readonly Role[]) =>
+  roles.map(({ name, count, nodes, log }) => ({ name, count, nodes, log }));
+
+function submissionRecord(input: RunInput, job: JobSpec, chunks: Chunk[], roles: Role[]): Submission {
   return {
     firstAttempt: input.firstAttempt,
     chunks,
-    request: { nodes, ranks, cpus, memoryMb, gpus, partition, features, timeSeconds, account, qos },
+    request: requestOf(job),
     shape: input.shape,
-    roles: roles.map(({ name, count, nodes, log }) => ({ name, count, nodes, log })),
+    roles: summariesOf(roles),
     hasGroups: job.groups.length > 0 || undefined,
     heterogeneous: isHeterogeneous(job) || undefined,
     needs: input.needs,

@@ -40,6 +40,11 @@ export interface Chunk {
   offset: number;
   /** Slurm's `--array` ranges; empty for a job that is not an array. */
   indices: string;
+  /** The rest is only there if a sweep's tasks differ in their resources. It replaces what the submission says. */
+  request?: Request;
+  roles?: RoleSummary[];
+  /** Its share of the sweep's `parallel`. */
+  parallel?: number;
 }
 
 export interface Dependency {

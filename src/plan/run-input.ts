@@ -1,5 +1,6 @@
 // What the planner is given.
 
+import type { Facts } from '../slurm/facts.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import type { SiteQuirks } from './options.js';
@@ -41,6 +42,7 @@ export interface PlanContext {
   limits: ArrayLimits;
   quirks: SiteQuirks;
   programId: string;
+  facts?: Facts;
   /** The latest submission of another run, unless that has ended. */
   latestSubmissionOf(id: string): { number: number; chunks: Chunk[] } | undefined;
 }

@@ -55,6 +55,15 @@ export const events = {
   stopped: { attempt: 'number', what: 'word' },
   /** Why the job asks for another attempt. */
   again: { attempt: 'number', cause: 'word' },
+  /** The attempt's time limit. Only a job that retries after a timeout asks Slurm for it. */
+  limit: { attempt: 'number', seconds: 'number' },
+  /**
+   * The next attempt is to have more of a `resource`: `memory` in megabytes, or `time` in minutes. The `outcome` is
+   * `raised`, or `capped` if the amount is the most that the job can get.
+   */
+  grow: { attempt: 'number', resource: 'word', had: 'number', amount: 'number', outcome: 'word' },
+  /** Slurm refused that, or did not answer. */
+  ungrown: { attempt: 'number', resource: 'word', text: 'text' },
   /** Slurm refused the requeue. */
   stay: { attempt: 'number', text: 'text' },
   /** `cause` is one of `exitCauses`, `next` is `final` or `requeue`, and `logSizes` is `NAME=BYTES` for each log. */

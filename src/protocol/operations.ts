@@ -101,7 +101,7 @@ export const operations = declareOperations({
       'existing', // RUN: it has the key, so nothing was submitted.
       'build', // RUN FOLDER: call `build` with this folder, and submit again.
       'again', // An earlier copy of this request is taking the run back.
-      'refused', // RUN: the body is Slurm's refusal.
+      'refused', // RUN CHUNK: the body is Slurm's refusal.
       'unreached', // RUN: the controller did not answer. The body is sbatch's last complaint.
       'unrecorded', // RUN: the job's id could not be stored, so the job was cancelled.
     ),

@@ -25,6 +25,10 @@ export const planKeys = {
 
   // Queueing
   chunk: 'list', // `OFFSET ARRAY_INDICES` for each sbatch call.
+  chunk_keys: 'text', // The keys that each chunk has its own values of, with spaces between them.
+  chunk_plan: 'list', // For each chunk: the lines with those values.
+  after_chunks: 'text', // Under `parallel`: the chunks that must have ended first. Without it, that is the one before.
+  paired_chunk: 'list', // `RUN CHUNK`: where this chunk's tasks have their partners. Without it, in the same number.
   sbatch: 'list', // sbatch's options.
   sbatch_unset: 'text', // Variables that would override those options, with spaces between them.
   never_starts: 'text', // A pattern for the pending reasons that count as a refusal.
@@ -91,6 +95,9 @@ export const planKeys = {
   retry_on: 'text', // Causes and exit codes, with spaces between them.
   retry_signal: 'text',
   retry_warn: 'number',
+  grow_memory: 'number', // In percent of what the attempt before had.
+  grow_time: 'number',
+  grow_ceilings: 'text', // Lines of `PARTITION ACCOUNT|* QOS|* MEGABYTES|none MINUTES|none`. The last that fits counts.
 
   role: 'list', // The roles' names. `roleKeys` describe each role.
 

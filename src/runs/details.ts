@@ -4,10 +4,13 @@ import type { ExitCause } from '../protocol/events.js';
 import { operations } from '../protocol/operations.js';
 import { attemptFile, runFolder } from '../protocol/store.js';
 import { recogniseCause } from '../slurm/log-causes.js';
+import { keysFromColumns } from '../spec/resolve/task-resources.js';
 import { readAttempts } from '../state/attempts.js';
 import { frozenJobOf, taskNumber, WHOLE_RUN } from '../state/evidence.js';
+import { limitsOfAttempt } from '../state/growth.js';
 import { hintsFor, hintToRebuild } from '../state/hints.js';
 import { reasonOf } from '../state/reasons.js';
+import { chunkOf, resourcesOf } from '../state/requests.js';
 import { type ClusterInfo, directoryOf, isoTime, statusOfTask, withoutUndefined } from '../state/status.js';
 import { paramsOf } from '../state/tasks.js';
 import type { RunStatus, TaskStatus } from '../state/types.js';
@@ -91,7 +94,8 @@ function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit
   const job = frozenJobOf(view.evidence, view.submissionNumber)?.job;
   const [unit] = units;
   if (!unit) return withoutUndefined({ job });
-  if (unit.task === WHOLE_RUN) return withoutUndefined({ job, usage: usageOf(view, unit), attempts: attemptsOf(view) });
+  if (unit.task === WHOLE_RUN)
+    return withoutUndefined({ job, usage: usageOf(view, unit), attempts: attemptsOf(view, unit) });
   const tasks = tasksOf(view, clusterInfo, units);
   return withoutUndefined({ job, tasks, usage: sumUsage(tasks.flatMap((task) => task.usage ?? [])) });
 }
@@ -99,6 +103,10 @@ function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit
 export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[] = view.units): TaskStatus[] {
   const params = paramsOf(view.evidence);
   const idColumn = view.evidence.header?.taskId;
+  const withColumns = [...view.evidence.submissions.keys()].filter(
+    (number) => keysFromColumns(frozenJobOf(view.evidence, number)?.job ?? {}).length > 0,
+  );
+  const hasColumns = (submissionNumber: number) => withColumns.includes(submissionNumber);
   return units.map((unit) => ({
     index: unit.task,
     id: (idColumn && params.get(unit.task)?.[idColumn]) ?? null,
@@ -111,15 +119,23 @@ export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly
     reason: reasonOf(view, unit, clusterInfo.facts),
     startedAt: isoTime(unit.startedAt),
     endedAt: isoTime(unit.endedAt),
-    ...withoutUndefined({ usage: usageOf(view, unit) }),
+    ...withoutUndefined({
+      usage: usageOf(view, unit),
+      resources: hasColumns(unit.submissionNumber) ? resourcesOf(view, unit) : undefined,
+      attempts: unit.attempt > 1 ? attemptsOf(view, unit) : undefined,
+    }),
   }));
 }
 
-function attemptsOf({ evidence }: RunView): RunStatus['attempts'] {
-  return readAttempts(evidence.events.get(WHOLE_RUN) ?? []).flatMap(({ number, start, exit }) => {
+function attemptsOf(view: RunView, unit: Unit): RunStatus['attempts'] {
+  const attempts = readAttempts(view.evidence.events.get(unit.task) ?? []);
+  const hasGrown = attempts.some(({ growth, growthRefusal }) => growth ?? growthRefusal);
+  return attempts.flatMap((attempt) => {
+    const { number, start, exit } = attempt;
     if (!start) return [];
     const times = { startedAt: isoTime(start.time) as string, endedAt: isoTime(exit?.time) };
-    return [{ attempt: number, ...times, exitCode: exit?.code ?? null, nodes: start.nodes }];
+    const limits = hasGrown ? withoutUndefined(limitsOfAttempt(view, unit, attempt, attempts)) : {};
+    return [{ attempt: number, ...times, exitCode: exit?.code ?? null, nodes: start.nodes, ...limits }];
   });
 }
 
@@ -127,9 +143,11 @@ const hasFailedAfterStart = ({ done, state, record }: Unit): boolean =>
   done && state !== 'completed' && state !== 'cancelled' && record?.start !== undefined;
 
 /** Where ranks have their own logs and had started: that of the rank that failed first. Otherwise the main log. */
-function logOfFailure({ evidence, submission }: RunView, { task, record }: Unit): string {
+function logOfFailure(view: RunView, unit: Unit): string {
+  const { evidence, submission } = view;
+  const { task, record } = unit;
   const { culprit, exit, number = 1 } = record ?? {};
-  const role = submission.roles.find(({ name }) => name === (culprit?.group ?? 'main'));
+  const role = (chunkOf(view, unit)?.roles ?? submission.roles).find(({ name }) => name === (culprit?.group ?? 'main'));
   const hasRankLog = role && role.log !== 'log' && CAUSES_AFTER_START.includes(exit?.cause ?? 'lost');
   const name = hasRankLog ? (`${role.log}.${culprit?.rank ?? 0}` as `log.${string}`) : 'log';
   return `${runFolder(evidence.id)}/${attemptFile(taskNumber(task), number, name)}`;

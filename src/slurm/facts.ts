@@ -24,6 +24,8 @@ export interface Facts {
   maxArraySize: number;
   /** The most jobs and array tasks queued at once, under the default account, QOS and partition. */
   maxSubmitJobs?: number;
+  /** By partition, where it or the cluster sets one. */
+  maxMemoryPerCpuMb?: Record<string, number>;
   /** Slurm's version. Empty if the config could not be read. */
   version: string;
   accounting: boolean;
@@ -78,12 +80,21 @@ export function parseFacts(texts: CommandOutputs): Facts {
     tracksMemory:
       /memory/i.test(setting('SelectTypeParameters') ?? 'memory') &&
       (nodes.length === 0 || nodes.some((node) => node.memoryBytes > 1024 ** 2)),
+    ...memoryLimitsPerCpu(texts.partitions, Number(setting('MaxMemPerCPU'))),
     accounts,
     qos,
     reservations: recordsOf(texts.reservations ?? '', 'ReservationName').flatMap(parseReservation),
   };
   const maxSubmitJobs = submitLimit(facts, {});
   return maxSubmitJobs === undefined ? facts : { ...facts, maxSubmitJobs };
+}
+
+function memoryLimitsPerCpu(partitions: string, ofCluster: number): Pick<Facts, 'maxMemoryPerCpuMb'> {
+  const limits = recordsOf(partitions, 'PartitionName').flatMap((record) => {
+    const limit = numberField(record, 'MaxMemPerNode') ? 0 : numberField(record, 'MaxMemPerCPU') || ofCluster;
+    return limit ? [[field(record, 'PartitionName'), limit]] : [];
+  });
+  return limits.length > 0 ? { maxMemoryPerCpuMb: Object.fromEntries(limits) } : {};
 }
 
 /** The most jobs and array tasks that may be queued at once with this account, QOS and partition. */

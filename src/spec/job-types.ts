@@ -87,11 +87,17 @@ export interface Job {
   nodes?: number;
   /** Copies of the command per node, or "gpus" for one per GPU. */
   ranks?: number | 'gpus';
-  /** CPUs per rank, or "share". A share is the same fraction of a node's CPUs as the job has of its GPUs. */
-  cpus?: number | 'share';
-  /** Memory per node, such as 32G, or "share". An amount needs a unit. */
+  /**
+   * CPUs per rank, or "share". A share is the same fraction of a node's CPUs as the job has of its GPUs. In a
+   * sweep, "{threads}" takes it from that column.
+   */
+  cpus?: number | 'share' | `${string}{${string}}${string}`;
+  /**
+   * Memory per node, such as 32G, or "share". An amount needs a unit. In a sweep, "{mem}" takes it from that
+   * column.
+   */
   memory?: string;
-  /** GPUs per node: 2, a100, a100:2, or a list of alternatives. */
+  /** GPUs per node: 2, a100, a100:2, or a list of alternatives. In a sweep, "{gpus}" takes it from that column. */
   gpus?: number | string | readonly (number | string)[];
   /** Slurm partition. */
   partition?: string;
@@ -101,7 +107,7 @@ export interface Job {
   exclusive?: boolean;
   /** srun's --mpi, such as pmix. */
   mpi?: string;
-  /** Time limit: 90m, 1h30m, 2d, or one of Slurm's forms. */
+  /** Time limit: 90m, 1h30m, 2d, or one of Slurm's forms. In a sweep, "{time}" takes it from that column. */
   time?: string | number;
   /** Slurm account. */
   account?: string;
@@ -160,7 +166,15 @@ export interface Job {
   /** Runs to wait for. */
   after?: After | readonly After[];
   /** When to run the job again. A number is the most attempts, counting the first. */
-  retry?: number | { attempts?: number; on?: readonly RetryCause[]; signal?: string; warn?: Duration };
+  retry?:
+    | number
+    | {
+        attempts?: number;
+        on?: readonly RetryCause[];
+        signal?: string;
+        warn?: Duration;
+        grow?: { memory?: number; time?: number };
+      };
   /** Sets of nodes that have different roles. The top-level run is then their controller. */
   groups?: Record<string, Group>;
   /** The jobs of a pipeline. The other top-level keys are defaults for them. */

@@ -27,6 +27,15 @@ export interface Exit {
   logSizes: Map<string, number>;
 }
 
+/** What the next attempt was to get under `retry.grow`. Memory is in megabytes, and time in minutes. */
+export interface Growth {
+  resource: string;
+  had: number;
+  amount: number;
+  /** The amount is the most that the job can get. */
+  isCapped: boolean;
+}
+
 /** What a job wrote about one attempt. */
 export interface Attempt {
   number: number;
@@ -46,6 +55,10 @@ export interface Attempt {
   isPartlyMeasured?: boolean;
   /** Why another attempt follows. */
   retryCause?: string;
+  timeLimitSeconds?: number;
+  growth?: Growth;
+  /** Slurm's words, where it did not let a resource grow. */
+  growthRefusal?: { resource: string; text: string };
   /** The rank that failed first. */
   culprit?: Failure;
   /** Slurm's messages that went to the user's log. */
@@ -122,6 +135,20 @@ function addEvent(attempt: Attempt, event: JobEvent): void {
       break;
     case 'again':
       attempt.retryCause = event.cause;
+      break;
+    case 'limit':
+      attempt.timeLimitSeconds = event.seconds;
+      break;
+    case 'grow':
+      attempt.growth = {
+        resource: event.resource,
+        had: event.had,
+        amount: event.amount,
+        isCapped: event.outcome === 'capped',
+      };
+      break;
+    case 'ungrown':
+      attempt.growthRefusal = { resource: event.resource, text: event.text };
       break;
     case 'slurm':
       attempt.slurmMessages += `${event.text}\n`;

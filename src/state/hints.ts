@@ -1,3 +1,4 @@
+import { hasPlaceholder } from '../spec/keys/from-column.js';
 import { formatBytes, formatDuration } from '../spec/units.js';
 import type { RunState, RunStatus, Usage } from './types.js';
 
@@ -34,11 +35,18 @@ function hintsToRetry(run: RunStatus, topId: string): string[] {
   const outOfMemory = usagesIf('out_of_memory');
   const timedOut = usagesIf('timeout');
   const hints: string[] = [];
-  if (outOfMemory.length > 0) {
+  const isCapped = (resource: 'memory' | 'time', endState: RunState) =>
+    (tasks ?? [run]).some((part) => part.state === endState && part.attempts?.at(-1)?.capped?.includes(resource));
+  const elsewhere = `sortie retry ${id} --partition NAME`;
+  if (isCapped('memory', 'out_of_memory')) {
+    hints.push(`Another partition may allow more memory, as \`sortie nodes\` shows: ${elsewhere} --memory SIZE`);
+  } else if (outOfMemory.length > 0) {
     const needed = largest(outOfMemory.flatMap((usage) => [usage?.memoryBytes ?? 0, usage?.peakMemoryBytes ?? 0]));
     hints.push(`Ask for more: sortie retry ${id} --memory ${needed ? memoryFlag(needed * 1.5) : 'SIZE'}`);
   }
-  if (timedOut.length > 0) {
+  if (isCapped('time', 'timeout')) {
+    hints.push(`Another partition may allow longer, as \`sortie partitions\` shows: ${elsewhere} --time LIMIT`);
+  } else if (timedOut.length > 0) {
     const hadSeconds = largest(timedOut.map((usage) => usage?.timeLimitSeconds ?? usage?.elapsedSeconds ?? 1800));
     const longer = formatDuration(Math.ceil((hadSeconds * 2) / 60) * 60);
     hints.push(`Give it longer: sortie retry ${id} --time ${longer}. Or add retry.on: [timeout] and checkpoint.`);
@@ -68,12 +76,20 @@ function hintsToAskForLess({ job = {}, nodes, kind }: RunStatus, usage: Usage): 
     const fewer = Math.max(1, Math.ceil((job.cpus * busyCpus * 1.25) / cpus));
     hints.push(`It kept ${busyCpus.toFixed(1)} of ${cpus} CPUs busy: --cpus ${fewer} would do.`);
   }
-  if (isMeasured && job.memory && peakMemoryBytes > 0 && memoryBytes > 512 * MIB && peakMemoryBytes < memoryBytes / 3) {
+  // One figure does not suit tasks that each have their own.
+  const isFixed = (value: unknown) => Boolean(value) && !hasPlaceholder(value);
+  if (
+    isMeasured &&
+    isFixed(job.memory) &&
+    peakMemoryBytes > 0 &&
+    memoryBytes > 512 * MIB &&
+    peakMemoryBytes < memoryBytes / 3
+  ) {
     const where = nodes.length > 1 && kind === 'job' ? ' a node' : '';
     const used = `${formatBytes(peakMemoryBytes)} of ${formatBytes(memoryBytes)}${where}`;
     hints.push(`It used ${used}: --memory ${memoryFlag(peakMemoryBytes * 1.5)} would do.`);
   }
-  if (job.time && timeLimitSeconds > 1800 && elapsedSeconds < timeLimitSeconds / 4) {
+  if (isFixed(job.time) && timeLimitSeconds > 1800 && elapsedSeconds < timeLimitSeconds / 4) {
     const shorter = formatDuration(Math.ceil((elapsedSeconds * 2) / 600) * 600);
     hints.push(
       `It took ${formatDuration(elapsedSeconds)} of ${formatDuration(timeLimitSeconds)}: --time ${shorter} would start sooner.`,

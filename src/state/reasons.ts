@@ -3,9 +3,17 @@ import { runFileNames } from '../protocol/store.js';
 import type { Facts } from '../slurm/facts.js';
 import { explainPending } from '../slurm/pending.js';
 import { formatDuration } from '../spec/units.js';
+import { describeGrowth } from './growth.js';
+import { chunkOf, requestOfUnit } from './requests.js';
 import type { RunView, Unit } from './view.js';
 
 export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): string | null {
+  const reason = reasonOfState(view, unit, facts);
+  const growth = describeGrowth(view, unit);
+  return growth ? [reason, growth].filter(Boolean).join(' ') : reason;
+}
+
+function reasonOfState(view: RunView, unit: Unit, facts: Facts | undefined): string | null {
   const { kind, idleSeconds } = view.evidence.header ?? {};
   if (kind === 'allocation' && view.cancelled) {
     return unit.done ? 'You released it.' : 'You released it, and it is stopping.';
@@ -32,18 +40,20 @@ function whyPending(view: RunView, unit: Unit, facts: Facts | undefined): string
   const { evidence, submission, waitsFor = [] } = view;
   const { allocation, pipeline } = evidence.header ?? {};
   if (allocation) return `Waiting for room in ${allocation}.`;
-  const code = pendingCode(unit, pipeline !== undefined);
+  const code = pendingCode(unit, pipeline !== undefined || chunkOf(view, unit)?.request !== undefined);
   if (waitsFor.length > 0 && (!unit.slurmId || code === 'Dependency')) {
     return `Waiting for ${waitsFor.map((id) => id.replace('#', 'job ')).join(', ')}.`;
   }
   if (code === 'Dependency' && submission.needs.length > 0) return 'The runs that it waited for have ended.';
   if (!unit.slurmId) return whyNotQueued(view);
+  if (code === 'Dependency' && chunkOf(view, unit)?.parallel)
+    return 'Waiting for earlier tasks to end, to stay within parallel.';
   if (isGateStuck(view))
     return 'Held: Slurm did not release it when it was submitted. Each sortie command tries again.';
   const isRequeued = unit.reason !== null && (code === 'BeginTime' || code === 'None');
   if (isRequeued) return 'Slurm starts the next one after a short pause.';
   const partition = unit.slurm.row?.partition ?? submission.request.partition;
-  return explainPending(code, facts, { ...submission.request, partition });
+  return explainPending(code, facts, { ...requestOfUnit(view, unit), partition });
 }
 
 function whyNotQueued({ units, submission }: RunView): string {
@@ -58,10 +68,10 @@ export const isGateStuck = ({ evidence, submissionNumber }: RunView): boolean =>
 
 /**
  * Slurm's pending reason, from its listing or else from the moment of submission.
- * At that moment sortie may itself have held a pipeline's job, which is no reason to show.
+ * At that moment sortie may itself have held the job, as it does a pipeline's, which is no reason to show.
  */
-export function pendingCode({ slurm: { row }, queued, reason }: Unit, isInPipeline = false): string {
+export function pendingCode({ slurm: { row }, queued, reason }: Unit, isGated = false): string {
   if (row?.state === 'PENDING') return row.reason;
   if (reason || !queued) return 'None';
-  return isInPipeline && queued.reason === 'JobHeldUser' ? 'None' : queued.reason;
+  return isGated && queued.reason === 'JobHeldUser' ? 'None' : queued.reason;
 }

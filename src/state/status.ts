@@ -7,6 +7,7 @@ import { CANCELLED_EXIT_CODE } from './endings.js';
 import { NO_JOB, type RunEvidence, WHOLE_RUN } from './evidence.js';
 import { pipelineReason } from './pipeline-reason.js';
 import { reasonOf } from './reasons.js';
+import { timeLimitOf } from './requests.js';
 import type { RunState, RunStatus, Worker } from './types.js';
 import type { RunView, Unit } from './view.js';
 
@@ -84,6 +85,7 @@ export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, cluste
     counts: { [unit.state]: 1 },
     slurmIds: unit.slurmId ? [unit.slurmId] : [],
     ...(tasks && { tasks, usage: tasks[0]?.usage }),
+    ...withoutUndefined({ attempts: tasks?.[0]?.attempts }),
   };
 }
 
@@ -167,7 +169,7 @@ function fieldsFromUnit(view: RunView, unit: Unit, { facts }: ClusterInfo): Part
   const groups: Record<string, Worker[]> = {};
   for (const { name } of view.submission.roles) if (name !== 'controller') groups[name] = [];
   for (const { role, ...worker } of peers) groups[role]?.push(worker);
-  const { timeSeconds } = view.submission.request;
+  const timeSeconds = timeLimitOf(view, unit);
   const limit = unit.startedAt && timeSeconds ? unit.startedAt + timeSeconds : undefined;
   const stepIds = record?.start ? [record.start.slurmId] : [];
   const hosts = new Map(peers.map(({ host, address }) => [host, { host, address }]));

@@ -51,6 +51,28 @@ export interface UsageSample {
   gpuMemoryBytes?: number;
 }
 
+/** What a task asks Slurm for. Memory and GPUs are for each node, and CPUs for each rank. */
+export interface TaskResources {
+  cpus?: number;
+  memoryBytes?: number;
+  timeLimitSeconds?: number;
+  gpus?: number;
+  gpuType?: string;
+}
+
+export interface AttemptStatus {
+  attempt: number;
+  startedAt: string;
+  endedAt: string | null;
+  exitCode: number | null;
+  nodes: string[];
+  /** What it had, with `retry.grow`. Memory is for each node. */
+  memoryBytes?: number;
+  timeLimitSeconds?: number;
+  /** What could not grow any further: it had the most that its partition and QOS allow. */
+  capped?: ('memory' | 'time')[];
+}
+
 export interface TaskStatus {
   index: number;
   /** Its value in the `taskId` column. Null in a sweep without one. */
@@ -66,6 +88,10 @@ export interface TaskStatus {
   startedAt: string | null;
   endedAt: string | null;
   usage?: Usage;
+  /** If resources come from the sweep's columns. */
+  resources?: TaskResources;
+  /** If it has had more than one. */
+  attempts?: AttemptStatus[];
 }
 
 /** The rank that failed first. */
@@ -122,7 +148,7 @@ export interface RunStatus {
   lastLines?: string[];
   /** What to do next. */
   hints?: string[];
-  attempts?: { attempt: number; startedAt: string; endedAt: string | null; exitCode: number | null; nodes: string[] }[];
+  attempts?: AttemptStatus[];
   /** The description as submitted. */
   job?: Job;
 }
@@ -155,7 +181,14 @@ export interface Plan {
     script: string;
     tasks?: number;
     /** Every Slurm array of a sweep. `options` has only the first. A task's number is its index plus `offset`. */
-    arrays?: { indices: string; offset: number }[];
+    arrays?: {
+      indices: string;
+      offset: number;
+      /** Its share of `parallel`, where the arrays differ. */
+      parallel?: number;
+      /** Where tasks differ in their resources: its own options, in place of the run's. */
+      options?: string[];
+    }[];
     /** A sweep's first five tasks. `command` is as a shell would take it, with a line for each group that has one. */
     firstTasks?: { index: number; params: Record<string, string>; command: string }[];
   }[];

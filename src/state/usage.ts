@@ -2,13 +2,12 @@
 import { parseAttemptFile, suffixAfter } from '../protocol/store.js';
 import type { RunEvidence } from './evidence.js';
 import { WHOLE_RUN } from './evidence.js';
+import { NO_LIMIT_SECONDS, timeLimitOf } from './requests.js';
 import { withoutUndefined } from './status.js';
 import type { Usage, UsageSample } from './types.js';
 import type { RunView, Unit } from './view.js';
 
 const MIB = 1024 ** 2;
-/** Slurm shows a job that has no time limit as having one of a year. */
-const NO_LIMIT_SECONDS = 365 * 86_400;
 
 interface Sample {
   host: string;
@@ -52,13 +51,14 @@ function samplesOf(evidence: RunEvidence): Map<string, Sample[]> {
   return byAttempt;
 }
 
-export function usageOf({ evidence, submission }: RunView, unit: Unit): Usage | undefined {
+export function usageOf(view: RunView, unit: Unit): Usage | undefined {
+  const { evidence } = view;
   const { start, usage, number, isPartlyMeasured } = unit.record ?? {};
   if (!start || number !== unit.attempt) return undefined;
   const samples = samplesOf(evidence).get(`${unit.task} ${number}`) ?? [];
   const gpus = samples.flatMap(({ gpu }) => gpu ?? []);
   const { row } = unit.slurm;
-  const limit = row?.state === 'RUNNING' && row.start && row.end ? row.end - row.start : submission.request.timeSeconds;
+  const limit = row?.state === 'RUNNING' && row.start && row.end ? row.end - row.start : timeLimitOf(view, unit);
   const sampledSeconds = Math.max(0, ...samples.map(({ seconds }) => seconds));
   return {
     cpuSeconds: usage?.cpuSeconds ?? sum(samples.map(({ cpuSeconds }) => cpuSeconds)),
@@ -81,15 +81,16 @@ export function usageOf({ evidence, submission }: RunView, unit: Unit): Usage | 
 
 /** Of a sweep: times add up, and memory is that of the largest task. */
 export function sumUsage(all: readonly Usage[]): Usage | undefined {
-  const [first] = all;
-  if (!first) return undefined;
+  if (all.length === 0) return undefined;
+  const most = (key: 'cpus' | 'memoryBytes') =>
+    all.reduce((max, usage) => Math.max(max, usage[key] ?? 0), 0) || undefined;
   return {
     cpuSeconds: sum(all.map(({ cpuSeconds }) => cpuSeconds)),
     peakMemoryBytes: all.reduce((most, { peakMemoryBytes }) => Math.max(most, peakMemoryBytes), 0),
     elapsedSeconds: sum(all.map(({ elapsedSeconds }) => elapsedSeconds)),
     ...withoutUndefined({
-      cpus: first.cpus,
-      memoryBytes: first.memoryBytes,
+      cpus: most('cpus'),
+      memoryBytes: most('memoryBytes'),
       partial: all.some(({ partial }) => partial) || undefined,
     }),
   };

@@ -37,11 +37,17 @@ function describePlannedRun(run: PlannedRun, cluster: string): string[] {
 function describeArrays({ arrays = [], options }: PlannedRun): string[] {
   if (arrays.length < 2) return [];
   const [throttle = ''] = options.find((option) => option.startsWith('--array='))?.match(/%\d+$/) ?? [];
-  const lines = arrays.map(({ indices, offset }) => {
+  const forAll = options.filter((option) => arrays.every((array) => array.options?.includes(option)));
+  const lines = arrays.map(({ indices, offset, parallel, options: own = [] }) => {
     const tasks = indices.replace(/(?<!:\d*)\d+/g, (index) => `${Number(index) + offset}`);
-    return indent(`--array=${indices}${throttle}  for ${/^\d+$/.test(tasks) ? 'task' : 'tasks'} ${tasks}`);
+    const words = [
+      `--array=${indices}${parallel ? `%${parallel}` : throttle}`,
+      ...own.filter((each) => !forAll.includes(each)),
+    ];
+    return indent(`${words.join(' ')}  for ${/^\d+$/.test(tasks) ? 'task' : 'tasks'} ${tasks}`);
   });
-  return [`${colors.bold('Arrays')}: ${arrays.length}, each with these options`, ...lines, ''];
+  const what = arrays[0]?.options ? 'which differ in these options' : 'each with these options';
+  return [`${colors.bold('Arrays')}: ${arrays.length}, ${what}`, ...lines, ''];
 }
 
 function describeFirstTasks({ firstTasks = [], tasks = 0, script }: PlannedRun): string[] {

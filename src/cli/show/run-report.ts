@@ -4,6 +4,7 @@ import type { Colors } from '../colors.js';
 import { oneLine, withoutEscapes } from '../escapes.js';
 import { alignFields, type Field } from './fields.js';
 import { taskProgress } from './progress.js';
+import { attemptLines, describeResources, taskResourceLines } from './resources.js';
 import { describeWait, stateColor, stateWord, tally } from './states.js';
 import { ago, clockTime, elapsed, shortDuration, timeUntil } from './time.js';
 import { usageFields } from './usage.js';
@@ -15,6 +16,7 @@ const MAX_FAILED_TASKS = 20;
 export function describeRun(run: RunStatus, colors: Colors, task?: number | string): string[] {
   const when = (time: string | null) => time && `${clockTime(time)} (${ago(time)})`;
   const slurm = run.slurmIds.length ? `, Slurm job ${shortList(run.slurmIds, 5)}` : '';
+  const resources = task === undefined ? undefined : run.tasks?.[0]?.resources;
   const fields: Field[] = [
     ['Why', run.state === 'pending' ? describeWait(run) : run.reason],
     ['Failed', failedRank(run)],
@@ -26,6 +28,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Experiment', run.experiment],
     ['Key', run.key],
     ['Samples', run.job?.samples !== undefined && `${run.job.samples}, drawn with --sample-seed ${run.job.sampleSeed}`],
+    ['Asked for', resources && describeResources(resources)],
     ['Attempt', run.attempt > 1 && `${run.attempt}`],
     ['Nodes', run.hosts?.map(({ host, address }) => `${host} (${address})`).join(', ') || shortList(run.nodes, 16)],
     ...Object.entries(run.groups ?? {}).map(
@@ -40,7 +43,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Commit', describeCommit(run)],
     ['Folder', run.directory],
   ];
-  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, true)];
+  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, true, task)];
 }
 
 /** What is shown at the end of a run that was followed or waited for. */
@@ -54,7 +57,7 @@ export function describeEnd(
     return [headline(run, colors, task), ...alignFields([['Note', run.reason], tasks], colors)];
   }
   const fields: Field[] = [['Why', run.reason], ['Failed', failedRank(run)], tasks, ...usageFields(run.usage)];
-  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, lastLines)];
+  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, lastLines, task)];
 }
 
 export const describeWorkers = (workers: Worker[]): string =>
@@ -89,13 +92,15 @@ function describeIdleLimit({ done, idleSeconds }: RunStatus): string | undefined
   return idleSeconds ? shortDuration(idleSeconds) : 'none';
 }
 
-function sections(run: RunStatus, colors: Colors, withLastLines: boolean): string[] {
+function sections(run: RunStatus, colors: Colors, withLastLines: boolean, task: number | string | undefined): string[] {
   const section = (title: string, lines: string[] = []) =>
     lines.length ? ['', colors.bold(title), ...lines.map((line) => `  ${line}`)] : [];
   // A progress bar redraws its line: only its last state means anything.
   const lastState = (line: string) => withoutEscapes(line.split('\r').findLast(Boolean) ?? '');
   return [
     ...section('Jobs', jobLines(run.jobs ?? {}, colors)),
+    ...section('Attempts', attemptLines(run.attempts)),
+    ...section('Resources', task === undefined ? taskResourceLines(run.tasks) : []),
     ...section('Failed tasks', failedTasks(run.tasks ?? [], colors)),
     ...section('Last lines', withLastLines ? run.lastLines?.map(lastState) : []),
     ...section('Next', run.hints?.map(oneLine)),

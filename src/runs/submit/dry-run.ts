@@ -29,8 +29,8 @@ export async function planJob(services: SubmitServices, given: Job, options: Sub
 
 function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number] {
   const { header, tasks, job } = run.input;
-  const indices = run.submission.chunks[0]?.indices;
-  const throttle = job.parallel ? `%${job.parallel}` : '';
+  const { indices, parallel = job.parallel } = run.submission.chunks[0] ?? {};
+  const throttle = parallel ? `%${parallel}` : '';
   return {
     name: header.name,
     kind: header.kind,
@@ -38,12 +38,16 @@ function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number
     script: readableScript(run, cluster),
     ...(tasks && {
       tasks: tasks.length,
-      arrays: run.submission.chunks
-        .filter((chunk) => chunk.indices)
-        .map(({ indices, offset }) => ({ indices, offset })),
+      arrays: describeArrays(run),
       firstTasks: tasks.slice(0, TASKS_SHOWN).map((index, row) => describeTask(run, index, row)),
     }),
   };
+}
+
+function describeArrays({ submission, calls }: PlannedRun): Plan['runs'][number]['arrays'] {
+  return submission.chunks.flatMap(({ indices, offset, parallel, request }, at) =>
+    indices ? { indices, offset, ...(parallel && { parallel }), ...(request && { options: calls[at]?.options }) } : [],
+  );
 }
 
 function describeTask(run: PlannedRun, index: number, row: number) {

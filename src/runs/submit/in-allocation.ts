@@ -3,6 +3,7 @@ import { SortieError } from '../../core/errors.js';
 import { ranksPerNode, withSiteNames } from '../../plan/fit.js';
 import { operations } from '../../protocol/operations.js';
 import { parseGres } from '../../slurm/gres.js';
+import { keysFromColumns } from '../../spec/resolve/task-resources.js';
 import type { GpuRequest, JobSpec } from '../../spec/resolved.js';
 import { formatBytes } from '../../spec/units.js';
 import type { RunView } from '../../state/view.js';
@@ -46,6 +47,8 @@ function refuseUnsupportedKeys(job: JobSpec): void {
     jobs: job.jobs[0],
     groups: job.groups[0],
     after: job.after[0],
+    'resources from a column': keysFromColumns(job.source)[0],
+    'retry.grow': job.retry?.grow,
   };
   const [key] = Object.entries(values).find(([, value]) => value) ?? [];
   if (!key) return;

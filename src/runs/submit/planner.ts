@@ -3,9 +3,11 @@
 import { hasCode, SortieError } from '../../core/errors.js';
 import { needsFacts, offGpuNodes, withFigures, withSiteNames } from '../../plan/fit.js';
 import { componentsOf, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
-import { type PlannedRun, planRun, type RunInput } from '../../plan/plan-run.js';
+import { type PlannedRun, planRun, type RunInput, requestOf } from '../../plan/plan-run.js';
 import { operations } from '../../protocol/operations.js';
 import { type Facts, submitLimit } from '../../slurm/facts.js';
+import { taskSetsOf } from '../../spec/resolve/single-job.js';
+import { keysFromColumns, rowsOf, type TaskSet, withLabel } from '../../spec/resolve/task-resources.js';
 import type { JobSpec, ResourceSpec } from '../../spec/resolved.js';
 import { PROGRAM_ID } from '../../transport/program.js';
 import type { SubmitServices } from './services.js';
@@ -31,6 +33,7 @@ export class Planner {
   #hasFreshFacts = false;
   #quirks: SiteQuirks = {};
   #largestChunk = Infinity;
+  readonly #taskSets = new Map<RunInput, TaskSet[] | undefined>();
 
   constructor(services: PlannerServices, signal?: AbortSignal) {
     this.#services = services;
@@ -42,7 +45,9 @@ export class Planner {
   async plan(drafts: readonly RunInput[], { checkAll = false } = {}): Promise<PlannedRun[]> {
     const forSbatch = drafts.filter(({ header }) => !header.jobs && !header.allocation);
     const toCheck = forSbatch.filter((draft) => !draft.job.sbatch.reservation && (checkAll || mayNeverStart(draft)));
-    if (!this.#facts && (checkAll || drafts.some(({ job }) => needsFacts(job)))) await this.#fetchFacts();
+    if (!this.#facts && (checkAll || drafts.some((draft) => this.#needsFacts(draft)))) await this.#fetchFacts();
+    // A job that grew past a limit which has been lowered would wait for ever.
+    if (!this.#hasFreshFacts && forSbatch.some(({ job }) => job.retry?.grow)) await this.#fetchFacts();
     if (!this.#facts && toCheck.length > 0) {
       // A controller that is away must not stop the submission, which waits for it.
       await this.#fetchFacts().catch((error) => {
@@ -63,7 +68,7 @@ export class Planner {
   }
 
   /** Learns from Slurm's refusal. Returns a plan that may do better, or throws the refusal in plain words. */
-  async replan(planned: readonly PlannedRun[], refused: PlannedRun, refusal: string): Promise<PlannedRun[]> {
+  async replan(planned: readonly PlannedRun[], refused: PlannedRun, refusal: string, chunk = 0): Promise<PlannedRun[]> {
     if (/No space left|quota exceeded/.test(refusal)) throw diskFullError(refusal);
     const drafts = planned.map(({ input }) => input);
     const differs = (next: readonly PlannedRun[]) => sbatchCallsOf(next) !== sbatchCallsOf(planned);
@@ -78,12 +83,14 @@ export class Planner {
     }
     if (differs(next)) return next;
     const { explainRefusal } = await import('../../slurm/refusal.js');
-    throw explainRefusal({
+    const { set } = refused.calls[chunk] ?? {};
+    const error = explainRefusal({
       text: refusal,
       cluster: this.#services.cluster.name,
-      request: refused.submission.request,
+      request: set ? requestOf(set.job) : refused.submission.request,
       facts: this.#facts as Facts,
     });
+    throw withLabel(set?.label, error);
   }
 
   /** Asks Slurm what it would do with these sbatch options. */
@@ -105,12 +112,15 @@ export class Planner {
 
   async #planOne(draft: RunInput, all: readonly RunInput[], earlier: Map<string, PlannedRun>): Promise<PlannedRun> {
     const { cluster, reader } = this.#services;
-    const groups = [];
-    for (const group of draft.job.groups) groups.push(await this.#fit(group, draft));
-    const job =
-      groups.length > 0
-        ? { ...draft.job, groups: offGpuNodes(groups, this.#facts) }
-        : await this.#fit(draft.job, draft);
+    let taskSets: TaskSet[] | undefined;
+    for (const set of this.#taskSetsOf(draft) ?? []) {
+      const fitted = await this.#fitJob({ ...draft, job: set.job }).catch((error) => {
+        throw withLabel(set.label, error);
+      });
+      taskSets ??= [];
+      taskSets.push({ ...set, job: fitted });
+    }
+    const job = taskSets?.[0]?.job ?? (await this.#fitJob(draft));
     const maxArraySize = this.#facts?.maxArraySize ?? DEFAULT_MAX_ARRAY_SIZE;
     const limit = (this.#facts && submitLimit(this.#facts, job)) ?? Infinity;
     const total = all.reduce((sum, { tasks, header }) => sum + (header.jobs ? 0 : (tasks?.length ?? 1)), 0);
@@ -123,7 +133,30 @@ export class Planner {
       return known && !known.done ? { number: known.submissionNumber, chunks: known.submission.chunks } : undefined;
     };
     const limits = { maxArraySize, chunkSize: Math.min(maxArraySize, room, this.#largestChunk) };
-    return planRun(draft, job, { cluster, limits, quirks: this.#quirks, programId: PROGRAM_ID, latestSubmissionOf });
+    const facts = draft.header.allocation || draft.header.kind === 'allocation' ? undefined : this.#facts;
+    const context = { cluster, limits, quirks: this.#quirks, programId: PROGRAM_ID, latestSubmissionOf, facts };
+    return planRun(draft, job, context, taskSets);
+  }
+
+  /** Undefined unless the job takes resources from its sweep's columns. */
+  #taskSetsOf(draft: RunInput): TaskSet[] | undefined {
+    const { job, header, tasks, submissionNumber } = draft;
+    if (header.jobs || !job.sweep || keysFromColumns(job.source).length === 0) return undefined;
+    if (!this.#taskSets.has(draft)) {
+      this.#taskSets.set(draft, taskSetsOf(job, rowsOf(job.sweep, submissionNumber > 1 ? tasks : undefined)));
+    }
+    return this.#taskSets.get(draft);
+  }
+
+  #needsFacts(draft: RunInput): boolean {
+    return (this.#taskSetsOf(draft) ?? [draft]).some(({ job }) => needsFacts(job));
+  }
+
+  async #fitJob(draft: RunInput): Promise<JobSpec> {
+    if (draft.job.groups.length === 0) return this.#fit(draft.job, draft);
+    const groups = [];
+    for (const group of draft.job.groups) groups.push(await this.#fit(group, draft));
+    return { ...draft.job, groups: offGpuNodes(groups, this.#facts) };
   }
 
   /** Of several GPU alternatives, takes the one that can start first. */
@@ -156,13 +189,22 @@ export class Planner {
     return / in partition (\S+)/.exec(trial?.text ?? '')?.[1];
   }
 
-  async #refuseIfImpossible({ job, submission, options }: PlannedRun): Promise<void> {
+  async #refuseIfImpossible({ job, options, taskSets }: PlannedRun): Promise<void> {
+    if (!taskSets) return this.#refuseJobIfImpossible(job, options);
+    for (const set of taskSets) {
+      await this.#refuseJobIfImpossible(set.job, sbatchOptions(set.job, false, this.#quirks)).catch((error) => {
+        throw withLabel(set.label, error);
+      });
+    }
+  }
+
+  async #refuseJobIfImpossible(job: JobSpec, options: readonly string[]): Promise<void> {
     const facts = this.#facts;
     if (!facts) return;
     const { whyImpossible } = await import('../../slurm/impossible.js');
     for (const part of componentsOf(job)) {
       const why = (partition: string | undefined) => {
-        const request = { ...submission.request, ...part, partition, timeSeconds: job.timeSeconds };
+        const request = { ...requestOf(job), ...part, partition, timeSeconds: job.timeSeconds };
         return whyImpossible({ cluster: this.#services.cluster.name, request, facts });
       };
       let error = why(part.partition);

@@ -61,7 +61,7 @@ export async function sendDrafts(
       case 'unrecorded':
         throw diskFullError('Cannot record the job: No space left on device, or the run was removed');
       case 'refused':
-        planned = await planner.replan(planned, namedRun, body);
+        planned = await planner.replan(planned, namedRun, body, Number(words[1] ?? 0));
         break;
       case 'again':
         await sleep(100 * trips, options.signal);

@@ -13,6 +13,7 @@ import { jobKey, shapeOfKeys } from './declaration.js';
 import { ENVIRONMENT_KEYS } from './environment.js';
 import { FILE_KEYS } from './files.js';
 import { FOLDER_KEYS } from './folder.js';
+import { orFromColumn } from './from-column.js';
 import { groupsKey } from './groups.js';
 import { LABEL_KEYS, nameKey } from './labels.js';
 import { LIFECYCLE_KEYS } from './lifecycle.js';
@@ -49,6 +50,11 @@ export const JOB_KEYS = {
   cluster: clusterKey,
   ...RESOURCE_KEYS,
   ...SCHEDULING_KEYS,
+  // These keep their places above. A group's own keys cannot come from a column.
+  cpus: orFromColumn(RESOURCE_KEYS.cpus, 'threads'),
+  memory: orFromColumn(RESOURCE_KEYS.memory, 'mem'),
+  gpus: orFromColumn(RESOURCE_KEYS.gpus, 'gpus'),
+  time: orFromColumn(SCHEDULING_KEYS.time, 'time'),
   ...FILE_KEYS,
   ...ENVIRONMENT_KEYS,
   ...COMMAND_KEYS,

@@ -6,11 +6,19 @@ import { parseDuration, parseSignal } from '../units.js';
 import { lenientList, object, oneOrMore } from '../validation/collections.js';
 import { choice, integer, line } from '../validation/scalars.js';
 import { either, named, refine } from '../validation/shape.js';
+import { quoted } from '../validation/source-location.js';
 import { duration } from './common-shapes.js';
 import { jobKey } from './declaration.js';
-import { commaSeparated } from './flag-values.js';
+import { commaSeparated, pairs } from './flag-values.js';
 
 const MAX_ATTEMPTS = 10_000;
+const MAX_FACTOR = 100;
+
+/** What makes each resource grow. */
+const GROWS_AFTER = { memory: 'out_of_memory', time: 'timeout' } as const;
+
+/** Each factor is above 1. */
+type Growth = { memory?: number; time?: number };
 
 const condition = named(
   'Condition',
@@ -35,6 +43,16 @@ const catchableSignal = refine(line, (value, where) => {
   if (name !== 'KILL' && name !== 'STOP') return name;
   throw where.error(`No program can catch ${name}.`, 'Use a signal such as USR1, USR2 or TERM.');
 });
+
+const factor = refine(
+  { ...line, type: 'number', schema: { type: 'number', minimum: 1, maximum: MAX_FACTOR } },
+  (text, where) => {
+    // The cluster side counts in percent.
+    if (/^\d+(\.\d{1,2})?$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_FACTOR) return Number(text);
+    const hint = 'Write 2 to double it with each attempt, or 1.5 to add half.';
+    throw where.error(`Expected a factor from 1 to ${MAX_FACTOR} with up to two decimals, not ${quoted(text)}.`, hint);
+  },
+);
 
 export const LIFECYCLE_KEYS = {
   after: jobKey({
@@ -66,6 +84,7 @@ export const LIFECYCLE_KEYS = {
         on: lenientList(retryCause),
         signal: catchableSignal,
         warn: duration,
+        grow: object({ memory: factor, time: factor }, { hints: { mem: 'Did you mean memory?' } }),
       }),
     }),
     flags: [
@@ -76,13 +95,27 @@ export const LIFECYCLE_KEYS = {
         field: 'on',
         parseAll: commaSeparated,
       },
+      {
+        usage: '--retry-grow <name=factor>',
+        help: 'multiply memory after out_of_memory, or time after timeout: memory=2,time=1.5',
+        field: 'grow',
+        parseAll: (texts, flag) => pairs(commaSeparated(texts), flag, 'NAME=FACTOR'),
+      },
     ],
     merge: 'entries',
     shortFormOf: 'attempts',
     resolve(retry) {
       const stated = typeof retry === 'number' ? { attempts: retry } : retry;
       const { attempts = 3, on = ['preempted', 'node_failed'], signal = 'USR2', warn = '90s' } = stated;
-      return { attempts, on: [...new Set<RetryCause>(on)], signal, warnSeconds: Math.ceil(parseDuration(warn)) };
+      const growing = (['memory', 'time'] as const).filter((name) => (stated.grow?.[name] ?? 1) > 1);
+      const grow: Growth = Object.fromEntries(growing.map((name) => [name, stated.grow?.[name]]));
+      return {
+        attempts,
+        on: [...new Set<RetryCause>([...on, ...growing.map((name) => GROWS_AFTER[name])])],
+        signal,
+        warnSeconds: Math.ceil(parseDuration(warn)),
+        ...(growing.length > 0 && { grow }),
+      };
     },
     sbatchOptions: { alternative: ['no-requeue'] },
     mistakenNames: ['retries'],

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, relative } from 'node:path';
-import type { Dockerfile } from '../job-types.js';
+import type { Dockerfile, Group } from '../job-types.js';
 import { imageFile } from '../keys/image.js';
 import { localPath } from '../local-paths.js';
 import type { Job } from '../types.js';
@@ -27,7 +27,7 @@ function pinPaths(job: Job, caller: Caller): Job {
     pinned.workdir = { local: job.workdir, start: isCallerOutside ? '' : start };
   }
   if (job.image && !caller.frozen) pinned.image = pinImage(job.image, caller.cwd);
-  if (job.groups) pinned.groups = mapValues(job.groups, (group) => pinPaths(group, caller));
+  if (job.groups) pinned.groups = mapValues(job.groups, (group) => pinPaths(group, caller) as Group);
   if (job.jobs) pinned.jobs = mapValues(job.jobs, (each) => pinPaths(each, caller));
   return pinned;
 }

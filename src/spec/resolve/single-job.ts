@@ -11,6 +11,15 @@ import { checkHasGpusIfNeeded } from './gpu-settings.js';
 import { resolveGroups, totalNodes } from './groups.js';
 import { expandSweep } from './sweep.js';
 import { checkTaskIds } from './task-ids.js';
+import {
+  checkHasColumns,
+  keysFromColumns,
+  rowsOf,
+  sortByResources,
+  type TaskRow,
+  type TaskSet,
+  withStandIns,
+} from './task-resources.js';
 
 export interface ResolveContext {
   /** `up` holds nodes, so it needs no command. */
@@ -26,7 +35,9 @@ const { cluster: _cluster, sweep: _sweep, groups: _groups, jobs: _jobs, ...INDEP
 /** Resolves a job that is not a pipeline. */
 export async function resolveSingleJob(job: Job, where: SourceLocation, context: ResolveContext): Promise<JobSpec> {
   checkCommand(job, where, context);
+  checkHasColumns(job, where, context.purpose);
   const spec = resolveSettings(job, where, context);
+  checkCanGrow(spec, where);
   if (job.sweep && !context.frozen && context.purpose === 'run') {
     spec.sweep = await expandSweep(job, where, context.onNote);
   }
@@ -36,12 +47,32 @@ export async function resolveSingleJob(job: Job, where: SourceLocation, context:
       .error('This names a column of a sweep, and the job has none.', 'Add a sweep, or leave it out.');
   }
   if (spec.taskId !== undefined && spec.sweep) checkTaskIds(spec.sweep, spec.taskId, where.at('taskId'));
+  // A bad cell is refused here, where the error can point into the file.
+  if (spec.sweep && keysFromColumns(job).length > 0) taskSetsOf(spec, rowsOf(spec.sweep), where);
   return spec;
+}
+
+/** For a job that takes resources from columns: its tasks, sorted by what they ask for. */
+export function taskSetsOf(job: JobSpec, tasks: readonly TaskRow[], where?: SourceLocation): TaskSet[] {
+  const context = { purpose: 'run', frozen: true, clusters: job.clusters } as const;
+  return sortByResources(job, tasks, (fixed, here) => resolveSettings(fixed, here, context), where);
+}
+
+function checkCanGrow({ retry, sbatch, source }: JobSpec, where: SourceLocation): void {
+  if (!retry?.grow) return;
+  const here = where.at('retry', 'grow');
+  if ('workers' in source && source.workers !== undefined) {
+    const message = 'With workers, memory and time are those of a worker, so they cannot grow for one task.';
+    throw here.error(message, 'Leave out retry.grow, or workers.');
+  }
+  if (retry.grow.memory && sbatch['mem-per-gpu']) {
+    throw here.error('Slurm cannot raise the --mem-per-gpu of a queued job.', 'State memory instead.');
+  }
 }
 
 /** Resolves every key but `sweep` and `jobs`. */
 export function resolveSettings(stated: Job, where: SourceLocation, { frozen, clusters }: ResolveContext): JobSpec {
-  const job = withCountsAsKeys(stated, where);
+  const job = withCountsAsKeys(withStandIns(stated), where);
   const groups = resolveGroups(job, where, frozen);
   const inBoth = Object.keys(job.links ?? {}).find((path) => Object.hasOwn(job.files ?? {}, path));
   if (inBoth) throw where.at('links', inBoth).keyError(`${inBoth} is in both files and links.`, 'Keep one of them.');

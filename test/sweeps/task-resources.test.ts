@@ -1,0 +1,116 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { startCluster } from '../support/cluster.js';
+import { newUser, type User, until } from '../support/user.js';
+
+const MIB = 2 ** 20;
+const lab = await startCluster({
+  accounting: true,
+  slurmConf: ['MaxArraySize=5'],
+});
+await lab.sh('sacctmgr -i add qos few MaxSubmitJobsPerUser=3; sacctmgr -i modify user $USER set qos+=few');
+await until(async () => (await lab.sh('sbatch --test-only -q few --wrap true')).code === 0, 'the QOS');
+
+/** The tasks work in the project's folder, where the test can see their files and make its own. */
+const write = (user: User, job: object) =>
+  user.write({ 'sortie.yaml': JSON.stringify({ name: 'work', workdir: false, env: { HERE: user.project }, ...job }) });
+const linesOf = (user: User, name: string) =>
+  existsSync(join(user.project, name)) ? readFileSync(join(user.project, name), 'utf8').trim().split('\n') : [];
+const awaitFile = (name: string) => `until [ -e $HERE/${name} ]; do sleep 0.2; done`;
+
+describe.concurrent('resources from a column', () => {
+  test('reach each task, equal ones share an array, and a retry keeps them', async () => {
+    const user = await newUser(lab);
+    user.write({
+      't.csv': 's,mem,t,c,g\na,300M,5,1,0\nb,1G,1h,2,a100:1\nc,300M,5:00,1,0\n',
+      'task.sh': `echo $SLURM_MEM_PER_NODE $(squeue -hj $SLURM_ARRAY_JOB_ID"_"$SLURM_ARRAY_TASK_ID -o '%l %c') \\
+        $SORTIE_GPUS_PER_NODE; [ $s$SORTIE_ATTEMPT != b1 ]`,
+    });
+    const flags = ['--sweep-file', 't.csv', '--memory', '{mem}', '-t', '{t}', '-c', '{c}', '--gpus', '{g}'];
+    const { stdout: planned } = await user.sortie(['run', '--dry-run', ...flags, '--', 'true']);
+    expect(planned).toContain('--array=0,2 --time=5 --cpus-per-task=1 --mem=300M  for tasks 0,2');
+    expect(planned).toContain('--array=1 --time=60 --cpus-per-task=2 --mem=1024M --gres=gpu:a100:1  for task 1');
+    const { id, slurmIds } = await user.json(['run', ...flags, '--', 'bash', 'task.sh']);
+    expect(slurmIds).toHaveLength(2);
+    const logs = '[task 0] 300 5:00 1 0\n[task 1] 1024 1:00:00 2 1\n[task 2] 300 5:00 1 0\n';
+    expect((await user.sortie(['logs', id])).stdout).toBe(logs);
+    expect(await user.json(['retry', id])).toMatchObject({ state: 'completed' });
+    expect((await user.sortie(['logs', id])).stdout).toBe(logs);
+
+    const [{ tasks }] = await user.json(['status', id]);
+    const small = { cpus: 1, memoryBytes: 300 * MIB, timeLimitSeconds: 300 };
+    const large = { cpus: 2, memoryBytes: 1024 * MIB, timeLimitSeconds: 3600 };
+    expect(tasks.map(({ resources }) => resources)).toEqual([small, { ...large, gpus: 1, gpuType: 'a100' }, small]);
+    expect(tasks.map(({ usage }) => usage)).toMatchObject([small, large, small]);
+    expect((await user.sortie(['status', id])).stdout).toContain('2 tasks: 1 CPU, 300 MB, 5m');
+    expect((await user.sortie(['status', id, '--task', '1'])).stdout).toMatch(
+      /Asked for +2 CPUs, 1 GB, 1 a100 GPU, 1h/,
+    );
+  });
+
+  test('give each task its own number of ranks', async () => {
+    const user = await newUser(lab);
+    write(user, { sweep: { g: [1, 2] }, gpus: '{g}', ranks: 'gpus', run: 'echo $SORTIE_RANK of ${WORLD_SIZE:-1}' });
+    const { code, stdout } = await user.sortie(['run']);
+    expect([code, stdout.trim().split('\n').sort()]).toEqual([
+      0,
+      ['[task 0] 0 of 1', '[task 1 rank 0] 0 of 2', '[task 1 rank 1] 1 of 2'],
+    ]);
+  });
+
+  test('that the cluster lacks, or Slurm refuses, name the row, and nothing runs', async () => {
+    const user = await newUser(lab);
+    const submit = (mem: string) => {
+      write(user, { sweep: [{ mem: '100M' }, { mem }], memory: '{mem}', run: 'echo ran >> $HERE/ran' });
+      return user.json(['run']);
+    };
+    expect((await submit('9T')).error.message).toMatch(/^Row 2 \(task 1, mem="9T"\): No node .* has 9216G/);
+    lab.wrap(
+      'sbatch',
+      '[[ $* != *--mem=777M* ]] || { echo "sbatch: error: Not 777." >&2; exit 1; }; exec "$REAL" "$@"',
+    );
+    expect((await submit('777M')).error.message).toMatch(/^Row 2 .* refused the job: Not 777/);
+    expect([await user.json(['ls']), linesOf(user, 'ran')]).toEqual([[], []]);
+  });
+
+  test('keep to parallel, and use all of it, though no two tasks share an array', async () => {
+    const user = await newUser(lab);
+    const run = `mkdir $HERE/on.$m; ls $HERE | grep -c '^on' >> $HERE/widths; ${awaitFile('go')}; rmdir $HERE/on.$m`;
+    write(user, { sweep: { m: [101, 102, 103, 104, 105, 106] }, memory: '{m}M', parallel: 2, run });
+    const { id, slurmIds } = await user.json(['run', '-d']);
+    await until(() => linesOf(user, 'widths').length >= 2, 'two tasks');
+    const waiting = await lab.sh(`squeue -ht pending -j ${slurmIds} -o %E`);
+    expect(waiting.stdout.match(/^afterany/gm)).toHaveLength(4);
+    user.write({ go: '' });
+    expect((await user.json(['wait', id]))[0].counts).toEqual({ completed: 6 });
+    expect(Math.max(...linesOf(user, 'widths').map(Number))).toBe(2);
+  });
+
+  test('let a paired task start when its own partner is done, however either sweep is split', async () => {
+    const user = await newUser(lab);
+    const sweep = [1, 2, 1, 2, 1, 2, 1].map((a, n) => ({ n, a, b: n < 3 ? 1 : 2 }));
+    const first = { memory: '{a}00M', run: `[ $n != 0 ] || ${awaitFile('go')}; [ $n != 3 ]` };
+    const after = { ref: 'first', on: 'each' };
+    const second = { memory: '{b}00M', after, run: 'echo $n:$SLURM_MEM_PER_NODE >> $HERE/second' };
+    const third = { after: { ref: 'second', on: 'each' }, run: 'echo $n >> $HERE/third' };
+    write(user, { jobs: { first: { sweep, ...first }, second: { sweep, ...second }, third: { sweep, ...third } } });
+    const { id } = await user.json(['run', '-d']);
+    await until(() => linesOf(user, 'third').length >= 5, 'the tasks whose partners are done');
+    expect(linesOf(user, 'second').sort()).toEqual(['1:100', '2:100', '4:200', '5:200', '6:200']);
+    user.write({ go: '' });
+    await user.sortie(['wait', id]);
+    expect(linesOf(user, 'third').sort()).toEqual(['0', '1', '2', '4', '5', '6']);
+  });
+
+  test('are fed from the nodes under a submit limit', async () => {
+    const user = await newUser(lab);
+    const sizes = [100, 200, 100, 300, 200, 100];
+    const run = 'echo $n:$SLURM_MEM_PER_NODE >> $HERE/ran';
+    write(user, { sweep: sizes.map((m, n) => ({ n, m })), memory: '{m}M', qos: 'few', run });
+    const { slurmIds } = await user.json(['run', '-d']);
+    expect(slurmIds.length).toBeLessThan(4);
+    await until(() => linesOf(user, 'ran').length >= sizes.length, 'all tasks');
+    expect(linesOf(user, 'ran').sort()).toEqual(sizes.map((m, n) => `${n}:${m}`));
+  });
+});
