@@ -55,7 +55,9 @@ source ./agent/check.sh
 source ./agent/slurm-queries.sh
 source ./agent/queue-listing.sh
 source ./agent/evidence.sh
+source ./agent/differences.sh
 source ./agent/watch.sh
+source ./agent/watch-files.sh
 source ./agent/details.sh
 source ./agent/files.sh
 source ./agent/submit.sh

@@ -56,7 +56,11 @@ run_operation() {
   )
   status=$?
   trace "call $CTX_CALL $1: status $status"
-  if [[ -s $CTX_CALL_FILE.out ]]; then
+  # Reports shrink to about a tenth. A read that succeeds shows, without a process, that the file is long.
+  if [[ $1 == op_@(inspect|list|difference|lookup|results|logs|fresh_logs) ]] &&
+    read -r -N "$COMPRESS_BYTES" _ <"$CTX_CALL_FILE.out"; then
+    send_output 'out gzip' gzip -1 <"$CTX_CALL_FILE.out" || status=$?
+  elif [[ -s $CTX_CALL_FILE.out ]]; then
     send_output out cat "$CTX_CALL_FILE.out"
   fi
   send_text end "$status"$'\n'"$errors"

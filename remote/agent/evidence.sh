@@ -7,23 +7,24 @@ RECENT_RUNS=20
 UNINDEXED_RUNS=200
 
 op_inspect() {
-  local depth=$1 ref found runs=() wants_listing=''
+  local depth=$1 ref found runs=() jobs=() wants_listing=''
   for ref in "${@:2}"; do
     # A text that may be an id or a name is asked for as both. If it was an id, the name is not needed.
     [[ $ref != "name:${runs[*]: -1}" ]] || continue
     resolve_ref found "$ref"
     # It may be an external job, also one that has got the Slurm id of an old run.
-    if [[ $ref == slurm:* || (${#found[@]} == 0 && $ref != id:*) ]]; then
-      wants_listing=1
+    if [[ $ref == slurm:* ]]; then
+      wants_listing=scoped
+      jobs+=("${ref#slurm:}")
     fi
     echo "#ref $ref ${found[*]}"
     runs+=("${found[@]}")
   done
-  print_report "$depth" "$wants_listing" "${runs[@]}"
+  print_report "$depth" "$wants_listing" "${jobs[*]}" "${runs[@]}"
 }
 
 op_list() {
-  local selection=$1 filter=$2 paths=() ended folders header
+  local selection=$1 filter=$2 paths=() ended folders header wants_listing=''
   # shellcheck disable=SC2206 # The suffix is a pattern.
   case $selection in
     recent)
@@ -47,7 +48,8 @@ op_list() {
       ;;
   esac
   echo "#ref list ${paths[*]##*/}"
-  print_report brief 1 "${paths[@]##*/}"
+  [[ $selection != @(recent|all) ]] || wants_listing=whole
+  print_report brief "$wants_listing" '' "${paths[@]##*/}"
 }
 
 # resolve_ref &RUNS REF: gives one run, or none.
@@ -94,15 +96,21 @@ find_newest() {
   set_array "$1" "${indexed[@]}"
 }
 
-# print_report DEPTH WANTS_LISTING RUN...: otherwise Slurm is asked only if a run's end is not on record yet.
+# print_report DEPTH WANTS_LISTING EXTERNAL_JOBS RUN...: the listing is `whole`, or `scoped` to these jobs and runs.
+# If none is wanted, Slurm is asked only if a run's end is not on record yet.
 print_report() {
   local depth=$1 wants_listing=$2 run runs
-  store_with_related runs "${@:3}"
+  # shellcheck disable=SC2206 # Numbers only.
+  local jobs=($3)
+  store_with_related runs "${@:4}"
   for run in "${runs[@]}"; do
     [[ -z $wants_listing ]] || break
-    [[ ! -d runs/$run ]] || store_has_ended "$run" || wants_listing=1
+    [[ ! -d runs/$run ]] || store_has_ended "$run" || wants_listing=scoped
   done
-  [[ -z $wants_listing ]] || print_listing
+  case $wants_listing in
+    whole) print_listing ;;
+    scoped) print_listing "${runs[@]}" "${jobs[@]}" ;;
+  esac
   print_evidence "$depth" "${runs[@]}"
 }
 
@@ -133,10 +141,15 @@ print_evidence() (
   done
   # A job can put anything in place of a file, and reading a named pipe would never end.
   on_files 5 grep -saH -Dskip -e '' "${records[@]/#/./}"
-  on_files 8 grep -saHE -Dskip -m 20 -e "$SLURM_MESSAGE_PATTERN" -- "${slurm_outputs[@]/#/./}"
+  print_slurm_messages "${slurm_outputs[@]}"
   if ((${#samples[@]} > 0)); then
     # The last line of each, in the same form as grep's. A rank may be replacing its file.
     on_files 3 tail -vn 1 "${samples[@]}" 2>/dev/null | sed -n '/^==> /{N;s/^==> \(.*\) <==\n/.\/\1:/p}'
   fi
   exit 0
 )
+
+# print_slurm_messages FILE...: from the folder runs/.
+print_slurm_messages() {
+  on_files 8 grep -saHE -Dskip -m 20 -e "$SLURM_MESSAGE_PATTERN" -- "${@/#/./}"
+}

@@ -1,6 +1,9 @@
 # Frames to the client: `BOUNDARY CALL KIND` on a line, the payload, and `BOUNDARY` with a newline.
 # Only the holder of the write lock may write, so a frame of any size stays in one piece. The lock is a byte in a pipe.
 
+# From this size on, text that repeats itself is worth a gzip. The KIND of such a frame is followed by ` gzip`.
+COMPRESS_BYTES=2048
+
 declare -g STATE_WIRE_FD STATE_BOUNDARY STATE_WRITE_LOCK_FD STATE_HOLDS_WRITE_LOCK
 
 open_frames() {
@@ -13,7 +16,9 @@ open_frames() {
   # The session's name cannot be the boundary. Others can read it in a command line, and plant it in a file that the
   # user prints. Where /proc gives no uuid, $RANDOM has to do.
   read -r uuid 2>/dev/null </proc/sys/kernel/random/uuid
-  STATE_BOUNDARY="~$uuid$RANDOM$RANDOM$RANDOM|"
+  uuid=${uuid:-$((RANDOM << 45 | RANDOM << 30 | RANDOM << 15 | RANDOM))}
+  # 80 random bits, since every frame carries it twice.
+  STATE_BOUNDARY="~${uuid:0:8}${uuid: -12}|"
   printf '%s| 0 boundary\n%s%s|\n' "$CTX_SESSION" "$STATE_BOUNDARY" "$CTX_SESSION"
 }
 
@@ -34,6 +39,11 @@ send_output() {
   status=$?
   end_frame
   return "$status"
+}
+
+# print_compressed COMMAND...
+print_compressed() {
+  "$@" | gzip -1
 }
 
 end_frame() {

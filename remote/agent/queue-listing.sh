@@ -5,6 +5,8 @@
 LISTING_SECONDS=10
 # A listing that takes this long is reported as late.
 LISTING_LATE_SECONDS=5
+# A client that asks about more runs and jobs than this gets all rows.
+LARGEST_SCOPE=200
 
 # is_listing_fresh &SERIAL
 is_listing_fresh() {
@@ -59,16 +61,17 @@ ask_squeue() {
   slurm "$1" squeue --me -h -a -t all -O "$QUEUE_FORMAT"
 }
 
-# Prints a fresh listing. If none comes within about 4 s, it prints the old one, marked as late.
+# print_listing [ID...]: a fresh listing. If none comes within about 4 s, it prints the old one, marked as late.
+# The ids are its scope: runs, and the numbers of external jobs. Without any, it has all rows.
 print_listing() {
   local serial age pause
   if is_listing_fresh serial; then
-    print_stored_listing
+    print_stored_listing '' "$@"
     return
   fi
   # Runs can be listed without a store, so its absence is no error.
   if ! (store_create) 2>/dev/null || ! cd "$CTX_STORE" || ! renew_listing age "$serial"; then
-    print_unshared_listing
+    print_unshared_listing "$@"
     return
   fi
   for pause in 0.01 0.01 0.01 0.02 0.02 0.03 0.05 0.05 0.1 0.1 0.1 0.25 0.25 0.5 0.5 0.5 0.5 0.5 0.5; do
@@ -79,26 +82,66 @@ print_listing() {
     fi
   done
   if is_listing_fresh _; then
-    print_stored_listing
+    print_stored_listing '' "$@"
   else
-    print_stored_listing late
+    print_stored_listing late "$@"
   fi
 }
 
+# print_unshared_listing [ID...]
 print_unshared_listing() {
   local rows now
   current_time now
   # A failure shows as `late`.
   if rows=$(ask_squeue 4 2>/dev/null); then
-    printf '#queue %s %s ok %s\n%s\n#end\n' "$now" "$now" "$now" "$rows"
+    printf '%s %s ok %s\n%s\n' "$now" "$now" "$now" "$rows" | print_in_scope '' "$@"
   else
-    print_stored_listing late
+    print_stored_listing late "$@"
   fi
 }
 
-# print_stored_listing [late]
+# print_stored_listing LATE [ID...]
 print_stored_listing() {
-  local text='0 0 failed 0'
-  [[ ! -s $CTX_STORE/queue ]] || text=$(<"$CTX_STORE/queue")
-  printf '#queue %s\n#end %s\n' "$text" "${1-}"
+  if [[ -s $CTX_STORE/queue ]]; then
+    print_in_scope "$@" <"$CTX_STORE/queue"
+  else
+    print_in_scope "$@" <<<'0 0 failed 0'
+  fi
+}
+
+# print_in_scope LATE [ID...]: the listing on stdin, as part of a report.
+print_in_scope() {
+  local late=$1 first_line rows='' id patterns=(-e '^#cancelled ')
+  shift
+  read -r first_line
+  echo "#queue $first_line"
+  if (($# == 0 || $# > LARGEST_SCOPE)); then
+    rows=$(exec cat)
+  else
+    echo "#scope $*"
+    for id; do
+      if [[ $id == +([0-9]) ]]; then
+        patterns+=(-e "^${id}[|_+]")
+      else
+        # A dot in the id matches more than it should, which does no harm.
+        patterns+=(-e "/runs/$id$TEXT_SEPARATOR")
+      fi
+    done
+    rows=$(exec grep -a "${patterns[@]}")
+  fi
+  # Without its rows, the listing would say that the jobs are gone.
+  (($? < 2)) || late=late
+  printf '%s\n#end %s\n' "$rows" "$late"
+}
+
+# The rows of the jobs with this name, and perhaps of a few others.
+op_jobs_named() {
+  local name=$1
+  print_listing | grep -aF -e "$TEXT_SEPARATOR$name"
+  return 0
+}
+
+# Whether the last listing shows no job that is waiting or running.
+is_listing_idle() {
+  [[ -s $CTX_STORE/queue ]] && ! grep -aqE '^[^|]*[|](PENDING|RUNNING|SUSPENDED)[|]' "$CTX_STORE/queue"
 }

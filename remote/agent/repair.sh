@@ -56,11 +56,11 @@ commit_open_gate() {
 
 # For a sweep whose tasks could not queue the rest, or a run that its submitter left unqueued.
 commit_feed() {
-  local run=$1 in_doubt=$2 seems_idle=$3 now claims_before claims_after outcome complaint was_idle=''
+  local run=$1 in_doubt=$2 now claims_before claims_after outcome complaint was_idle=''
   local run_dir=$CTX_STORE/runs/$run
   [[ -z $in_doubt ]] || doubt_earlier_sbatch
   current_time now
-  if [[ -n $seems_idle ]] && has_no_jobs; then
+  if is_listing_idle && has_no_jobs; then
     was_idle=1
   fi
   claims_before=("$run_dir"/queued.*)

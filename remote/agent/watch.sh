@@ -1,22 +1,23 @@
-# Following runs. The client tells `add ID [logs]` and `drop ID`. It gets the evidence of a run whenever one of its
-# files changes, the sizes of its logs, and each new listing of the queue. The id `-` stands for external jobs.
+# Following runs. The client tells `add ID [logs]` and `drop ID`, where ID is a run's, or the number of an external job.
+# It gets what is new in their files (watch-files.sh), and a record `queue` with the changes in each new listing.
 
 # By run: `state`, or `logs` if the client follows those too.
 declare -gA STATE_WATCH_WANTED
-# Those runs, and the runs that they depend on.
-declare -ga STATE_WATCH_RUNS
-# What the client has been sent: the size of each file, and the runs whose evidence it has.
-declare -gA STATE_WATCH_SIZES STATE_WATCH_SHOWN
-# What wc printed at the last look. While it stays the same, nothing has changed.
-declare -g STATE_WATCH_LAST_LOOK
+# Those runs and the runs that they depend on, and the external jobs.
+declare -ga STATE_WATCH_RUNS STATE_WATCH_JOBS
 # The listing that the client has, whether it was late, and when this session last asked Slurm for itself.
 declare -g STATE_WATCH_SERIAL STATE_WATCH_LATE STATE_WATCH_ASKED_AT
+# The runs and jobs that that listing is about.
+declare -g STATE_WATCH_SCOPE
+# Which of two files holds it.
+declare -g STATE_WATCH_LISTING_FILE=0
 declare -g STATE_WATCH_HAD_LIVE
 
 stream_watch() {
-  local message listing changes has_changed file_count pause pause_ms=0 quiet_ms=0
+  local message has_listing has_changed file_count pause pause_ms=0 quiet_ms=0
   STATE_WATCH_SERIAL=-1
   STATE_WATCH_ASKED_AT=0
+  on_exit rm -f "$CTX_CALL_FILE".listing.{0,1}
   while true; do
     # The last digit keeps the time above zero, where `read` would only peek.
     printf -v pause '%d.%02d1' $((pause_ms / 1000)) $((pause_ms % 1000 / 10))
@@ -25,18 +26,16 @@ stream_watch() {
       while has_message "$CTX_TOLD_FD" && next_message message "$CTX_TOLD_FD" 1; do
         update_wanted "${message[@]}"
       done
-      store_with_related STATE_WATCH_RUNS "${!STATE_WATCH_WANTED[@]}"
-      STATE_WATCH_LAST_LOOK=stale
+      choose_watched
     fi
     # The store may have been made since.
     [[ $PWD == "$CTX_STORE" ]] || cd "$CTX_STORE" 2>/dev/null || true
 
     # The files are read after the listing, and so are never older than it.
-    look_at_listing listing
-    look_at_files changes has_changed file_count "${listing:+refresh}"
-    if [[ -n $listing$changes ]]; then
-      send_text evidence "$listing"$'\n'"$changes"
-    fi
+    look_at_listing has_listing
+    [[ -z $has_listing ]] || report_unsure_runs
+    look_at_files has_changed file_count "${has_listing:+refresh}"
+    send_watch_records
 
     [[ -z $has_changed ]] || quiet_ms=0
     choose_pause pause_ms "$quiet_ms" "$file_count"
@@ -44,21 +43,39 @@ stream_watch() {
   done
 }
 
-# update_wanted add|drop RUN [logs]
+# update_wanted add|drop ID [logs]
 update_wanted() {
-  local run=$2 path
+  local run=$2
   if [[ $1 == drop ]]; then
     unset 'STATE_WATCH_WANTED[$run]'
     return
   fi
   STATE_WATCH_WANTED[$run]=${3:-state}
-  STATE_WATCH_SHOWN[$run]=
-  # A new follower needs the size of every log, changed or not.
-  if [[ ${3-} == logs ]]; then
-    for path in "${!STATE_WATCH_SIZES[@]}"; do
-      [[ $path != "$run"/* ]] || unset 'STATE_WATCH_SIZES[$path]'
-    done
+  if [[ $run == +([0-9]) ]]; then
+    # Its follower waits for a listing.
+    STATE_WATCH_SCOPE=
+    return
   fi
+  report_runs "$run"
+  [[ ${3-} != logs ]] || report_logs_again "$run"
+}
+
+choose_watched() {
+  local id runs=()
+  STATE_WATCH_JOBS=()
+  for id in "${!STATE_WATCH_WANTED[@]}"; do
+    if [[ $id == +([0-9]) ]]; then
+      STATE_WATCH_JOBS+=("$id")
+    else
+      runs+=("$id")
+    fi
+  done
+  store_with_related STATE_WATCH_RUNS "${runs[@]}"
+  keep_only_watched_runs
+  for id in "${STATE_WATCH_RUNS[@]}"; do
+    [[ -n ${STATE_WATCH_EPOCHS[$id]} ]] || send_afresh "$id"
+  done
+  [[ $STATE_WATCH_SCOPE == "${STATE_WATCH_RUNS[*]} ${STATE_WATCH_JOBS[*]}" ]] || STATE_WATCH_SCOPE=
 }
 
 # choose_pause &MILLISECONDS QUIET_MILLISECONDS FILE_COUNT
@@ -74,10 +91,15 @@ choose_pause() {
   else
     chosen=$((1000 + files * 3))
   fi
+  # Each frame costs bytes, and the client some time for each task. So a sweep's changes are gathered.
+  if [[ -n $STATE_WATCH_SAW_TASKS ]] && ((chosen < 200)); then
+    chosen=200
+  fi
+  ((chosen += STATE_WATCH_BYTES < 20000000 ? STATE_WATCH_BYTES / 20000 : 1000))
   set_result "$1" $((chosen < 8000 ? chosen : 8000))
 }
 
-# look_at_listing &LISTING: empty unless there is a new one for the client.
+# look_at_listing &HAS_LISTING: whether there is a new one for the client.
 look_at_listing() {
   local serial age late=''
   set_result "$1" ''
@@ -85,13 +107,17 @@ look_at_listing() {
   if is_listing_fresh serial; then
     STATE_WATCH_ASKED_AT=0
   elif ((STATE_WATCH_SERIAL < 0)) || ! renew_listing age "$serial"; then
-    send_awaited_listing
+    await_own_listing "$1"
     return
   elif ((age >= LISTING_LATE_SECONDS)); then
     late=late
+  elif [[ -z $STATE_WATCH_SCOPE && $serial == "$STATE_WATCH_SERIAL" ]]; then
+    # The next one is on its way.
+    return
   fi
-  if [[ $serial != "$STATE_WATCH_SERIAL" || $late != "$STATE_WATCH_LATE" ]]; then
-    set_result "$1" "$(print_stored_listing "$late")"
+  if [[ $serial != "$STATE_WATCH_SERIAL" || $late != "$STATE_WATCH_LATE" || -z $STATE_WATCH_SCOPE ]]; then
+    note_listing print_stored_listing "$late"
+    set_result "$1" 1
     STATE_WATCH_SERIAL=$serial
     STATE_WATCH_LATE=$late
   fi
@@ -100,87 +126,47 @@ look_at_listing() {
 # Slurm is asked only while a watched run is live.
 needs_listings() {
   local run
+  ((${#STATE_WATCH_JOBS[@]} == 0)) || return 0
   for run in "${STATE_WATCH_RUNS[@]}"; do
-    if [[ $run == - ]] || { [[ -d runs/$run ]] && ! store_has_ended "$run"; }; then
+    if [[ -d runs/$run ]] && ! store_has_ended "$run"; then
       STATE_WATCH_HAD_LIVE=1
       return 0
     fi
   done
   # The listings stop here, so a client that still takes a run for live must hear of it.
   if [[ -n $STATE_WATCH_HAD_LIVE ]]; then
-    STATE_WATCH_SHOWN=()
-    STATE_WATCH_LAST_LOOK=stale
+    report_unsure_runs
+    report_runs "${STATE_WATCH_RUNS[@]}"
     STATE_WATCH_HAD_LIVE=
   fi
   return 1
 }
 
-# For the first listing, and where there is no store to share one in. Each session then asks for itself, just as rarely.
-send_awaited_listing() {
+# await_own_listing &HAS_LISTING: for the first listing, and where there is no store to share one in.
+# Each session then asks for itself, just as rarely.
+await_own_listing() {
   local now
   current_time now
-  if ((STATE_WATCH_SERIAL < 0 || now - STATE_WATCH_ASKED_AT > LISTING_SECONDS)); then
-    send_text evidence "$(print_listing)"
+  if [[ -z $STATE_WATCH_SCOPE ]] || ((STATE_WATCH_SERIAL < 0 || now - STATE_WATCH_ASKED_AT > LISTING_SECONDS)); then
+    note_listing print_listing
+    set_result "$1" 1
     STATE_WATCH_ASKED_AT=$now
   fi
   is_listing_fresh STATE_WATCH_SERIAL
 }
 
-# look_at_files &REPORT &HAS_CHANGED &FILE_COUNT [refresh]
-look_at_files() {
-  local run files=() sizes
-  for run in "${STATE_WATCH_RUNS[@]}"; do
-    files+=(runs/"$run"/@(round.*|queued.*|journal|events|held.*|feeding.*|slurm.*.out))
-    [[ ! -d runs/$run/tasks ]] || files+=(runs/"$run"/tasks/*/events)
-    if [[ ${STATE_WATCH_WANTED[$run]} == logs ]]; then
-      files+=(runs/"$run"/attempt.*/log* runs/"$run"/tasks/*/attempt.*/log*)
-    fi
-  done
-  set_result "$3" ${#files[@]}
-  if [[ -n $4 ]] && ((${#files[@]} <= 200)); then
-    refresh_files "${files[@]}"
-  fi
-
-  # wc opens each file, which makes NFS ask the server. stat would answer from its cache. A file may be gone by then.
-  if ((${#files[@]} > 2000 || ${#files[@]} == 0)); then
-    sizes=$(on_files 2 wc -c "${files[@]}")
+# note_listing COMMAND...: the command prints the listing, and is given its scope.
+note_listing() {
+  local old=$CTX_CALL_FILE.listing.$STATE_WATCH_LISTING_FILE new=$CTX_CALL_FILE.listing.$((!STATE_WATCH_LISTING_FILE))
+  local listing difference
+  STATE_WATCH_SCOPE="${STATE_WATCH_RUNS[*]} ${STATE_WATCH_JOBS[*]}"
+  listing=$("$@" "${STATE_WATCH_RUNS[@]}" "${STATE_WATCH_JOBS[@]}")
+  # Without room for the file, the client gets all of it.
+  if printf '%s\n' "$listing" 2>/dev/null >"$new" && difference=$(print_difference "$old" "$new"); then
+    STATE_WATCH_LISTING_FILE=$((!STATE_WATCH_LISTING_FILE))
   else
-    # This is the loop's usual cost, and `exec` saves a process.
-    sizes=$(exec wc -c "${files[@]}")
-  fi 2>/dev/null
-
-  set_result "$1" ''
-  set_result "$2" ''
-  if [[ $sizes != "$STATE_WATCH_LAST_LOOK" ]]; then
-    STATE_WATCH_LAST_LOOK=$sizes
-    set_result "$2" 1
-    report_changes "$1" "$sizes"
+    difference=whole$'\n'$listing
+    rm -f "$old"
   fi
-}
-
-# report_changes &REPORT WC_OUTPUT: the logs that have grown, and the evidence of the runs whose records have.
-report_changes() {
-  local size path run changed_runs=() report=''
-  while read -r size path; do
-    [[ $path == runs/* ]] || continue
-    path=${path#runs/}
-    [[ ${STATE_WATCH_SIZES[$path]} != "$size" ]] || continue
-    STATE_WATCH_SIZES[$path]=$size
-    if [[ $path == */attempt.*/log* ]]; then
-      report+="#size $size $path"$'\n'
-    else
-      STATE_WATCH_SHOWN[${path%%/*}]=
-    fi
-  done <<<"$2"
-
-  for run in "${STATE_WATCH_RUNS[@]}"; do
-    if [[ -z ${STATE_WATCH_SHOWN[$run]} || ! -d runs/$run ]]; then
-      changed_runs+=("$run")
-      STATE_WATCH_SHOWN[$run]=1
-    fi
-  done
-  if ((${#changed_runs[@]} > 0)); then
-    report+=$(print_evidence full "${changed_runs[@]}")
-  fi
-  set_result "$1" "$report"
+  add_watch_record "queue"$'\n'"$difference"
 }

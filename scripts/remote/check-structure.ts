@@ -20,12 +20,14 @@ const OUTSIDE_THE_STORE = {
   'job/sshd.sh': "the node's scratch folder",
   'agent/calls.sh': "the session's folder",
   'agent/check.sh': 'the file that it has just made',
+  'agent/differences.sh': "the session's folder",
   'agent/image-build.sh': 'its temporary folder',
   'agent/login-environment.sh': 'the private folder on the login node',
   'agent/session.sh': "the session's folder",
   'agent/streams.sh': "the session's folder",
   'agent/terminal.sh': "the session's folder",
   'agent/transfer.sh': 'the place that the user copies to',
+  'agent/watch.sh': "the session's folder",
 };
 
 export function checkStructure(program: Program): string[] {

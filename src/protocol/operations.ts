@@ -128,7 +128,19 @@ export const operations = declareOperations({
     args: { selection: choice('recent', 'all', 'name', 'live', 'matching'), filter: optional(text) },
     reply: reply.text,
   },
-  /** Sends an `evidence` frame whenever something changes. The client tells it `add ID [logs]` and `drop ID`. */
+  /** The rows of the listing that may be of jobs with this name. */
+  jobsNamed: { kind: 'op', idempotent: true, args: { name: text }, reply: reply.lines },
+  /**
+   * Runs the `request`, which is an operation and its arguments, and keeps its reply under the name `keep`. It answers
+   * with the difference from the reply that it kept as `base`. It then deletes that one, and those in `discard`.
+   */
+  difference: {
+    kind: 'op',
+    idempotent: true,
+    args: { base: optional(id), keep: id, discard: idList, request: each(text) },
+    reply: reply.text,
+  },
+  /** Sends an `evidence` frame with whatever is new. The client tells it `add ID [logs]` and `drop ID`. */
   watch: { kind: 'stream', idempotent: true, args: {}, reply: reply.nothing },
   /** `SIZE PATH` for every log, as `wc -c` prints it. */
   logs: { kind: 'op', idempotent: true, args: { run: id, task: optional(number) }, reply: reply.lines },
@@ -215,14 +227,11 @@ export const operations = declareOperations({
   },
   /** Releases a pipeline's first job, which its submitter has left held. */
   openGate: { kind: 'commit', idempotent: true, args: { run: id, submission: number }, reply: reply.nothing },
-  /**
-   * Queues the chunks that are not queued yet. With `inDoubt`, Slurm may have the next one already.
-   * `seemsIdle` says that the user had no jobs in the last listing.
-   */
+  /** Queues the chunks that are not queued yet. With `inDoubt`, Slurm may have the next one already. */
   feed: {
     kind: 'commit',
     idempotent: true,
-    args: { run: id, inDoubt: flag, seemsIdle: flag },
+    args: { run: id, inDoubt: flag },
     reply: reply.outcome(
       'fed',
       'unchanged',

@@ -37,8 +37,7 @@ export async function feedRun(services: FeedServices, view: RunView, isFirstTry:
   if (inSlurm.length === 0 && !hasNeeds && maySubmitterLive) return false;
   if (!isFirstTry()) return false;
 
-  const seemsIdle = knowledge.queue?.rows.rows.every(endingOfRow);
-  const request = { run: evidence.id, inDoubt: hasNoJob && !hasNeeds, seemsIdle };
+  const request = { run: evidence.id, inDoubt: hasNoJob && !hasNeeds };
   const { outcome, body } = await agent.call(operations.feed, request);
   // While tasks still run, a refusal may be a site's own way to limit the queue.
   if (unfinished.length > 0 || isBehindOthers) return outcome === 'fed';

@@ -70,7 +70,7 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
 }
 
 function runsInSlurm(reader: RunReader): string[] {
-  const rows = reader.knowledge.queue?.rows.rows ?? [];
+  const rows = reader.knowledge.allRows?.rows ?? [];
   return rows.flatMap((row) => (endingOfRow(row) ? [] : (runInFolder(reader, row.workDir) ?? [])));
 }
 
@@ -109,14 +109,14 @@ async function readHistory({ agent, note }: ListServices, seconds: number, signa
 }
 
 function externalJobs(reader: RunReader, history: RowIndex | undefined): RunStatus[] {
-  const { queue } = reader.knowledge;
-  const ids = new Set([...(queue?.rows.bases ?? []), ...(history?.bases ?? [])]);
+  const { queue, allRows } = reader.knowledge;
+  const ids = new Set([...(allRows?.bases ?? []), ...(history?.bases ?? [])]);
   return [...ids].flatMap((id) => {
-    const listed = queue?.rows.family(baseId(id)) ?? [];
+    const listed = allRows?.family(baseId(id)) ?? [];
     // The listing is newer than accounting, also about the range of an array's tasks that still wait.
     const accounted = (history?.family(id) ?? [])
       .filter((row) => listed.length === 0 || (!row.id.includes('[') && isSameJob(row, listed[0])))
-      .filter((row) => !queue?.rows.get(row.id));
+      .filter((row) => !allRows?.get(row.id));
     const rows = [...listed, ...accounted];
     if (!rows[0] || runInFolder(reader, rows[0].workDir)) return [];
     const { tasks: _, ...status } = externalJobStatus(id, rows, { stale: queue?.failed ?? false }, reader.clusterInfo);

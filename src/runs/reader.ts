@@ -4,7 +4,7 @@ import type { FactsCache } from '../inventory/facts.js';
 import { FORMAT } from '../plan/records.js';
 import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
-import { baseId } from '../slurm/job-rows.js';
+import { baseId, type JobRow, parseQueue } from '../slurm/job-rows.js';
 import { needsFigures } from '../slurm/pending.js';
 import { neededId } from '../state/dependencies.js';
 import { parseReport, type Report } from '../state/evidence.js';
@@ -13,8 +13,9 @@ import type { Knowledge } from '../state/knowledge.js';
 import { pendingCode } from '../state/reasons.js';
 import { type ClusterInfo, newerFormatStatus, statusOf } from '../state/status.js';
 import type { RunStatus } from '../state/types.js';
-import type { RunView } from '../state/view.js';
+import type { RunView, Unit } from '../state/view.js';
 import type { Agent, RequestOptions } from '../transport/agent.js';
+import { callRepeatedly } from '../transport/differences.js';
 import type { Repairer } from './repair.js';
 import { type JobQuestion, lookUpJobs } from './slurm-lookup.js';
 
@@ -54,13 +55,15 @@ export class RunReader {
 
   /** `refs` are in the form that `operations.inspect` describes. */
   async inspectRefs(refs: readonly string[], depth: Depth, signal?: AbortSignal): Promise<Report> {
-    const report = this.#learn(await this.#services.agent.call(operations.inspect, { depth, refs }, { signal }));
+    const report = this.#learn(
+      await callRepeatedly(this.#services.agent, operations.inspect, { depth, refs }, { signal }),
+    );
     await this.reconcile([...report.runs.keys()], depth);
     return report;
   }
 
   async list(query: ListQuery, options: Pick<RequestOptions, 'signal' | 'early'> = {}): Promise<Report> {
-    const report = this.#learn(await this.#services.agent.call(operations.list, query, options));
+    const report = this.#learn(await callRepeatedly(this.#services.agent, operations.list, query, options));
     await this.reconcile([...report.runs.keys()], 'brief');
     return report;
   }
@@ -79,6 +82,14 @@ export class RunReader {
     );
   }
 
+  /** The rows of the shared listing that have this name. */
+  async listedRowsNamed(name: string): Promise<JobRow[]> {
+    // Neither can be part of a row.
+    if (/[\0\n]/.test(name)) return [];
+    const lines = await this.#services.agent.call(operations.jobsNamed, { name });
+    return parseQueue(lines).filter((row) => row.name === name);
+  }
+
   /** The id of the pipeline that has this run as a job. Undefined also if that is known to have lost its list of jobs. */
   pipelineOf(id: string): string | undefined {
     const pipeline = this.knowledge.evidenceOf(id)?.header?.pipeline;
@@ -91,10 +102,10 @@ export class RunReader {
     const { agent, knowledge, repairer, facts } = this.#services;
     const views = () => ids.flatMap((id) => knowledge.stateOf(id) ?? []);
     const liveViews = () => views().filter(({ evidence }) => evidence.live);
-    const liveUnits = () => liveViews().flatMap(({ units }) => units);
+    const isAnyLiveUnit = (test: (unit: Unit) => unknown) => liveViews().some(({ units }) => units.some(test));
     const readAgain = async (some: readonly RunView[]) => {
       const refs = some.map(({ evidence }) => idRef(evidence.id));
-      if (refs.length > 0) this.#learn(await agent.call(operations.inspect, { depth, refs }));
+      if (refs.length > 0) this.#learn(await callRepeatedly(agent, operations.inspect, { depth, refs }));
     };
 
     // The agent reports these by itself, unless a purge has taken the run's list of them.
@@ -110,9 +121,9 @@ export class RunReader {
     await repairer.finalizeInBackground(liveViews());
 
     // Some pending reasons are explained with the cluster's limits.
-    const needsFacts = liveUnits().some((unit) => unit.state === 'pending' && needsFigures(pendingCode(unit)));
+    const needsFacts = isAnyLiveUnit((unit) => unit.state === 'pending' && needsFigures(pendingCode(unit)));
     if (needsFacts && !facts.cached()) await facts.fetch().catch(() => undefined);
-    return liveUnits().some((unit) => unit.awaitsSlurm);
+    return isAnyLiveUnit((unit) => unit.awaitsSlurm);
   }
 
   /** Of a run or an external job. */

@@ -41,7 +41,7 @@ export async function findRuns(reader: RunReader, given: readonly Ref[], depth: 
   for (const name of unanswered.filter((ref) => !isSlurmId(ref))) {
     const isSlugInUse = Boolean(answers.get(`name:${slugOf(name)}`)?.length);
     const olderRun = isSlugInUse ? await findOlderRunNamed(reader, name, depth) : undefined;
-    ids.set(name, olderRun ?? externalJobNamed(reader, name));
+    ids.set(name, olderRun ?? (await externalJobNamed(reader, name, depth)));
   }
   return refs.map((ref) => attempt(() => checkFound(reader, ref, ids.get(ref))));
 }
@@ -50,7 +50,7 @@ function isMeantBy(reader: RunReader, ref: Ref, id: string): boolean {
   if (ref === undefined || ref === id) return true;
   if (!isSlurmId(ref)) return hasName(reader, id, ref);
   // Slurm may have given the run's id to another job since. That is then the one which `ls` and squeue show.
-  const [row] = reader.knowledge.queue?.rows.family(baseId(ref)) ?? [];
+  const [row] = reader.knowledge.listedFamilyOf(ref) ?? [];
   return !row || isRowOf(id, row) || reader.knowledge.stateOf(id)?.done === false;
 }
 
@@ -96,12 +96,12 @@ async function findOlderRunNamed(reader: RunReader, name: string, depth: Depth):
 }
 
 /** A name that no run has may be that of an external job, if only one has it. */
-function externalJobNamed(reader: RunReader, name: string): string | undefined {
-  const rows = reader.knowledge.queue?.rows.rows.filter(
-    (row) => row.name === name && !runInFolder(reader, row.workDir),
-  );
-  const ids = new Set(rows?.map(({ id }) => baseId(id)));
-  return ids.size === 1 ? [...ids][0] : undefined;
+async function externalJobNamed(reader: RunReader, name: string, depth: Depth): Promise<string | undefined> {
+  const rows = (await reader.listedRowsNamed(name)).filter((row) => !runInFolder(reader, row.workDir));
+  const [id, another] = new Set(rows.map((row) => baseId(row.id)));
+  if (!id || another) return undefined;
+  await reader.inspectRefs([`slurm:${id}`], depth);
+  return id;
 }
 
 /** Slurm ids that the store's index lacks are external jobs, unless their working folder shows them to be runs. */

@@ -3,6 +3,7 @@ import { runFileNames, unitPrefix } from '../protocol/store.js';
 import { taskNumber } from '../state/evidence.js';
 import type { ResultRow } from '../state/types.js';
 import type { Agent } from '../transport/agent.js';
+import { callRepeatedly } from '../transport/differences.js';
 import { tasksOf } from './details.js';
 import type { RunReader } from './reader.js';
 
@@ -17,7 +18,7 @@ export async function readResults(
   const views = whole.parts.length > 0 ? whole.parts.map(([, part]) => part) : [whole];
   const tables = views.map(async (view) => {
     const run = view.evidence.id;
-    const texts = resultTexts(await agent.call(operations.results, { run }, { signal }));
+    const texts = resultTexts(await callRepeatedly(agent, operations.results, { run }, { signal }));
     return tasksOf(view, reader.clusterInfo).map(({ index, id, pruned, params, state, usage }): ResultRow => {
       const result = parseResult(texts.get(unitPrefix(taskNumber(index)) + runFileNames.result));
       return {

@@ -5,6 +5,7 @@ import { endingOfRow } from '../state/endings.js';
 import type { Knowledge } from '../state/knowledge.js';
 import { isRowOf, type OwnJob } from '../state/slurm-answers.js';
 import type { Agent } from '../transport/agent.js';
+import { callRepeatedly } from '../transport/differences.js';
 
 /** A job without a run is an external one. `tasks` are the Slurm ids of the array tasks that the answer should cover. */
 export type JobQuestion = Partial<OwnJob> & { slurmId: string; tasks?: readonly string[] };
@@ -15,7 +16,7 @@ export async function lookUpJobs(
   jobs: readonly JobQuestion[],
 ): Promise<void> {
   const serial = knowledge.queue?.goodSerial ?? 0;
-  const shown = parseLookups(await agent.call(operations.lookup, { jobs }));
+  const shown = parseLookups(await callRepeatedly(agent, operations.lookup, { jobs }));
   const ownRows = ({ run }: JobQuestion, rows: readonly JobRow[] = []) =>
     rows.filter((row) => !run || isRowOf(run, row));
   const forgotten = jobs.filter((job) => {

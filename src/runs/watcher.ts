@@ -1,15 +1,15 @@
 import { unlessAborted } from '../core/abort.js';
 import { operations } from '../protocol/operations.js';
-import { parseReport } from '../state/evidence.js';
+import { baseId } from '../slurm/job-rows.js';
+import { parseReport, type Report } from '../state/evidence.js';
 import type { RunStatus } from '../state/types.js';
+import { WatchedRuns } from '../state/watched-runs.js';
 import type { Agent } from '../transport/agent.js';
 import type { Call } from '../transport/call.js';
-import { textOf } from '../transport/frames.js';
+import { applyDifference } from '../transport/differences.js';
 import type { Session } from '../transport/session.js';
 import { isSlurmId, type RunReader } from './reader.js';
 
-/** Tells the agent to watch Slurm's listing alone, which is all there is of an external job. */
-const QUEUE_ONLY = '-';
 /** Slurm usually knows within a second how a job ended. After these pauses, the shared listing must do. */
 const ASK_AGAIN_MS = [300, 1000, 2000, 4000];
 /** A watch that fails sooner than this would only fail again. */
@@ -41,6 +41,7 @@ export class Watcher {
   #running: AbortController | undefined;
   #failure: unknown;
   #reconciling: Promise<void> = Promise.resolve();
+  #waitingToWake: Set<Subscriber> | undefined;
   #timesAskedAgain = 0;
   #askAgainTimer: NodeJS.Timeout | undefined;
 
@@ -133,7 +134,8 @@ export class Watcher {
   async #watchIn(session: Session, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
       const began = Date.now();
-      this.#call = session.call(operations.watch, {}, { onFrame: (_, parts) => this.#onReport(textOf(parts)) });
+      const reportIn = newFrameReader();
+      this.#call = session.call(operations.watch, {}, { onFrame: (_, parts) => this.#onReport(reportIn(parts)) });
       for (const id of this.#ids()) this.#addToWatch(id);
       // Login nodes kill processes that have run for long. That is no reason to stop following.
       await this.#call.result.catch((error) => {
@@ -156,21 +158,28 @@ export class Watcher {
     for (const subscriber of this.#subscribers) subscriber.wake?.();
   }
 
-  #onReport(reportText: string): void {
-    const report = parseReport(reportText);
+  #onReport(report: Report): void {
     const { knowledge } = this.#reader;
     knowledge.learn(report);
     if (report.runs.size > 0) this.#timesAskedAgain = 0;
-    const isReported = ({ id }: Subscriber) => (isSlurmId(id) ? knowledge.queue !== undefined : report.runs.has(id));
+    const isReported = ({ id }: Subscriber) =>
+      isSlurmId(id) ? knowledge.listedFamilyOf(id) !== undefined : report.runs.has(id);
     if (report.queue || report.runs.size > 0) this.#reconcileThenWake([...this.#subscribers].filter(isReported));
     else this.#wake([]);
   }
 
   /** One at a time, and followers look only afterwards, so that they never see a state that Slurm is about to correct. */
   #reconcileThenWake(reported: Subscriber[]): void {
+    // Reports that come while one is waiting for its turn share that turn.
+    const isWaiting = this.#waitingToWake !== undefined;
+    const toWake = this.#waitingToWake ?? new Set();
+    this.#waitingToWake = toWake;
+    for (const subscriber of reported) toWake.add(subscriber);
+    if (isWaiting) return;
     this.#reconciling = this.#reconciling.then(async () => {
+      this.#waitingToWake = undefined;
       await this.#reconcile();
-      this.#wake(reported);
+      this.#wake([...toWake]);
     });
   }
 
@@ -219,4 +228,17 @@ export class Watcher {
   }
 }
 
-const watchKey = (id: string) => (isSlurmId(id) ? QUEUE_ONLY : id);
+/** Each frame of a watch builds on those before it. */
+function newFrameReader(): (parts: Buffer[]) => Report {
+  const runs = new WatchedRuns();
+  let listingLines: string[] = [];
+  return (parts) => {
+    const { report, listing } = runs.read(Buffer.concat(parts));
+    if (listing === undefined) return report;
+    listingLines = applyDifference(listingLines, listing);
+    return { ...report, queue: parseReport(listingLines.join('\n')).queue };
+  };
+}
+
+/** The agent knows an external job by its number alone. */
+const watchKey = (id: string) => (isSlurmId(id) ? baseId(id) : id);

@@ -14,6 +14,8 @@ export interface Queue {
   goodSerial: number;
   failed: boolean;
   rows: RowIndex;
+  /** The ids of the runs, and the numbers of the external jobs, whose rows it has. Without this, it has all. */
+  scope?: string[];
 }
 
 /** A chunk that was handed to Slurm. */
@@ -48,6 +50,10 @@ export interface RunEvidence {
   files: Map<string, string[]>;
   /** The lines of the files that only grow, so that of two reports the later one has no fewer. */
   lineCount: number;
+  /** It comes from a watch, which goes on adding to its maps. */
+  isWatched?: boolean;
+  /** From a watch: all that differs from its last report is the events of these tasks. */
+  changedTasks?: ReadonlySet<number>;
 }
 
 export interface Report {
@@ -56,7 +62,14 @@ export interface Report {
   /** The run ids that each reference means. */
   refs: Map<string, string[]>;
   /** By `RUN/PATH`. */
-  logSizes: Map<string, number>;
+  logEnds: Map<string, LogEnd>;
+}
+
+/** How far a log has grown. */
+export interface LogEnd {
+  size: number;
+  /** Its last few bytes, or none. */
+  bytes: Buffer;
 }
 
 /** Stands in for the task number of a run that has no tasks. */
@@ -68,13 +81,13 @@ export const taskNumber = (task: number): number | undefined => (task === WHOLE_
 export const NO_JOB = 'none';
 
 export function parseReport(text: string): Report {
-  const report: Report = { runs: new Map(), refs: new Map(), logSizes: new Map() };
+  const report: Report = { runs: new Map(), refs: new Map(), logEnds: new Map() };
   const lines = text.split('\n');
   let now = 0;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] as string;
     if (line.startsWith('./')) {
-      addLine(report.runs, line);
+      addReportLine((id) => report.runs.get(id), line);
       continue;
     }
     const [mark, first = '', ...rest] = line.split(' ');
@@ -84,7 +97,6 @@ export function parseReport(text: string): Report {
     else if (mark === '#live') Object.assign(report.runs.get(first) ?? {}, { live: true });
     else if (mark === '#summarised') Object.assign(report.runs.get(first) ?? {}, { summarised: true });
     else if (mark === '#ref') report.refs.set(first, rest.filter(Boolean));
-    else if (mark === '#size') report.logSizes.set(rest.join(' '), Number(first));
     else if (mark === '#queue') {
       const from = at + 1;
       while (at < lines.length && !lines[at]?.startsWith('#end')) at++;
@@ -94,6 +106,7 @@ export function parseReport(text: string): Report {
         goodSerial: Number(rest[2]),
         failed,
         rows: queueRows(lines.slice(from, at)),
+        scope: lines[from]?.startsWith('#scope ') ? lines[from].split(' ').slice(1) : undefined,
       };
     }
   }
@@ -115,19 +128,21 @@ function queueRows(lines: string[]): RowIndex {
   );
 }
 
-function emptyEvidence(id: string, now: number): RunEvidence {
+export function emptyEvidence(id: string, now: number): RunEvidence {
   const empty = { submissions: new Map(), queued: new Map(), journal: [], events: new Map(), files: new Map() };
   return { id, now, hasFolder: false, live: false, lineCount: 0, ...empty };
 }
 
 /** Takes a line of the form `./RUN/PATH:TEXT`. */
-function addLine(runs: Map<string, RunEvidence>, line: string): void {
+export function addReportLine(runWithId: (id: string) => RunEvidence | undefined, line: string): void {
   const slash = line.indexOf('/', 2);
   const colon = line.indexOf(':', slash);
-  const run = runs.get(line.slice(2, slash));
-  if (!run) return;
-  const path = line.slice(slash + 1, colon);
-  const text = line.slice(colon + 1);
+  const run = runWithId(line.slice(2, slash));
+  if (run) addLine(run, line.slice(slash + 1, colon), line.slice(colon + 1));
+}
+
+/** Adds the next line of one of the run's files. If it can change the state of only one task, that task is returned. */
+export function addLine(run: RunEvidence, path: string, text: string): number | undefined {
   const { task = WHOLE_RUN, name } = parseUnitPath(path);
   const chunk = suffixAfter('queued.', path);
   const submissionNumber = suffixAfter('round.', path);
@@ -136,7 +151,9 @@ function addLine(runs: Map<string, RunEvidence>, line: string): void {
     if (isWholeLine(text)) run.lineCount++;
     const event = decodeEvent(text);
     if (event) append(run.events, task, event);
-  } else if (path === runFileNames.journal) {
+    return taskNumber(task);
+  }
+  if (path === runFileNames.journal) {
     if (isWholeLine(text)) run.lineCount++;
     const entry = decodeJournalEntry(text);
     if (entry) run.journal.push(entry);
@@ -152,10 +169,19 @@ function addLine(runs: Map<string, RunEvidence>, line: string): void {
       run.submissions.set(Number(submissionNumber), { ...submission, time: Number.parseInt(text, 10) });
   } else {
     append(run.files, path, text);
-    if (path !== runFileNames.header) return;
+    if (path !== runFileNames.header) return undefined;
     const header = parseJsonFile<RunHeader>(run, path);
     run.header = header?.format ? header : undefined;
   }
+  return undefined;
+}
+
+/** Undoes `addLine` for a file that is neither events nor the journal, apart from `lineCount`. */
+export function forgetFile(run: RunEvidence, path: string): void {
+  run.files.delete(path);
+  run.queued.delete(suffixAfter('queued.', path) ?? '');
+  run.submissions.delete(Number(suffixAfter('round.', path)));
+  if (path === runFileNames.header) run.header = undefined;
 }
 
 function append<K, V>(lists: Map<K, V[]>, key: K, value: V): void {

@@ -47,7 +47,7 @@ export function externalJobStatus(
     .flatMap((part) => indicesOf(part.row).map((index) => ({ ...part, index, name: `Task ${index}` })))
     .sort((a, b) => a.index - b.index);
   const whole = combineStates(tasks, false);
-  const fromTasks = fieldsFromParts(whole, tasks);
+  const fromTasks = fieldsFromParts(whole, tasks, ({ name }) => name);
   return {
     ...status,
     ...whole,

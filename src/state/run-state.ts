@@ -7,7 +7,13 @@ import type { RunState, RunStatus } from './types.js';
 import { unitsOf } from './units.js';
 import type { RunLookup, RunView, Unit } from './view.js';
 
-export function viewRun(evidence: RunEvidence, lookup: RunLookup): RunView {
+/** A run's units as they were worked out before. Since then, only these tasks' events have changed. */
+export interface EarlierUnits {
+  units: Unit[];
+  changedTasks: ReadonlySet<number>;
+}
+
+export function viewRun(evidence: RunEvidence, lookup: RunLookup, earlier?: EarlierUnits): RunView {
   const jobs = Object.entries(evidence.header?.jobs ?? {});
   const parts = jobs.flatMap(([name, id]): [string, RunView][] => {
     const part = lookup.stateOf(id);
@@ -28,8 +34,7 @@ export function viewRun(evidence: RunEvidence, lookup: RunLookup): RunView {
   }
 
   const journal = readJournal(evidence);
-  const units = evidence.header?.kind === 'pipeline' ? [] : unitsOf(evidence, journal, lookup);
-  if (journal.pruned.size > 0) for (const unit of units) markIfPruned(unit, journal);
+  const units = evidence.header?.kind === 'pipeline' ? [] : currentUnits(evidence, journal, lookup, earlier);
   const cancelled = journal.cancelOf(submissionNumber) !== undefined;
   const waitsFor = submission.needs.map(({ id }) => id).filter((id) => !lookup.stateOf(id)?.done);
   const view = { ...stored, units, parts, cancelled, waitsFor };
@@ -39,7 +44,23 @@ export function viewRun(evidence: RunEvidence, lookup: RunLookup): RunView {
   const jobStates = jobs.map(
     ([, id]) => lookup.stateOf(id) ?? { state: 'unknown' as const, done: lookup.hasHeardOf(id) },
   );
-  return { ...view, ...combineStates([...units, ...jobStates], cancelled) };
+  return { ...view, ...combineStates(units.length > 0 ? units : jobStates, cancelled) };
+}
+
+/** A follower of a large sweep works out only the tasks that have changed. The end is always worked out in full. */
+function currentUnits(evidence: RunEvidence, journal: Journal, lookup: RunLookup, earlier?: EarlierUnits): Unit[] {
+  const workOut = (only?: ReadonlySet<number>) => {
+    const fresh = unitsOf(evidence, journal, lookup, only);
+    if (journal.pruned.size > 0) for (const unit of fresh) markIfPruned(unit, journal);
+    return fresh;
+  };
+  if (!earlier || earlier.units.length < 2 || !evidence.live) return workOut();
+  const tasks = new Set(earlier.changedTasks);
+  // How long these have waited counts too.
+  for (const unit of earlier.units) if (unit.awaitsSlurm) tasks.add(unit.task);
+  const changed = new Map(workOut(tasks).map((unit) => [unit.task, unit]));
+  const units = earlier.units.map((unit) => changed.get(unit.task) ?? unit);
+  return units.every(({ done }) => done) ? workOut() : units;
 }
 
 /** A task that completed before the cancel reached it counts as any other. */

@@ -4,6 +4,7 @@ import { runFolder } from '../protocol/store.js';
 import { baseId, type JobRow, type RowIndex } from '../slurm/job-rows.js';
 import { endingOfRow } from './endings.js';
 import type { Queue } from './evidence.js';
+import { Listings } from './listings.js';
 
 /** A job of sortie's, or one task of it. */
 export interface OwnJob {
@@ -44,16 +45,16 @@ export function isRowOf(run: string, { workDir, command }: JobRow): boolean {
 const keyOf = ({ run = '', chunk = '', slurmId }: Partial<OwnJob>) => `${run} ${chunk} ${slurmId}`;
 
 export class SlurmAnswers {
-  queue: Queue | undefined;
+  readonly listings = new Listings();
   readonly #lookups = new Map<string, Lookup>();
   readonly #lastRows = new Map<string, JobRow[]>();
 
   learnQueue(queue: Queue): void {
+    if (!this.listings.learn(queue)) return;
     // Serials go back when listings can be stored again after a full disk. No lookup is newer than this listing.
     for (const lookup of this.#lookups.values()) {
       if (lookup.serial > queue.serial) lookup.serial = -1;
     }
-    this.queue = queue;
   }
 
   /** A job without a run is an external one. */
@@ -66,7 +67,7 @@ export class SlurmAnswers {
    * With `hadEarlierJob`, an earlier job of the same run had the same id, and older listings would show that one.
    */
   answerFor(job: OwnJob, queuedAtSerial: number, hadEarlierJob: boolean): SlurmAnswer {
-    const { queue } = this;
+    const queue = this.listings.about(job.run);
     const isAfterQueueing = queue !== undefined && queue.goodSerial > queuedAtSerial;
     const withId = isAfterQueueing || !hadEarlierJob ? queue?.rows.get(job.slurmId) : undefined;
     const listed = withId && isRowOf(job.run, withId) ? withId : undefined;
@@ -94,9 +95,10 @@ export class SlurmAnswers {
   externalJobRows(id: string): { rows: JobRow[]; stale: boolean; forgotten: boolean; missing: boolean } {
     const pick = (index: RowIndex | undefined) =>
       id === baseId(id) ? (index?.family(id) ?? []) : [index?.get(id) ?? []].flat();
+    const queue = this.listings.about(baseId(id));
     const lookup = this.#lookups.get(keyOf({ slurmId: id }));
-    const isCurrent = lookup !== undefined && lookup.serial >= (this.queue?.goodSerial ?? 0);
-    const listed = pick(this.queue?.rows);
+    const isCurrent = lookup !== undefined && lookup.serial >= (queue?.goodSerial ?? 0);
+    const listed = pick(queue?.rows);
     const found = pick(lookup?.rows);
     const last = this.#lastRows.get(id) ?? [];
     const hasEndedForGood = found.every(endingOfRow) && !(lastSubmitted(listed) > lastSubmitted(found));
@@ -112,7 +114,7 @@ export class SlurmAnswers {
       rows,
       forgotten,
       missing: isGone && !isCurrent,
-      stale: this.queue?.failed === true || (isGone && !forgotten),
+      stale: queue?.failed === true || (isGone && !forgotten),
     };
   }
 }

@@ -63,7 +63,7 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
     const damage = gone.length > 0 ? `It is damaged: the folder of ${gone.join(' and ')} is gone.` : undefined;
     return {
       ...status,
-      ...fieldsFromParts(view, jobStatuses),
+      ...fieldsFromParts(view, jobStatuses, ({ name }) => name),
       ...(damage && view.state === 'failed' && { exitCode: 1 }),
       reason: damage ?? cancelReason(view.state, jobStatuses) ?? pipelineReason(jobs),
       jobs: Object.fromEntries(jobs.map((job) => [job.name, job.status])),
@@ -99,13 +99,7 @@ function slurmIdsOf({ evidence, submission, submissionNumber }: RunView): string
 }
 
 function fieldsFromTasks(view: RunView, { facts }: ClusterInfo): Partial<RunStatus> {
-  const tasks = view.units.map((unit) => ({
-    ...unit,
-    name: `Task ${unit.task}`,
-    startedAt: isoTime(unit.startedAt),
-    endedAt: isoTime(unit.endedAt),
-  }));
-  const fields = fieldsFromParts(view, tasks);
+  const fields = fieldsFromParts(view, view.units, (unit) => `Task ${unit.task}`);
   const isAnyRunning = view.units.some((unit) => !unit.done && unit.state !== 'pending');
   const waiting = isAnyRunning ? undefined : view.units.find((unit) => unit.state === 'pending');
   const reasons = [fields.reason, waiting && reasonOf(view, waiting, facts)];
@@ -124,26 +118,42 @@ export function countStates(parts: readonly { state: RunState }[]): Partial<Reco
   return counts;
 }
 
-type Part = Pick<RunStatus, 'name' | 'state' | 'done' | 'exitCode' | 'reason' | 'nodes' | 'startedAt' | 'endedAt'> &
-  Pick<Unit, 'pruned'>;
+type Part = Pick<RunStatus, 'state' | 'done' | 'exitCode' | 'reason' | 'nodes'> &
+  Pick<Unit, 'pruned'> & {
+    /** As text, or in seconds since 1970. */
+    startedAt?: string | number | null;
+    endedAt?: string | number | null;
+  };
 
-/** What a sweep or a pipeline takes from its parts. The first failure gives the exit code. */
-export function fieldsFromParts(
+/**
+ * What a sweep or a pipeline takes from its parts. The first failure gives the exit code.
+ * A follower calls this at each change, so it makes nothing new for each part.
+ */
+export function fieldsFromParts<P extends Part>(
   { state, done }: Pick<RunView, 'state' | 'done'>,
-  parts: readonly Part[],
+  parts: readonly P[],
+  nameOf: (part: P) => string,
 ): Partial<RunStatus> {
-  const sortedTimes = (key: 'startedAt' | 'endedAt') => parts.flatMap((part) => part[key] ?? []).sort();
+  const nodes = new Set<string>();
+  let firstStart: Part['startedAt'];
+  let lastEnd: Part['endedAt'];
+  for (const part of parts) {
+    if (done || part.state === 'running') for (const node of part.nodes) nodes.add(node);
+    if (part.startedAt && !(firstStart && firstStart <= part.startedAt)) firstStart = part.startedAt;
+    if (part.endedAt && !(lastEnd && lastEnd >= part.endedAt)) lastEnd = part.endedAt;
+  }
+  const asText = (time: Part['startedAt']) => (typeof time === 'number' ? isoTime(time) : (time ?? null));
   const incomplete = parts.filter((part) => part.done && part.state !== 'completed' && !part.pruned);
   const first = incomplete.find((part) => part.state !== 'cancelled') ?? incomplete[0];
   const failure =
     first &&
-    `${incomplete.length} of ${parts.length} tasks did not complete. ${first.name}: ${first.reason ?? first.state}`;
+    `${incomplete.length} of ${parts.length} tasks did not complete. ${nameOf(first)}: ${first.reason ?? first.state}`;
   return {
     reason: cancelReason(state, parts) ?? failure ?? null,
     exitCode: done ? combinedExitCode(state, first) : null,
-    nodes: [...new Set(parts.flatMap((part) => (done || part.state === 'running' ? part.nodes : [])))],
-    startedAt: sortedTimes('startedAt')[0] ?? null,
-    endedAt: (done && sortedTimes('endedAt').at(-1)) || null,
+    nodes: [...nodes],
+    startedAt: asText(firstStart),
+    endedAt: done ? asText(lastEnd) : null,
   };
 }
 

@@ -14,8 +14,13 @@ import type { RunLookup, RunView, Unit } from './view.js';
 /** A submitter gives up after a minute and one last sbatch call. */
 export const SUBMITTER_SECONDS = 120;
 
-/** Each task belongs to the latest submission that names it. */
-export function unitsOf(evidence: RunEvidence, journal: Journal, lookup: RunLookup): Unit[] {
+/** Each task belongs to the latest submission that names it. With `only`, the other tasks are left out. */
+export function unitsOf(
+  evidence: RunEvidence,
+  journal: Journal,
+  lookup: RunLookup,
+  only?: ReadonlySet<number>,
+): Unit[] {
   const units = new Map<number, Unit>();
   const allocationId = evidence.header?.allocation;
   const now = lookup.clockOf(evidence.id);
@@ -30,7 +35,7 @@ export function unitsOf(evidence: RunEvidence, journal: Journal, lookup: RunLook
     const neverQueued = jobId || allocation ? undefined : endingWithoutJob(chunk, journal, isAbandoned);
     for (const index of chunk.indices) {
       const task = chunk.offset + index;
-      if (units.has(task)) continue;
+      if (units.has(task) || only?.has(task) === false) continue;
       const slurmId = jobId && (index === WHOLE_RUN ? jobId : `${jobId}_${index}`);
       const attempts = readAttempts(evidence.events.get(task) ?? []);
       const slurm = slurmId ? answerFor({ evidence, journal, chunk, slurmId, attempts }, lookup) : {};

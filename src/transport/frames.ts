@@ -1,5 +1,6 @@
 // The wire format. A request states its length. A reply's frames are enclosed by the session's random boundary instead,
 // because bash cannot cheaply know a length in advance. Whatever a banner or an rc file prints falls outside them.
+import { gunzipSync } from 'node:zlib';
 import { SortieError } from '../core/errors.js';
 import type { FrameKind } from '../protocol/wire.js';
 
@@ -28,13 +29,15 @@ export function encodeRequest(id: number, [name, ...args]: RawRequest): Buffer {
 
 /**
  * Reads frames from chunks that may be split at any byte. A frame is `BOUNDARY ID KIND\n`, its payload, and
- * `BOUNDARY\n`. The payload of a `boundary` frame is the boundary of all later frames.
+ * `BOUNDARY\n`. The payload of a `boundary` frame is the boundary of all later frames. With ` gzip` after the kind,
+ * the payload is compressed.
  */
 export class FrameReader {
   #boundary: Buffer;
   /** The end of the last chunk, if that may be the start of a boundary's line. */
   #heldBack: Buffer = Buffer.alloc(0);
   #openFrame: Frame | undefined;
+  #isCompressed = false;
 
   constructor(boundary: string) {
     this.#boundary = Buffer.from(boundary);
@@ -53,11 +56,12 @@ export class FrameReader {
 
       const lineEnd = boundaryAt < 0 ? -1 : rest.indexOf(NEWLINE);
       if (lineEnd < 0) break;
-      const [, id, kind] = rest.toString('latin1', this.#boundary.length, lineEnd).split(' ');
+      const [, id, kind, encoding] = rest.toString('latin1', this.#boundary.length, lineEnd).split(' ');
       rest = rest.subarray(lineEnd + 1);
       if (kind === undefined) this.#closeFrame(frames);
       // A frame that is still open was cut short, and is dropped.
       else this.#openFrame = { id: Number(id), kind: kind as FrameKind, parts: [] };
+      this.#isCompressed = encoding === 'gzip';
     }
     this.#heldBack = rest;
     return frames;
@@ -67,7 +71,7 @@ export class FrameReader {
     const frame = this.#openFrame;
     this.#openFrame = undefined;
     if (frame?.kind === 'boundary') this.#boundary = Buffer.concat(frame.parts);
-    else if (frame) completed.push(frame);
+    else if (frame) completed.push(...(this.#isCompressed ? decompressed(frame) : [frame]));
   }
 
   /** How many bytes at the end could be the start of a boundary. */
@@ -79,6 +83,15 @@ export class FrameReader {
       }
     }
     return 0;
+  }
+}
+
+/** A frame that was cut short is dropped. Its operation was stopped, or fails. */
+function decompressed(frame: Frame): Frame[] {
+  try {
+    return [{ ...frame, parts: [gunzipSync(Buffer.concat(frame.parts))] }];
+  } catch {
+    return [];
   }
 }
 

@@ -18,6 +18,7 @@ export async function* readLogs(
   await logs.select();
   if (tail !== undefined) yield* logs.readTails(tail);
   if (follow && !logs.isOver) {
+    reader.knowledge.logListeners.add(logs.onGrowth);
     const ofParts = logs.runIds.filter((each) => each !== id).map((each) => watcher.subscribe(each, { logs: true }));
     const subscription = watcher.subscribe(id, { logs: true });
     try {
@@ -26,6 +27,7 @@ export async function* readLogs(
         await subscription.next(signal, logs.isHoldingLines ? HOLD_MS : undefined);
       }
     } finally {
+      reader.knowledge.logListeners.delete(logs.onGrowth);
       for (const each of [subscription, ...ofParts]) each.close();
     }
   }

@@ -3,7 +3,7 @@ import { SortieError } from '../../core/errors.js';
 import { operations } from '../../protocol/operations.js';
 import { attemptFile, runFolder } from '../../protocol/store.js';
 import { readAttempts } from '../../state/attempts.js';
-import { taskNumber } from '../../state/evidence.js';
+import { type LogEnd, taskNumber } from '../../state/evidence.js';
 import type { RunView, Unit } from '../../state/view.js';
 import type { Agent } from '../../transport/agent.js';
 import type { RunReader } from '../reader.js';
@@ -37,7 +37,7 @@ export class LogReader {
   readonly #selections = new Map<string, LogSelection>();
   /** By `RUN/PATH`; undefined for a file that is not wanted. */
   readonly #logs = new Map<string, Log | undefined>();
-  /** By `RUN/PATH`. */
+  /** By `RUN/PATH`: those that may not have been read to their end. So a change costs nothing for the other logs. */
   readonly #sizes = new Map<string, number>();
   #prefixer: Prefixer | undefined;
 
@@ -60,9 +60,17 @@ export class LogReader {
   get isOver(): boolean {
     const { task, attempt = Infinity } = this.#options;
     const view = this.#services.reader.view(this.#id);
-    const units = view.units.filter((unit) => task === undefined || unit.task === task);
+    const units = task === undefined ? view.units : view.units.filter((unit) => unit.task === task);
     return view.done || (units.length > 0 && units.every((unit) => unit.done || unit.attempt > attempt));
   }
+
+  /** For a follower, once the logs are selected. */
+  readonly onGrowth = (path: string, end: LogEnd): void => {
+    const log = this.#logAt(path);
+    if (!log) return;
+    log.end = end;
+    this.#learnSize(path, end.size);
+  };
 
   /** Decides which logs are meant. The run's evidence must have been read. */
   async select(): Promise<void> {
@@ -170,18 +178,18 @@ export class LogReader {
 
   /** The wanted logs that have more to read, in the order of showing, each with its size. */
   #unread(): [Log, number][] {
-    if (this.#options.follow) {
-      for (const [path, size] of this.#services.reader.knowledge.logSizes) {
-        if (this.#selections.has(splitRunPath(path).run)) this.#learnSize(path, size);
-      }
-    }
     const unread: [Log, number][] = [];
     for (const [path, size] of this.#sizes) {
-      if (!this.#logs.has(path)) this.#logs.set(path, this.#newLog(path));
-      const log = this.#logs.get(path);
+      const log = this.#logAt(path);
       if (log && log.offset < size) unread.push([log, size]);
+      else this.#sizes.delete(path);
     }
     return unread.sort(([a], [b]) => compareInOrder(a.sortKey, b.sortKey));
+  }
+
+  #logAt(path: string): Log | undefined {
+    if (!this.#logs.has(path)) this.#logs.set(path, this.#newLog(path));
+    return this.#logs.get(path);
   }
 
   #newLog(path: string): Log | undefined {

@@ -1,4 +1,5 @@
 import { operations } from '../../protocol/operations.js';
+import type { LogEnd } from '../../state/evidence.js';
 import { toBytes } from '../../transfer/byte-paths.js';
 import { downlinkOf, pieceBytesOf, timeReply } from '../../transfer/downlink.js';
 import { type ReadOptions, readPieces } from '../../transfer/pieces.js';
@@ -12,6 +13,8 @@ type Pieces = AsyncIterable<Buffer[]> | Promise<Buffer[]>[];
 export interface Cursor {
   path: string;
   offset: number;
+  /** What a watch has last said of it. */
+  end?: LogEnd;
 }
 
 /**
@@ -47,7 +50,10 @@ export async function* readRanges<T extends Cursor>(
 }
 
 /** A short range is asked for at once, and a long one only when it is read. */
-function request(agent: Agent, { path, offset }: Cursor, size: number, options: ReadOptions): Pieces {
+function request(agent: Agent, { path, offset, end }: Cursor, size: number, options: ReadOptions): Pieces {
+  if (end?.size === size && size - offset <= end.bytes.length) {
+    return [Promise.resolve([end.bytes.subarray(offset - size)])];
+  }
   if (size - offset > pieceBytesOf(agent)) return readPieces(agent, toBytes(path), [offset, size], options);
   const length = size - offset;
   const parts = timeReply(agent, length, agent.call(operations.read, { path, offset, length }, options));
