@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 from ._basic_types import Duration, Record, Scalar, StrPath
 
 __all__ = [
+    "AttemptStatus",
     "BatchScript",
     "Check",
     "ClusterConfig",
@@ -28,6 +29,7 @@ __all__ = [
     "JobAfter",
     "JobLink",
     "JobRetry",
+    "JobRetryGrow",
     "JobSetup",
     "JobWorkdir",
     "Node",
@@ -43,10 +45,10 @@ __all__ = [
     "RunKind",
     "RunState",
     "RunStatus",
-    "RunStatusAttempt",
     "RunStatusGit",
     "RunStatusHost",
     "SshConfig",
+    "TaskResources",
     "TaskStatus",
     "Transfer",
     "Usage",
@@ -213,12 +215,16 @@ class Job(TypedDict, total=False):
     """Number of nodes."""
     ranks: Literal["gpus"] | int
     """Copies of the command per node, or "gpus" for one per GPU."""
-    cpus: Literal["share"] | int
-    """CPUs per rank, or "share". A share is the same fraction of a node's CPUs as the job has of its GPUs."""
+    cpus: Literal["share"] | int | str
+    """CPUs per rank, or "share". A share is the same fraction of a node's CPUs as the job has of its GPUs. In a
+    sweep, "{threads}" takes it from that column.
+    """
     memory: str
-    """Memory per node, such as 32G, or "share". An amount needs a unit."""
+    """Memory per node, such as 32G, or "share". An amount needs a unit. In a sweep, "{mem}" takes it from that
+    column.
+    """
     gpus: str | int | Sequence[str | int]
-    """GPUs per node: 2, a100, a100:2, or a list of alternatives."""
+    """GPUs per node: 2, a100, a100:2, or a list of alternatives. In a sweep, "{gpus}" takes it from that column."""
     partition: str
     """Slurm partition."""
     features: str | Sequence[str]
@@ -228,7 +234,7 @@ class Job(TypedDict, total=False):
     mpi: str
     """srun's --mpi, such as pmix."""
     time: str | float
-    """Time limit: 90m, 1h30m, 2d, or one of Slurm's forms."""
+    """Time limit: 90m, 1h30m, 2d, or one of Slurm's forms. In a sweep, "{time}" takes it from that column."""
     account: str
     """Slurm account."""
     qos: str
@@ -320,6 +326,12 @@ class JobRetry(TypedDict, total=False):
     on: Sequence[Literal["failed", "node_failed", "out_of_memory", "preempted", "timeout"] | int]
     signal: str
     warn: Duration
+    grow: JobRetryGrow
+
+
+class JobRetryGrow(TypedDict, total=False):
+    memory: float
+    time: float
 
 
 class _JobSetup(TypedDict):
@@ -356,6 +368,20 @@ class SshConfig(_SshConfig, total=False):
     proxy_jump: str
     proxy_command: str
     config_file: StrPath
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class AttemptStatus(Record):
+    attempt: int
+    started_at: str
+    ended_at: str | None
+    exit_code: int | None
+    nodes: list[str]
+    memory_bytes: int | None = None
+    """What it had, with `retry.grow`. Memory is for each node."""
+    time_limit_seconds: float | None = None
+    capped: list[Literal["memory", "time"]] | None = None
+    """What could not grow any further: it had the most that its partition and QOS allow."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -489,6 +515,10 @@ class PlanRun(Record):
 class PlanRunArray(Record):
     indices: str
     offset: int
+    parallel: int | None = None
+    """Its share of `parallel`, where the arrays differ."""
+    options: list[str] | None = None
+    """Where tasks differ in their resources: its own options, in place of the run's."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -568,18 +598,9 @@ class RunStatus(Record):
     """The end of the output of what failed."""
     hints: list[str] | None = None
     """What to do next."""
-    attempts: list[RunStatusAttempt] | None = None
+    attempts: list[AttemptStatus] | None = None
     job: Job | None = None
     """The description as submitted."""
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class RunStatusAttempt(Record):
-    attempt: int
-    started_at: str
-    ended_at: str | None
-    exit_code: int | None
-    nodes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -592,6 +613,17 @@ class RunStatusGit(Record):
 class RunStatusHost(Record):
     host: str
     address: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class TaskResources(Record):
+    """What a task asks Slurm for. Memory and GPUs are for each node, and CPUs for each rank."""
+
+    cpus: int | None = None
+    memory_bytes: int | None = None
+    time_limit_seconds: float | None = None
+    gpus: int | None = None
+    gpu_type: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -610,6 +642,10 @@ class TaskStatus(Record):
     started_at: str | None
     ended_at: str | None
     usage: Usage | None = None
+    resources: TaskResources | None = None
+    """If resources come from the sweep's columns."""
+    attempts: list[AttemptStatus] | None = None
+    """If it has had more than one."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

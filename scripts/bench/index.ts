@@ -6,6 +6,7 @@ import { installPackage } from '../../test/support/package.js';
 import { provide } from '../steps.js';
 import { largeSweeps, load, manyFiles, manyRelaunches, manyRuns } from './growth.js';
 import { largeFile } from './large-file.js';
+import { python } from './python.js';
 import { bulk, following, launching, withSlowProfile } from './speed.js';
 import { vanishing } from './vanishing.js';
 
@@ -21,6 +22,7 @@ const sections = {
   sweeps: largeSweeps,
   load,
   vanishing,
+  python,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(sections);
 const unknown = chosen.find((name) => !(name in sections));

@@ -1,0 +1,1 @@
+"""The Hydra launcher. python/hydra_plugins makes it known to Hydra."""
