@@ -370,7 +370,7 @@ class Run(BaseRun):
         *,
         sweep: str
         | Sequence[Mapping[str, Scalar]]
-        | Mapping[str, str | int | bool | Sequence[str | int | bool | Sequence[Scalar]]]
+        | Mapping[str, Scalar | Sequence[Scalar | Sequence[Scalar]]]
         | None = None,
         samples: int | None = None,
         sample_seed: int | None = None,

@@ -74,7 +74,7 @@ class Child:
         self._outbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._notes: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._notes_thread: threading.Thread | None = None
-        self._environment = dict(os.environ)
+        self._environment = _current_environment()
         self._pipe, theirs = socket.socketpair()
         with theirs:
             self.pid = _spawn(theirs, self._environment)
@@ -91,7 +91,7 @@ class Child:
         if self.ending:
             self._fail(request_id, self.ending)
         elif method == "call":
-            state = {"cwd": _current_folder(), "env": dict(os.environ)}
+            state = {"cwd": _current_folder(), "env": _current_environment()}
             self._outbox.put(lambda: self._send_call(request_id, params, state))
         else:
             self.send({"id": request_id, "method": method, "params": params})
@@ -233,6 +233,11 @@ def _reap(pid: int) -> str:
     except ChildProcessError:
         return "has ended"  # The program collects its children itself.
     return f"exited with code {code}" if code >= 0 else f"was killed by signal {-code} ({signal.strsignal(-code)})"
+
+
+def _current_environment() -> dict[str, str]:
+    """Another thread may remove a variable meanwhile."""
+    return {name: value for name in os.environ if (value := os.environ.get(name)) is not None}
 
 
 def _current_folder() -> str | None:

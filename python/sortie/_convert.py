@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import base64
 import dataclasses
+import io
 import math
 import numbers
 import os
@@ -29,6 +30,7 @@ from ._errors import SortieError
 from ._handles import Handle, Link, Origin
 
 LARGEST_EXACT_INTEGER = 2**53 - 1
+_CONTAINERS = (list, dict, abc.Sequence, abc.Mapping)
 
 
 @cache
@@ -53,7 +55,15 @@ def _alternatives(annotation: Any) -> dict[Any, Any]:
     """The members of a union, each by its bare class: `list` for `list[str]`."""
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     members = typing.get_args(annotation) if is_union else (annotation,)
-    return {typing.get_origin(member) or member: member for member in members}
+    kinds: dict[Any, Any] = {}
+    for member in members:
+        kind = typing.get_origin(member) or member
+        if kind in kinds and kind in _CONTAINERS:
+            # `list[A] | list[B]` is read as `list[A | B]`.
+            *key, item = typing.get_args(member)
+            member = kind[(*key, _item_type(kinds[kind]) | item)]
+        kinds[kind] = member
+    return kinds
 
 
 def _item_type(container: Any) -> Any:
@@ -76,6 +86,9 @@ class Encoder:
         return encoded
 
     def _encode_live(self, value: Any, kinds: dict[Any, Any]) -> Any:
+        if {Readable, bytes} <= kinds.keys() and isinstance(value, str | bytes) and len(value) > _streams.CHUNK_BYTES:
+            # One message cannot hold any amount.
+            value = io.BytesIO(value.encode() if isinstance(value, str) else value)
         if Readable in kinds and hasattr(value, "read"):
             return self._call.callback("readable", _streams.reader(value))
         if Writable in kinds and hasattr(value, "write"):
@@ -160,7 +173,7 @@ def _encode_number(value: Any, kinds: dict[Any, Any], name: str, check: bool) ->
 def _duration(seconds: float, name: str) -> str:
     if not 0 <= seconds < math.inf:
         raise SortieError("usage", f"`{name}` cannot be {seconds:g} seconds.")
-    return f"{math.ceil(seconds)}s"
+    return f"{seconds:.3f}".rstrip("0").removesuffix(".") + "s"
 
 
 def _fits(encoded: Any, kinds: dict[Any, Any]) -> bool:

@@ -277,11 +277,7 @@ class Job(TypedDict, total=False):
     """A label shared by related runs."""
     key: str
     """Submitting this key again returns the same run. Each experiment has its own keys."""
-    sweep: (
-        str
-        | Sequence[Mapping[str, Scalar]]
-        | Mapping[str, str | int | bool | Sequence[str | int | bool | Sequence[Scalar]]]
-    )
+    sweep: str | Sequence[Mapping[str, Scalar]] | Mapping[str, Scalar | Sequence[Scalar | Sequence[Scalar]]]
     """The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file."""
     samples: int
     """Draw this many points of the sweep at random, instead of running all."""

@@ -41,7 +41,7 @@ def test_a_type_checker_sees_the_types(tmp_path):
     (tmp_path / "program.py").write_text(
         """import sortie
 with sortie.connect("lab") as cluster:
-    run = cluster.submit(run=["python", "train.py"], gpus="a100:2", retry={"attempts": 3})
+    run = cluster.submit(run=["true"], gpus="a100:2", retry={"attempts": 3}, sweep={"lr": [0.1]})
     code: int | None = run.wait(timeout=60).exit_code
     chunk: bytes = next(run.logs(follow=True))
     cluster.submit(run="true", gpu=1)

@@ -138,6 +138,8 @@ def test_files_and_streams_travel_both_ways(user, cluster):
     echoed = io.BytesIO()
     assert cluster.exec(["cat"], stdin=io.BytesIO(data), stdout=echoed).exit_code == 0
     assert echoed.getvalue() == data
+    cluster.exec(["cat"], stdin=data, stdout=echoed)
+    assert echoed.getvalue() == data * 2
     text = io.StringIO()
     cluster.exec(["cat"], stdin=("€" * 100_000).encode(), stdout=text)
     assert text.getvalue() == "€" * 100_000

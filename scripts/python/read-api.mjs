@@ -46,6 +46,8 @@ class ApiReader {
   #unions = new Map();
   /** Python's name for each object type that has been met. */
   #names = new Map();
+  /** The lists and mappings that are being described. */
+  #open = new Set();
 
   constructor(project) {
     this.project = project;
@@ -128,7 +130,7 @@ class ApiReader {
     if (literals.length > 0) parts.push(literalOf(literals));
     parts.push(...members.filter((each) => !literals.includes(each)).map((each) => this.#type(each, place, direction)));
     const distinct = [...new Set(parts)].sort((a, b) => (a === 'None') - (b === 'None'));
-    return distinct.join(' | ').replace(/^str \| int \| bool$/, 'Scalar');
+    return distinct.join(' | ').replace(/^str \| int \| bool\b/, 'Scalar');
   }
 
   #object(type, place, direction) {
@@ -142,7 +144,9 @@ class ApiReader {
     const inner = (itsPlace) => this.#type(checker.getTypeArguments(type)[0], itsPlace, direction);
     if (name === 'Promise') return inner(place);
     if (name === 'AsyncIterable' || name === 'AsyncGenerator') return `Iterator[${inner(singular(place))}]`;
-    if (checker.isArrayType(type)) return `${isInput ? 'Sequence' : 'list'}[${inner(singular(place))}]`;
+    if (checker.isArrayType(type)) {
+      return `${isInput ? 'Sequence' : 'list'}[${this.#item(type, checker.getTypeArguments(type)[0], place, direction)}]`;
+    }
     if (checker.isTupleType(type)) return `${isInput ? 'Sequence' : 'list'}[Any]`;
 
     const [signature] = this.#signatures(type);
@@ -151,7 +155,7 @@ class ApiReader {
     const properties = this.#properties(type);
     const values = checker.getIndexInfosOfType(type)[0]?.valueType;
     const mapping = isInput ? 'Mapping' : 'dict';
-    if (values) return `${mapping}[str, ${this.#type(values, singular(place), direction)}]`;
+    if (values) return `${mapping}[str, ${this.#item(type, values, place, direction)}]`;
     const keys = this.#unionNamed(properties);
     if (keys) return `${mapping}[${keys}, ${this.#type(this.#typeOf(properties[0]), singular(place), direction)}]`;
 
@@ -160,6 +164,17 @@ class ApiReader {
     // A whole record may be passed where only some of its fields are needed.
     if (!isInput || type.getAliasSymbol()?.name !== 'Pick') return own;
     return `${this.#type(type.getAliasTypeArguments()[0], place, 'output')} | ${own}`;
+  }
+
+  /** A container of itself, as in a type for any JSON, holds `Any`. A named type ends such a cycle by itself. */
+  #item(container, item, place, direction) {
+    const isNamed = this.checker.getPropertiesOfType(item).length > 0 && item.flags & TypeFlags.Object;
+    if (isNamed && !this.checker.isArrayType(item)) return this.#type(item, singular(place), direction);
+    if (this.#open.has(container)) return 'Any';
+    this.#open.add(container);
+    const described = this.#type(item, singular(place), direction);
+    this.#open.delete(container);
+    return described;
   }
 
   #callback(signature, place) {
