@@ -269,6 +269,24 @@ def test_every_rank_makes_the_call(user):
     assert repr(broken.exception()) == "KeyError(2)"
 
 
+def test_calls_run_inside_an_allocation_or_a_remote_folder(user, cluster):
+    folder = user.root.with_name(f"{user.root.name}-code")
+    folder.mkdir()
+    (folder / "there.py").write_text("NAME = 'remote'")
+    remote = sortie.Executor(cluster, workdir={"remote": folder}).map(lambda _: __import__("there").NAME, "ab")
+    with cluster.up(name="dev") as nodes:
+        inside = sortie.Executor(cluster, in_=nodes.id).submit(os.getenv, "SLURM_JOB_ID")
+        assert [inside.result()] == nodes.snapshot.slurm_ids
+    assert list(remote) == ["remote", "remote"]
+
+
+def test_the_projects_file_chooses_the_cluster(user):
+    user.write({"sortie.yaml": "cluster: elsewhere"})
+    with pytest.raises(sortie.SortieError, match="elsewhere"):
+        sortie.Executor().submit(abs, -1)
+    assert sortie.Executor(["lab"]).submit(abs, -1).result() == 1
+
+
 def test_a_key_gives_the_same_run_again(user):
     first = sortie.Executor(key="k")
     results = first.map(abs, [-1, -2, -3], chunksize=2)
@@ -281,7 +299,8 @@ def test_a_key_gives_the_same_run_again(user):
 
 
 def test_large_values_stream(user):
-    size = int(os.environ.get("SORTIE_TEST_VALUE_BYTES", 150_000_000))
+    # 1 GB keeps the same bound, and takes a minute.
+    size = 150_000_000
     output = user.python(f"""
         import os, re, sortie
 
@@ -291,7 +310,7 @@ def test_large_values_stream(user):
         def reverse(data):
             return data[::-1], peak()
 
-        data = os.urandom(1_000_000) * ({size} // 1_000_000)
+        data = os.urandom(1000) * ({size} // 1000)
         future = sortie.Executor(memory="4G", max_upload_bytes=1000).submit(reverse, data)
         ends = data[:1000], data[-1000:]
         del data
@@ -300,5 +319,4 @@ def test_large_values_stream(user):
         print(peak(), peak(future.run._link.child.pid), there)
     """)
     here, child, there = map(int, output.split())
-    print(here, child, there)
     assert here + child < 3 * size and there < 3 * size

@@ -9,7 +9,7 @@ import pytest
 from support import REPOSITORY, TOOLS_PYTHON
 
 
-@pytest.mark.parametrize("page", ["python", "hydra"])
+@pytest.mark.parametrize("page", ["python", "python-functions", "hydra"])
 def test_the_examples_work(user, page):
     with_hydra = {**user.config, "prolog": f"export PATH={Path(TOOLS_PYTHON).parent}:$PATH"}
     Path(os.environ["SORTIE_CONFIG"]).write_text(json.dumps({"clusters": {"lab": with_hydra}}))

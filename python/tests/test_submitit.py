@@ -17,7 +17,7 @@ def executor(user):
 def test_parameters_reach_slurm_and_the_job_knows_its_environment(user, executor):
     def describe(word):
         environment = submitit.JobEnvironment()
-        print(word, environment.global_rank)
+        print(word, submitit.helpers.TorchDistributedEnvironment().export().local_rank)
         return environment.job_id, environment.global_rank, environment.num_tasks, environment.hostnames
 
     executor.update_parameters(name="old", timeout_min=7, mem_gb=0.5, tasks_per_node=2, gpus_per_node=1)

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import os
 import tempfile
 import threading
 import weakref
@@ -37,16 +38,12 @@ class Executor(concurrent.futures.Executor):
         self,
         cluster: library.ClusterChoice = None,
         *,
-        python: str | Sequence[str] = "python3",
+        python: str | os.PathLike[str] | Sequence[str] = "python3",
         **keys: Any,
     ) -> None:
         self._keys = {name: value for name, value in keys.items() if value is not None}
         _refuse_keys(self._keys)
-        if not python or not all(isinstance(word, str) for word in python):
-            raise SortieError(
-                "usage", f"python must name an interpreter, and is {python!r}.", 'Write python="python3".'
-            )
-        self._python = python
+        self._python = _words_of(python)
         self._target = library.Target(cluster)
         self._followers: weakref.WeakSet[Follower] = weakref.WeakSet()
         self._lock = threading.Lock()
@@ -160,6 +157,13 @@ def _refuse_keys(keys: Mapping[str, Any]) -> None:
                 f"An Executor takes no {name}, since the function and its arguments say what to run.",
                 "For a command or a job file, use sortie.connect().submit().",
             )
+
+
+def _words_of(python: object) -> list[str]:
+    words: Sequence[Any] = python if isinstance(python, list | tuple) else [python]
+    if not words or not all(word and isinstance(word, str | os.PathLike) for word in words):
+        raise SortieError("usage", f"python must name an interpreter, and is {python!r}.", 'Write python="python3".')
+    return [os.fspath(word) for word in words]
 
 
 def _checked(function: Callable[..., T]) -> Callable[..., T]:

@@ -30,9 +30,9 @@ class Follower:
         self.run = run
         self.created = time.monotonic()
         self._chunks = chunks
-        self.tasks: dict[int, TaskChange] = {}
-        """What was last heard of each task."""
+        self._tasks: dict[int, TaskChange] = {}
         self._cancelled_here: set[int] = set()
+        self._has_heard = threading.Event()
         self._process: int | None = None
         self.futures: dict[int, Future[Any]] = {
             call: Future(self, f"{run.id}/{call}", task, shares_task=len(calls) > 1)
@@ -60,8 +60,15 @@ class Follower:
             self.ensure_started()
             concurrent.futures.wait(futures)
 
+    def last_heard(self, task: int | None) -> TaskChange | None:
+        """Waits for the first report. None if the run could not be followed."""
+        if self.futures:
+            self.ensure_started()
+            self._has_heard.wait()
+        return self._tasks.get(task or 0)
+
     def is_running(self, task: int | None) -> bool:
-        heard = list(self.tasks.values()) if task is None else [self.tasks.get(task)]
+        heard = list(self._tasks.values()) if task is None else [self._tasks.get(task)]
         return any(each and each.state == "running" for each in heard)
 
     def cancel_waiting(self) -> None:
@@ -83,17 +90,19 @@ class Follower:
     def _follow(self) -> None:
         try:
             for changes in library.watch_tasks(self.run):
-                self.tasks.update({change.index: change for change in changes})
+                self._tasks.update({change.index: change for change in changes})
+                self._has_heard.set()
                 self._collect([change for change in changes if change.done and self._open_calls(change.index)])
                 if all(future.done() for future in reversed(self.futures.values())):
                     return
             raise SortieError("cluster_error", f"The record of {self.run.id} is damaged: {self.run.snapshot.reason}")
-        except Exception as error:
+        except BaseException as error:
             for future in self.futures.values():
                 future._settle(_lost_track_error(future.id, error))
         finally:
             # A large result is then freed as soon as its future is.
             self.futures = {}
+            self._has_heard.set()
 
     def _open_calls(self, task: int) -> list[int]:
         calls = self._chunks.get(task, ())
@@ -125,7 +134,7 @@ class Follower:
         return late
 
 
-def _lost_track_error(id: str, cause: Exception) -> SortieError:
+def _lost_track_error(id: str, cause: BaseException) -> SortieError:
     error = SortieError(
         cause.code if isinstance(cause, SortieError) else "internal",
         f"Could not get the result of {id}: {cause}",

@@ -45,8 +45,11 @@ class Future(concurrent.futures.Future[T]):
 
     def cancel(self) -> bool:
         """Cancels the call's run or task. Returns False if the call has ended, or shares its task with other calls."""
+        # A done callback holds its own future's lock, and two of them may cancel each other's.
+        if self.done() or self._shares_task:
+            return self.cancelled()
         with self._settling:
-            if self.done() or self._shares_task:
+            if self.done():
                 return self.cancelled()
             status = self.run.cancel(task=self.task)
             if self.task is None and status.done and status.state != "cancelled":

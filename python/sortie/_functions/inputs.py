@@ -57,9 +57,9 @@ class Inputs:
         return {name: str(path) for name, path in attached.items()}
 
 
-def command(python: str | Sequence[str], calls: str) -> str:
+def command(python: Sequence[str], calls: str) -> str:
     """`calls` is bash text."""
-    words = " ".join(_quote(word) for word in ([python] if isinstance(python, str) else python))
+    words = " ".join(_quote(word) for word in python)
     return f"exec {words} {_START} {sys.version_info.major}.{sys.version_info.minor} {calls}"
 
 

@@ -12,11 +12,11 @@ class SortieJobEnvironment(JobEnvironment):
 
     _env: ClassVar[dict[str, str]] = {
         "job_id": "SORTIE_RUN_ID",
-        "num_tasks": "WORLD_SIZE",
+        "num_tasks": "SLURM_NTASKS",
         "num_nodes": "SORTIE_NUM_NODES",
         "node": "SORTIE_NODE_RANK",
         "global_rank": "SORTIE_RANK",
-        "local_rank": "LOCAL_RANK",
+        "local_rank": "SLURM_LOCALID",
         "array_task_id": "SORTIE_TASK",
     }
 

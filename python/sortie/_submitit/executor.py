@@ -15,6 +15,9 @@ from submitit.core import core, utils
 from . import parameters
 from .job import SortieJob
 
+# sortie sets these for several ranks. submitit's TorchDistributedEnvironment fails if it is not the first to set them.
+_TORCH_VARIABLES = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
+_WITHOUT_TORCH_VARIABLES = ("env", *(word for name in _TORCH_VARIABLES for word in ("-u", name)))
 _ENTRY_POINT = b"[submitit]\njob_environment = sortie._submitit.environment:SortieJobEnvironment\n"
 
 
@@ -35,7 +38,7 @@ class SortieExecutor(core.Executor):
         super().__init__(folder)
         slurm = _slurm_arguments_of_caller()
         # slurm_python names an interpreter on the cluster too.
-        self._python = shlex.split(python or slurm.get("python") or "python3")
+        self._python = python or slurm.get("python") or "python3"
         self.max_num_timeout = slurm.get("max_num_timeout", 3) if max_num_timeout is None else max_num_timeout
         self._cluster = connect(cluster)
         self._slurm_parameters: dict[str, Any] = {}
@@ -64,9 +67,11 @@ class SortieExecutor(core.Executor):
         is_array = len(delayed_submissions) > 1
         calls = [(each.function, each.args, each.kwargs) for each in delayed_submissions]
         keys = self._job_keys()
-        executor = Executor(self._cluster, **{"python": self._python, **keys})
+        python = shlex.split(keys.pop("python", self._python))
+        executor = Executor(self._cluster, python=[*_WITHOUT_TORCH_VARIABLES, *python], **keys)
         futures = executor._submit_calls(calls, is_sweep=is_array, chunksize=1, fallback=_submitit_files())
-        ranks = range(int(keys.get("nodes", 1)) * int(keys.get("ranks", 1)))
+        first = futures[0]._follower.last_heard(futures[0].task)
+        ranks = range(first.ranks if first else 1)
         jobs: list[core.Job[Any]] = []
         for future, submission in zip(futures, delayed_submissions):
             job: SortieJob[Any] = SortieJob(self.folder, future.id.replace("/", "_"), ranks)

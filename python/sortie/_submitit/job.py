@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -50,7 +51,8 @@ class SortieJob(core.Job[R]):
         return self.future.done()
 
     def wait(self) -> None:
-        concurrent.futures.wait([self.future])
+        with contextlib.suppress(concurrent.futures.CancelledError):
+            self.future.exception()
 
     def cancel(self, check: bool = True) -> None:
         try:
@@ -62,9 +64,9 @@ class SortieJob(core.Job[R]):
     @property
     def state(self) -> str:
         future = self.future
-        if not future.done():
-            return "RUNNING" if future.running() else "PENDING"
         task = self._task()
+        if not future.done():
+            return "PENDING" if task and task.state == "pending" else "RUNNING"
         state = "cancelled" if future.cancelled() else (task.state if task else "unknown")
         return _SLURM_STATES.get(state, state.upper())
 
@@ -110,7 +112,7 @@ class SortieJob(core.Job[R]):
         return text
 
     def _task(self) -> TaskChange | None:
-        return self.future._follower.tasks.get(self.future.task or 0)
+        return self.future._follower.last_heard(self.future.task)
 
     def _register_in_watcher(self) -> None:
         """The future follows the run, so nothing polls."""
