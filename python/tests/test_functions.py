@@ -287,6 +287,19 @@ def test_the_projects_file_chooses_the_cluster(user):
     assert sortie.Executor(["lab"]).submit(abs, -1).result() == 1
 
 
+def test_a_result_that_the_file_system_shows_late_is_waited_for(user):
+    first = sortie.Executor().submit(abs, -1)
+    assert first.result() == 1
+    file = Path(first.run.snapshot.directory).with_name("returned") / "0.0"
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-1])
+    again = sortie.future(first.id)
+    with pytest.raises(concurrent.futures.TimeoutError):
+        again.result(timeout=2)
+    file.write_bytes(whole)
+    assert again.result() == 1
+
+
 def test_a_key_gives_the_same_run_again(user):
     first = sortie.Executor(key="k")
     results = first.map(abs, [-1, -2, -3], chunksize=2)

@@ -100,14 +100,16 @@ def test_a_checkpoint_at_the_time_limit(user):
     assert not list(Path(future.run.snapshot.directory).parent.glob("returned/checkpoint*"))
 
 
-def test_a_checkpoint_when_slurm_requeues_the_job(user):
-    executor = sortie.Executor()
-    resumed = executor.map(counter(lambda self: self), [1]).futures[0]
-    declined = executor.submit(counter(lambda self: None), 1)
-    broken = executor.submit(counter(lambda self: 1 / 0), 1)
+def test_a_checkpoint_at_a_preemption(user, cluster):
+    # No other test needs both of these GPUs.
+    scavenger = sortie.Executor(cluster, partition="scavenge", gpus="v100:2")
+    resumed = scavenger.map(counter(lambda self: self), [1]).futures[0]
+    declined = sortie.Executor(cluster).submit(counter(lambda self: None), 1)
+    broken = sortie.Executor(cluster).submit(counter(lambda self: 1 / 0), 1)
     for future in (resumed, declined, broken):
         until_counted(future)
-        # As a preemption does, without needing the whole node.
+    cluster.submit(run="true", gpus="v100:2")
+    for future in (declined, broken):
         user.sh(f"scontrol requeue {future.run.snapshot.slurm_ids[0]}")
     assert resumed.result() == (2, "2")
     with pytest.raises(sortie.RunFailed, match="returned None"):

@@ -4,6 +4,7 @@ import { cleanUp } from '../../test/support/cleanup.js';
 import { startCluster } from '../../test/support/cluster.js';
 import { installPackage } from '../../test/support/package.js';
 import { provide } from '../steps.js';
+import { functions } from './functions.js';
 import { largeSweeps, load, manyFiles, manyRelaunches, manyRuns } from './growth.js';
 import { largeFile } from './large-file.js';
 import { python } from './python.js';
@@ -20,6 +21,7 @@ const sections = {
   'large-file': largeFile,
   runs: manyRuns,
   sweeps: largeSweeps,
+  functions,
   load,
   vanishing,
   python,
