@@ -1,5 +1,6 @@
 // Which of the rows given to `extend` are new to a sweep, and which change one of its tasks.
 import { SortieError } from '../core/errors.js';
+import { asFolderName } from '../spec/resolve/task-ids.js';
 import type { SweepSpec } from '../spec/resolved.js';
 import { didYouMean } from '../spec/suggest.js';
 import { MAX_TASKS } from '../spec/validation/task-count.js';
@@ -24,6 +25,10 @@ export function completeRows(sweep: NamedTable, axes: SweepSpec): SweepSpec {
   const names = columnsOf(sweep);
   const others = names.filter((name) => !axes.names.includes(name));
   const combinations = [...new Map([...sweep.rows.values()].map((row) => [keyOf(row, others), row])).values()];
+  if (sweep.taskId !== undefined && (combinations.length > 1 || others.includes(sweep.taskId))) {
+    const message = `Each task of ${sweep.name} has an id of its own, so a new or changed one needs its whole row.`;
+    throw new SortieError('invalid_job', message, { hint: `Give ${others.join(' and ')} too, or use a table file.` });
+  }
   checkCount(sweep, combinations.length * axes.rows.length);
   const given = recordsOf(axes);
   const rows = combinations.flatMap((old) =>
@@ -56,6 +61,10 @@ export function growTable(sweep: NamedTable, given: SweepSpec): Growth {
     rows.set(task, Object.fromEntries(names.map((name) => [name, record[name] as string])));
   }
   checkCount(sweep, rows.size);
+  checkNewIds(
+    sweep,
+    added.map((task) => rows.get(task) as Row),
+  );
   changed.sort((a, b) => a - b);
   return { table: { taskId: sweep.taskId, rows }, added, changed, leftOut: sweep.rows.size - matched };
 }
@@ -73,6 +82,21 @@ function checkColumns(sweep: NamedTable, given: SweepSpec): boolean {
   throw new SortieError('invalid_job', `The new rows lack the column ${missing}, which ${sweep.name} has.`, {
     hint: `Give them all of its columns: ${names.join(', ')}.`,
   });
+}
+
+/** An id that is only spelled another way would run the same sample twice. */
+function checkNewIds(sweep: NamedTable, added: readonly Row[]): void {
+  const { taskId, name } = sweep;
+  if (taskId === undefined) return;
+  const oldIds = new Map([...sweep.rows.values()].map((row) => [asFolderName(row[taskId] ?? ''), row[taskId]]));
+  for (const { [taskId]: id = '' } of added) {
+    const oldId = oldIds.get(asFolderName(id));
+    if (oldId === undefined) continue;
+    const message = `${name} has a task ${oldId}, and the new id ${id} differs from that only in case or in how it is encoded.`;
+    throw new SortieError('invalid_job', message, {
+      hint: `Write it as \`sortie results ${name}\` shows it, or choose another.`,
+    });
+  }
 }
 
 export const unknownColumnError = (run: string, column: string, names: readonly string[]): SortieError =>

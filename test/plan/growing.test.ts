@@ -81,6 +81,7 @@ describe('new rows', () => {
 
   test('change the task that has their id', () => {
     expect(growTable(table('s,n a,1 b,2', 's'), sweep('s,n c,3 b,5 a,1'))).toMatchObject({ added: [2], changed: [1] });
+    expect(() => growTable(table('s a', 's'), sweep('s A'))).toThrow('only in case');
   });
 
   test('have other columns only if they come for every id', () => {
@@ -92,5 +93,7 @@ describe('new rows', () => {
   test('for some axes go with the points that the sweep has', () => {
     const { rows } = completeRows(table('lr,size,seed a,1,0 b,2,0 a,1,1'), sweep('seed 5'));
     expect(rows.map((row) => row.join(''))).toEqual(['a15', 'b25']);
+    expect(() => completeRows(table('s,n a,1 b,2', 's'), sweep('s c'))).toThrow('whole row');
+    expect(() => completeRows(table('s,n a,1', 's'), sweep('n 2'))).toThrow('whole row');
   });
 });

@@ -29,7 +29,11 @@ const cohort = (align = 'true') =>
         links: { in: { run: 'align' } },
         run: 'cp in/out .',
       },
-      merge: { after: 'call', links: { all: { run: 'call' } }, run: 'mkdir made && cd all && grep . */out' },
+      merge: {
+        after: 'call',
+        links: { all: { run: 'call' } },
+        run: 'mkdir made && test -e a.csv && cd all && grep . */out',
+      },
     },
   });
 
@@ -66,7 +70,8 @@ describe.concurrent('extend', () => {
     user.write({ 'sortie.yaml': cohort(), 'a.csv': 'sample,reads\ns1,1\ns2,2\n', 'b.csv': 'sample\ns1\ns2\n' });
     expect(await user.sortie(['run'])).toMatchObject({ code: 0 });
     user.write({ 'a.csv': 'sample,reads\ns0,0\ns2,22\ns1,1\ns3,3\n', 'b.csv': 'sample\ns3\ns2\ns1\ns0\n' });
-    expect(await user.sortie(['extend', 'flow'])).toMatchObject({ code: 0 });
+    const oldTable = expect.stringContaining('merge reads a.csv');
+    expect(await user.sortie(['extend', 'flow'])).toMatchObject({ code: 0, stderr: oldTable });
     expect(await logOf(user, 'merge')).toBe('task-s0/out:0\ntask-s1/out:1\ntask-s2/out:22\ntask-s3/out:3\n');
     const { align, call, merge } = (await status(user, 'flow')).jobs;
     expect([align, call].map(({ tasks }) => tasks.map(({ id, attempt }) => `${id} ${attempt}`))).toEqual([

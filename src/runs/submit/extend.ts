@@ -1,6 +1,6 @@
 // `extend`: a new submission with a sweep's new and changed tasks, and with all that depends on them in a pipeline.
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { sleep } from '../../core/abort.js';
 import { attempt } from '../../core/batch.js';
 import { hasCode, SortieError } from '../../core/errors.js';
@@ -64,7 +64,8 @@ async function extendOnce(services: ResubmitServices, id: string, options: Exten
   const reruns = pipeline ? withDependents(pipeline, grown) : grown;
   await resubmit(services, { pipeline, reruns, isExtension: true }, options);
   for (const rerun of reruns) note(describeRerun(rerun, growths.get(rerun.view)));
-  const notes = [...reruns.map(noteOnFailures), options.sync ? undefined : grown.map(noteOnNewFiles).find(Boolean)];
+  const onFiles = options.sync ? [] : [grown.map(noteOnNewFiles).find(Boolean), noteOnOldTable(given, reruns)];
+  const notes = [...reruns.map(noteOnFailures), ...onFiles];
   for (const text of notes) if (text) note(text);
 }
 
@@ -74,9 +75,7 @@ function grow({ view, rows, isReread }: GivenRows, note: (text: string) => void)
   const where = new SourceLocation(objectOrigin('invalid_job', name));
   if (taskId !== undefined) checkTaskIds(rows, taskId, where);
   const growth = growTable(before, rows);
-  const { table, added, changed, leftOut } = growth;
-  // A new id may differ from an old one only in case.
-  if (taskId !== undefined) checkTaskIds(sweepOf(table, [...table.rows.keys()]), taskId, where);
+  const { added, changed, leftOut } = growth;
   // The columns may be others now.
   if (changed.length === before.rows.size) checkUses(lastFrozenJob(view).job, rows, where, note);
   if (isReread && leftOut > 0) {
@@ -139,6 +138,17 @@ function noteOnNewFiles({ view, tasks = [], table }: Rerun): string | undefined 
   };
   const file = values.find(isNewFile);
   return file && `${file} is newer than the run's copy of the project. If the tasks need it, retry them with --sync.`;
+}
+
+/** A gathering job often reads the table itself. */
+function noteOnOldTable(given: readonly GivenRows[], reruns: readonly Rerun[]): string | undefined {
+  const tables = given.flatMap(({ keys: { sweep } }) => (typeof sweep === 'string' ? basename(sweep) : []));
+  for (const { view } of reruns) {
+    const table = tables.find((name) => `${lastFrozenJob(view).job.run}`.includes(name));
+    if (table)
+      return `${nameOf(view)} reads ${table}, and its copy of the project has the old one. To give it today's, retry it with --sync.`;
+  }
+  return undefined;
 }
 
 /** When the run's code was last uploaded, by the login node's clock. That is good enough for a note. */

@@ -35,7 +35,7 @@ export function checkTaskIds({ names, rows }: SweepSpec, taskId: string, where: 
 }
 
 /** Some file systems ignore case, and how an accent is encoded. */
-const asFolderName = (id: string): string => id.normalize('NFC').toLowerCase();
+export const asFolderName = (id: string): string => id.normalize('NFC').toLowerCase();
 
 function problemWith(id: string): string | undefined {
   if (id === '') return 'it is empty';
