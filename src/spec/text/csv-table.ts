@@ -62,25 +62,33 @@ const lineBreaksIn = (cells: string[]) =>
 
 /** The header, whose line is at the position `start`, and all rows under it that are not empty. */
 function parseRows({ lines, at }: TableFile, delimiter: string, start: number): Row[] {
-  const text = [withoutMark(lines[start] ?? '', delimiter), ...lines.slice(start + 1)].join('\n');
+  const table = lines.slice(start).with(0, withoutMark(lines[start] ?? '', delimiter));
   const rows: Row[] = [];
   let nextLine = start + 1;
   let tasks = -1;
+  const add = (cells: string[]) => {
+    if (cells.some(Boolean)) {
+      rows.push({ line: nextLine, cells });
+      if (!cells[0]?.startsWith('#')) tasks++;
+    }
+    if (tasks > MAX_TASKS) checkTaskCount(table.filter((line) => line.trim()).length - 1, at());
+    nextLine += 1 + lineBreaksIn(cells);
+    return null;
+  };
+  // Without quotes there is nothing to parse, and cells that are slices of the text need far less memory.
+  if (!table.some((line) => line.includes('"'))) {
+    for (const line of table) add(line.split(delimiter).map((cell) => cell.trim()));
+    return rows;
+  }
   try {
-    parse(text, {
+    parse(table.join('\n'), {
       delimiter,
       record_delimiter: '\n',
       relax_column_count: true,
       relax_quotes: true,
       trim: true,
-      on_record: (cells: string[]) => {
-        // A list that grew by `push` has room to spare, and the copy has none.
-        if (cells.some(Boolean)) rows.push({ line: nextLine, cells: cells.slice() });
-        if (cells.some(Boolean) && !cells[0]?.startsWith('#')) tasks++;
-        if (tasks > MAX_TASKS) checkTaskCount(text.trim().split('\n').length - 1, at());
-        nextLine += 1 + lineBreaksIn(cells);
-        return null;
-      },
+      // The parser's list has room to spare, and the copy has none.
+      on_record: (cells: string[]) => add(cells.slice()),
     });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;

@@ -4,7 +4,7 @@ import { Composer, type CST, isSeq, type ParsedNode } from 'yaml';
 
 export const COMPOSER_OPTIONS = { schema: 'failsafe', uniqueKeys: false, merge: false } as const;
 
-const BATCH_SIZE = 200;
+const BATCH_SIZE = 50;
 /** The parser may still add to the last two items. */
 const UNFINISHED_ITEMS = 2;
 

@@ -1,5 +1,17 @@
 // Loads the yaml package, which is slow: import this file lazily.
-import { Composer, type CST, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, type ParsedNode, Parser } from 'yaml';
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type ParsedNode,
+  Parser,
+  type YAMLSeq,
+} from 'yaml';
 import { type ErrorCode, SortieError } from '../../core/errors.js';
 import { isMap as isRecord, normalizeWord, YamlNull } from '../validation/plain-data.js';
 import { formatKeyPath, type KeyPath, type Origin, quoted, withPrefix } from '../validation/source-location.js';
@@ -23,17 +35,32 @@ interface Converted {
   size: number;
   depth: number;
 }
-/** An item of a list, and where in the text it starts. */
-interface Item extends Converted {
-  offset: number;
+/** Items of a list, and where in the text each starts. */
+interface Items {
+  values: unknown[];
+  starts: number[];
+  size: number;
+  depth: number;
 }
-/** Where in the text each entry of a list or map starts. */
-type Offsets = Map<string | number, { key: number; value: number }>;
+/** Where in the text each entry of a map starts. */
+type Offsets = Map<string, { key: number; value: number }>;
+
+const noItems = (): Items => ({ values: [], starts: [], size: 8, depth: 1 });
 
 const STANDARD_TAG_PREFIX = 'tag:yaml.org,2002:';
 
-/** The documents of a YAML or JSON file, without the empty ones. */
+/** A job file is read twice: for its clusters, and then to submit it. One that lists a long sweep takes seconds. */
+let lastParsed: { key: string; documents: WeakRef<YamlDocument[]> } | undefined;
+
+/** The documents of a YAML or JSON file, without the empty ones. Callers must not change them. */
 export function parseYaml(text: string, label: string, code: ErrorCode): YamlDocument[] {
+  const key = [label, code, text].join('\0');
+  const documents = (lastParsed?.key === key && lastParsed.documents.deref()) || parseDocuments(text, label, code);
+  lastParsed = { key, documents: new WeakRef(documents) };
+  return documents;
+}
+
+function parseDocuments(text: string, label: string, code: ErrorCode): YamlDocument[] {
   const reader = new Reader(text, label, code);
   const composer = new Composer(COMPOSER_OPTIONS);
   const documents: YamlDocument[] = [];
@@ -72,8 +99,9 @@ class Reader {
   private readonly lines = new LineCounter();
   private readonly anchors = new Map<string, Converted>();
   private readonly offsets = new WeakMap<object, Offsets>();
+  private readonly itemStarts = new WeakMap<object, number[]>();
   /** The items that were taken from the parser early, by their list's offset. They follow that list's first item. */
-  private readonly earlyItems = new Map<number, Item[]>();
+  private readonly earlyItems = new Map<number, Items>();
 
   constructor(
     private readonly text: string,
@@ -98,17 +126,20 @@ class Reader {
   }
 
   private convertEarly(listOffset: number, batch: ParsedNode[]): void {
-    const items = this.earlyItems.get(listOffset) ?? [];
+    const items = this.earlyItems.get(listOffset) ?? noItems();
     this.earlyItems.set(listOffset, items);
-    items.push(...batch.map((node) => this.item(node, listOffset)));
-    if (items.length <= MAX_TASKS) return;
+    for (const node of batch) this.addItem(items, node, listOffset);
+    if (items.values.length <= MAX_TASKS) return;
     const hint = 'A sweep can have 100,000 tasks. Split it into several runs, or give each task more work.';
     throw this.error(listOffset, 'This list has more than 100,000 items.', hint, 'too_large');
   }
 
-  private item(node: ParsedNode, listOffset: number): Item {
+  private addItem(items: Items, node: ParsedNode, listOffset: number): void {
     const { value, size, depth } = this.convert(node);
-    return { value, size, depth, offset: node.range?.[0] ?? listOffset };
+    items.values.push(value);
+    items.starts.push(node.range?.[0] ?? listOffset);
+    items.size += size;
+    items.depth = Math.max(items.depth, depth + 1);
   }
 
   convert(node: ParsedNode | null): Converted {
@@ -120,7 +151,7 @@ class Reader {
       const hint = `Define &${node.source} above it, or put the text in quotes.`;
       throw this.error(offset, `The alias *${node.source} has no anchor.`, hint);
     }
-    const result = isScalar(node) ? this.scalar(node) : this.collection(node);
+    const result = isScalar(node) ? this.scalar(node) : isSeq(node) ? this.list(node) : this.map(node);
     if (result.depth > MAX_DEPTH) throw this.tooDeep(offset);
     if (result.size > MAX_EXPANDED_SIZE) {
       throw this.error(offset, 'Aliases expand this to more than 8 MB.', 'Use fewer nested aliases.', 'too_large');
@@ -132,14 +163,19 @@ class Reader {
   describe(root: unknown, start: number, path: KeyPath, part?: 'key'): string {
     let [value, offset] = [root, start];
     for (const step of path) {
+      if (Array.isArray(value) && typeof step === 'number' && step < value.length) {
+        offset = this.itemStarts.get(value)?.[step] ?? offset;
+        value = value[step];
+        continue;
+      }
       const offsets = typeof value === 'object' && value ? this.offsets.get(value) : undefined;
       // The path has sortie's spelling of a key, which may not be the user's.
-      const key = offsets?.has(step)
-        ? step
-        : [...(offsets?.keys() ?? [])].find((k) => normalizeWord(`${k}`) === normalizeWord(`${step}`));
+      const key = offsets?.has(`${step}`)
+        ? `${step}`
+        : [...(offsets?.keys() ?? [])].find((k) => normalizeWord(k) === normalizeWord(`${step}`));
       if (key === undefined) break;
       offset = offsets?.get(key)?.[part ?? 'value'] ?? offset;
-      value = (value as Record<string | number, unknown>)[key];
+      value = (value as Record<string, unknown>)[key];
     }
     return withPrefix(this.position(offset), formatKeyPath(part ? path.slice(0, -1) : path));
   }
@@ -161,34 +197,39 @@ class Reader {
     return { value: blank ? new YamlNull(typed) : typed, size: Math.max(8, typed.length), depth: 0 };
   }
 
-  private collection(node: ParsedNode): Converted {
+  private list(node: YAMLSeq.Parsed): Converted {
+    const [start, end] = node.range;
+    if (/^\[ *\d+,\d+(?:[,;] +\d+,\d+)+ *\]$/.test(this.text.slice(start, end))) {
+      const hint = 'Use decimal points, or put a space after every comma.';
+      throw this.error(start, 'This list seems to hold numbers with a decimal comma.', hint);
+    }
+    const items = this.earlyItems.get(start) ?? noItems();
+    this.earlyItems.delete(start);
+    const { values, starts } = items;
+    const earlyCount = values.length;
+    for (const item of node.items as ParsedNode[]) this.addItem(items, item, start);
+    // The first item belongs before the early ones.
+    values.unshift(...values.splice(earlyCount, 1));
+    starts.unshift(...starts.splice(earlyCount, 1));
+    this.itemStarts.set(values, starts);
+    return { value: values, size: items.size, depth: items.depth };
+  }
+
+  private map(node: ParsedNode): Converted {
     const total = { size: 8, depth: 1 };
     const offsets: Offsets = new Map();
-    const add = ({ value, size, depth }: Converted) => {
+    const add = (child: ParsedNode | null) => {
+      const { value, size, depth } = this.convert(child);
       total.size += size;
       total.depth = Math.max(total.depth, depth + 1);
       return value;
     };
-    const value: Record<string | number, unknown> = isSeq(node) ? [] : Object.create(null);
+    const value: Record<string, unknown> = Object.create(null);
     this.offsets.set(value, offsets);
-    if (isSeq(node)) {
-      if (/^\[ *\d+,\d+(?:[,;] +\d+,\d+)+ *\]$/.test(this.text.slice(node.range[0], node.range[1]))) {
-        const hint = 'Use decimal points, or put a space after every comma.';
-        throw this.error(node.range[0], 'This list seems to hold numbers with a decimal comma.', hint);
-      }
-      const [start] = node.range;
-      const late = (node.items as ParsedNode[]).map((each) => this.item(each, start));
-      const items = late.slice(0, 1).concat(this.earlyItems.get(start) ?? [], late.slice(1));
-      this.earlyItems.delete(start);
-      for (const [index, item] of items.entries()) {
-        offsets.set(index, { key: item.offset, value: item.offset });
-        value[index] = add(item);
-      }
-    }
     const merged: unknown[] = [];
     for (const pair of isMap(node) ? node.items : []) {
       const offset = pair.key?.range[0] ?? node.range?.[0] ?? 0;
-      const read = add(this.convert(pair.key));
+      const read = add(pair.key);
       const key = read instanceof YamlNull ? read.text : read;
       if (typeof key !== 'string') throw this.error(offset, 'A key must be plain text.', 'Put { and [ in quotes.');
       const earlier = offsets.get(key);
@@ -196,7 +237,7 @@ class Reader {
         const message = `Duplicate key ${quoted(key)}: line ${this.lines.linePos(earlier.key).line} has it too.`;
         throw this.error(offset, message, 'Keep one of them.');
       }
-      const item = add(this.convert(pair.value));
+      const item = add(pair.value);
       if (key === '<<' && [item].flat().every(isRecord)) merged.push(item);
       else {
         offsets.set(key, { key: offset, value: pair.value?.range[0] ?? offset });
