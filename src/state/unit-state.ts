@@ -140,7 +140,8 @@ export function unitState(evidence: UnitEvidence): UnitState {
     if (row && !WAITING.test(row.state) && !ACTIVE.test(row.state)) {
       return live('unknown', `Slurm calls its state ${row.state}.`);
     }
-    if (!mayBeRunning) return { ...live('pending'), nodes: [] };
+    // Most tasks of a large sweep come here. A spread copy that later gets more fields costs V8 over 1 KB each.
+    if (!mayBeRunning) return Object.assign(live('pending'), { nodes: [] });
     const awaitsSlurm = inMessages !== undefined && !allocation;
     return { ...live('running'), startedAt: start?.time ?? row?.start, awaitsSlurm };
   }

@@ -90,6 +90,5 @@ test.for([
   });
   expect(ended.code, ended.stderr).toBe(code);
   expect(ended.stdout + ended.stderr).toMatch(code === 0 ? /100000 tasks/ : /the limit/);
-  console.log(_, (Number(readFileSync(peakFile, 'utf8')) * 1024) / 1e6);
   expect(Number(readFileSync(peakFile, 'utf8')) * 1024).toBeLessThan(200e6);
 });

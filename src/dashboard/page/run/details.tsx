@@ -11,6 +11,7 @@ export function Details({ run }: { run: RunStatus }) {
     ['Experiment', experiment && <a href={linkTo({ experiment })}>{experiment}</a>],
     ['Pipeline', link(run.pipeline)],
     ['Inside', link(run.allocation)],
+    ['Samples', run.job?.samples !== undefined && `${run.job.samples}, with the seed ${run.job.sampleSeed}`],
     ['Slurm id', run.slurmIds.join(', ')],
     ['Nodes', run.nodes.join(', ')],
     ['Submitted', run.submittedAt && clockTime(run.submittedAt)],
