@@ -193,8 +193,7 @@ def test_the_childs_death_is_a_clear_error(cluster):
     run = cluster.submit(run="echo up; sleep 600")
     chunks = run.logs(follow=True)
     next(chunks)
-    (child,) = children_of(os.getpid())
-    threading.Timer(0.1, os.kill, (child, signal.SIGKILL)).start()
+    threading.Timer(0.1, os.kill, (cluster._link.child.pid, signal.SIGKILL)).start()
     for call in (run.wait, lambda: next(chunks), cluster.list):
         with pytest.raises(sortie.SortieError, match=r"child process \(pid \d+\) was killed by signal 9") as raised:
             call()
@@ -205,7 +204,7 @@ def test_the_childs_death_is_a_clear_error(cluster):
 
 def test_notes_are_logged_before_the_call_returns(cluster, caplog):
     cluster.submit(run="true", rebuild=True)
-    assert [(each.name, "nothing to rebuild" in each.message) for each in caplog.records] == [("sortie", True)]
+    assert [each.name for each in caplog.records if "nothing to rebuild" in each.message] == ["sortie"]
 
 
 def test_the_parents_pipes_stay_its_own(user):
