@@ -7,7 +7,15 @@ const shellAsText = {
 };
 
 // These install a lot or take long, so they run only when the command line names them.
-const separate = ['test/faults', 'test/engines', 'test/containers', 'test/chaos', 'test/sites', 'test/sites/by-hand'];
+const separate = [
+  'test/faults',
+  'test/sweeps',
+  'test/engines',
+  'test/containers',
+  'test/chaos',
+  'test/sites',
+  'test/sites/by-hand',
+];
 const unnamed = separate.filter((folder) => !process.argv.some((word) => word.includes(folder)));
 
 export default defineConfig({

@@ -104,6 +104,7 @@ source ./store/setups.sh
 source ./store/fresh-start.sh
 source ./store/named-tasks.sh
 source ./store/shared-folder.sh
+source ./store/task-queue.sh
 
 source ./slurm/messages.sh
 source ./slurm/needs.sh
@@ -152,11 +153,22 @@ source ./job/activity.sh
 source ./job/exec.sh
 source ./job/sshd.sh
 
+source ./job/worker.sh
+source ./job/worker-steps.sh
+source ./job/hand-back.sh
+source ./job/other-workers.sh
+source ./job/pool.sh
+source ./job/pool-batches.sh
+source ./job/pool-slots.sh
+source ./job/pool-output.sh
+source ./job/pool-requests.sh
+source ./job/packed-task.sh
+
 source ./agent/image-build.sh
 
 # A run keeps the program that submitted it, so one version may start another's `job` or `step`. Their arguments must
 # stay as they are.
-if [[ $1 == @(job|step|rank|exec|build|withheld) ]]; then
+if [[ $1 == @(job|step|rank|task|exec|build|withheld) ]]; then
   set_user_environment_aside
   "main_$1" "${@:2}"
 fi

@@ -96,6 +96,17 @@ op_signal() {
   done
 }
 
+commit_signal_tasks() {
+  local run=$1 name=$2 now
+  shift 2
+  current_time now
+  while (($# > 0)); do
+    local submission=$1 task=$2
+    shift 2
+    record_in_journal "$CTX_STORE/runs/$run" signalled submission="$submission" time="$now" task="$task" name="$name" || exit
+  done
+}
+
 # fail_to_signal COMPLAINT
 fail_to_signal() {
   fail slurm_unavailable "Slurm did not send the signal: $1" 'Check with sortie status that the job is running.'

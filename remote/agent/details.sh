@@ -4,9 +4,9 @@ op_logs() {
   local run=$1 task=$2
   cd "runs/$run" 2>/dev/null || return 0
   if [[ -n $task ]]; then
-    on_files 2 wc -c tasks/"$task"/attempt.*/log*
+    on_files 2 wc -c tasks/"$task"/attempt.*/log* workers/*/attempt.*/log*
   else
-    on_files 2 wc -c attempt.*/log* tasks/*/attempt.*/log*
+    on_files 2 wc -c attempt.*/log* @(tasks|workers)/*/attempt.*/log*
   fi 2>/dev/null
   return 0
 }
@@ -52,6 +52,7 @@ op_results() {
   local run=$1 files
   cd "runs/$run" 2>/dev/null || return 0
   # Patterns, so that the folders are listed and NFS looks again.
+  on_files 4 grep -saH -Dskip '' ./@(workers)/*/attempt.*/@(results)
   files=(@(result.json) tasks/*/result.json)
   ((${#files[@]} > 0)) || return 0
   # A job may have made its result a link, a folder or a named pipe.

@@ -133,6 +133,8 @@ print_evidence() (
       continue
     fi
     [[ ! -d $run/tasks ]] || records+=("$run"/tasks/*/events)
+    # A worker that is seen to have ended has no more to add to its ledger.
+    records+=("$run"/@(workers)/*/@(events) "$run"/@(workers)/*/attempt.*/@(ledger))
     slurm_outputs+=("$run"/slurm.*.out)
     if [[ $depth == detail ]]; then
       records+=("$run"/@(params|params.*|job.*.json))

@@ -33,10 +33,10 @@ op_fresh_logs() {
 # refresh_run RUN: from the top down, since each level's patterns need the one above.
 refresh_run() {
   local run_dir=$CTX_STORE/runs/$1
-  refresh_files "$run_dir"{,/tasks}
-  refresh_files "$run_dir"/tasks/*
-  refresh_files "$run_dir"/{,tasks/*/}@(events|attempt.*|slurm.*.out)
-  refresh_files "$run_dir"/{,tasks/*/}attempt.*/log*
+  refresh_files "$run_dir" "$run_dir"/@(tasks|workers)
+  refresh_files "$run_dir"/@(tasks|workers)/*
+  refresh_files "$run_dir"/{,@(tasks|workers)/*/}@(events|attempt.*|slurm.*.out)
+  refresh_files "$run_dir"/{,@(tasks|workers)/*/}attempt.*/@(log*|ledger|results)
 }
 
 # refresh_files FILE...: a caching file system must pass a change of the access time to its server, and the answer

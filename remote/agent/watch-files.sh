@@ -142,6 +142,10 @@ measure_watched_files() {
     if [[ ${STATE_WATCH_WANTED[$run]} == logs ]]; then
       files+=(runs/"$run"/attempt.*/log* runs/"$run"/tasks/*/attempt.*/log*)
     fi
+    [[ -d runs/$run/workers ]] || continue
+    # Ledgers come last: they say whose the bytes of a slot's log are, and that a worker which has ended has no more.
+    [[ ${STATE_WATCH_WANTED[$run]} != logs ]] || files+=(runs/"$run"/workers/*/attempt.*/log*)
+    files+=(runs/"$run"/workers/*/@(events) runs/"$run"/workers/*/attempt.*/@(ledger))
   done
   set_result "$2" ${#files[@]}
   if [[ -n ${3-} ]] && ((${#files[@]} <= 200)); then
@@ -204,7 +208,7 @@ note_log_size() {
   local path=$1 size=$2 sent=${STATE_WATCH_LOG_SIZES[$1]:-0} text=''
   ((size != sent)) || return 0
   STATE_WATCH_LOG_SIZES[$path]=$size
-  if [[ $path == */tasks/* ]]; then
+  if [[ $path == */@(tasks|workers)/* ]]; then
     STATE_WATCH_SAW_TASKS=1
     if [[ -z $STATE_WATCH_HAS_NEW_READER ]] && ((size > sent && size - sent <= SHORT_OUTPUT_BYTES)); then
       read_small_file text "runs/$path" "$sent" "$size"
@@ -227,7 +231,7 @@ read_small_file() {
 note_growth() {
   local path=$1 sent=$2 size=$3 text=''
   ((size > sent)) || return 0
-  [[ $path != */tasks/* ]] || STATE_WATCH_SAW_TASKS=1
+  [[ $path != */@(tasks|workers)/* ]] || STATE_WATCH_SAW_TASKS=1
   # The file may be gone by now. bash complains of the NUL bytes that it drops.
   if ! read_small_file text "runs/$path" "$sent" "$size" && [[ -f runs/$path ]]; then
     # The dot keeps the last newline.

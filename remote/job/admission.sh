@@ -13,6 +13,10 @@ may_start() {
   if ! is_concluded && is_unit_cancelled; then
     conclude 130 cancelled
   fi
+  if [[ -n $CTX_WORKER ]] && ! is_concluded && is_work_done; then
+    dismiss_queued_workers
+    conclude 0 exited
+  fi
   ! is_concluded
 }
 
@@ -42,7 +46,8 @@ review_requeue() {
     return
   fi
   enter_attempt "$attempt"
-  [[ -n ${CTX_PLAN[retry_attempts]} ]] || return 0
+  # The limit is for a worker's tasks.
+  [[ -n ${CTX_PLAN[retry_attempts]} && -z $CTX_WORKER ]] || return 0
   classify_requeue reason "$CTX_UNIT_DIR/events" "$STATE_PREVIOUS_ATTEMPT" "$messages"
   if [[ -n $reason ]] && ! retry_allows "$reason" "$SLURM_RESTART_COUNT"; then
     # So this is the end of the earlier attempt.
@@ -59,7 +64,7 @@ check_start_timeout() {
   [[ $description =~ $pattern ]] || return 0
   seconds_left=$((CTX_PLAN[start_timeout] - (BASH_REMATCH[2] - BASH_REMATCH[1])))
   # A sweep has started when its first task has.
-  if [[ -n $CTX_TASK ]]; then
+  if [[ -n $CTX_TASK$CTX_WORKER ]]; then
     ((seconds_left < 0)) || : >>"$marker"
     [[ ! -e $marker ]] || return 0
   fi

@@ -57,7 +57,8 @@ start_attempt() {
   STATE_HAS_STARTED=1
   # Someone may have requeued a run that had ended.
   store_is_live "${CTX_PLAN[id]}" || store_mark_live "${CTX_PLAN[id]}"
-  if ((STATE_PREVIOUS_ATTEMPT > 0)) && ! store_start_fresh "$CTX_UNIT_DIR" "$CTX_TASK" "$STATE_PREVIOUS_ATTEMPT"; then
+  if [[ $STATE_PREVIOUS_ATTEMPT != 0 && -z $CTX_WORKER ]] &&
+    ! store_start_fresh "$CTX_UNIT_DIR" "$CTX_TASK" "$STATE_PREVIOUS_ATTEMPT"; then
     conclude 1 problem 'Its earlier working folder could not be moved aside.'
   fi
   current_time now
@@ -153,6 +154,9 @@ release_secrets() {
     echo "$CTX_TASK" >>"$counter"
     (($(wc -l <"$counter") >= CTX_PLAN[tasks])) || return 0
     (($(sort -u "$counter" | wc -l) >= CTX_PLAN[tasks])) || return 0
+  elif [[ -n $CTX_WORKER ]]; then
+    is_work_done || return 0
+    echo all >>"$counter"
   fi
   # They may be those of a retry by now, or another submission may still need them.
   store_open_submissions open_submissions "$CTX_RUN_DIR"
@@ -165,7 +169,8 @@ release_secrets() {
 # have_all_tasks_ended SUBMISSION
 have_all_tasks_ended() {
   local counter=$CTX_RUN_DIR/finished.$1
-  [[ -e $counter ]] && grep -qsx "tasks $(sort -u "$counter" | wc -l)" "$CTX_RUN_DIR/plan.$1"
+  [[ -e $counter ]] || return
+  grep -qx all "$counter" || grep -qsx "tasks $(sort -u "$counter" | wc -l)" "$CTX_RUN_DIR/plan.$1"
 }
 
 # collect_slurm_messages &LINES: why Slurm ended the job or one of its processes, if it did.
@@ -223,10 +228,13 @@ decide_next() {
     STATE_EXIT_CODE=124
     failure=timeout
   fi
-  if should_retry "$failure" "$STATE_CAUSE" "$STATE_EXIT_CODE" "$1"; then
-    STATE_NEXT=requeue
-    record_event again cause="$failure"
+  if [[ -n $CTX_WORKER ]]; then
+    end_worker "$failure" || return 0
+  else
+    should_retry "$failure" "$STATE_CAUSE" "$STATE_EXIT_CODE" "$1" || return 0
   fi
+  STATE_NEXT=requeue
+  record_event again cause="$failure"
 }
 
 # find_log_sizes &SIZES: another host may see the logs late. Their sizes tell a reader when it has all of them.

@@ -1,4 +1,4 @@
-# Where a Slurm job begins and ends. It works on one unit: a run, or one task of a sweep.
+# Where a Slurm job begins and ends. It works on one unit: a run, one task of a sweep, or one worker.
 
 # NFS may hide another host's writes for a minute.
 CLAIM_PATIENCE_SECONDS=70
@@ -14,7 +14,7 @@ main_job() {
   if [[ -n $indices ]]; then
     slurm_id+=_$SLURM_ARRAY_TASK_ID
     task=$((offset + SLURM_ARRAY_TASK_ID))
-    last_task=$((offset + ${indices##*[,-]}))
+    [[ -n ${CTX_PLAN[workers]} ]] || last_task=$((offset + ${indices##*[,-]}))
   fi
   enter_unit "$task" || exit "${START_FAILURES[unwritable]}"
   enter_slurm_job "$slurm_id" "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.$chunk.$slurm_id.out"
@@ -24,7 +24,9 @@ main_job() {
   fi
 
   # A retry by hand, or an extension, may have taken this job's place.
-  ! store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$task" || exit 1
+  if [[ -z $CTX_WORKER ]]; then
+    ! store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$task" || exit 1
+  fi
 
   supervise $((${SLURM_RESTART_COUNT:-0} + 1))
 

@@ -28,11 +28,13 @@ is_expecting_controls() {
 }
 
 read_expected_controls() {
-  local lines=() line
+  local lines=() line unit_dir=$CTX_UNIT_DIR
+  # The workers inside an allocation all stop with their run.
+  [[ -z $CTX_WORKER ]] || unit_dir=$CTX_RUN_DIR
   ((SECONDS <= STATE_CONTROLS_UNTIL)) || return 0
-  [[ -e $CTX_UNIT_DIR/control ]] || relist "$CTX_UNIT_DIR"
-  [[ -e $CTX_UNIT_DIR/control ]] || return 0
-  mapfile -t -s "$STATE_CONTROLS_READ" lines <"$CTX_UNIT_DIR/control"
+  [[ -e $unit_dir/control ]] || relist "$unit_dir"
+  [[ -e $unit_dir/control ]] || return 0
+  mapfile -t -s "$STATE_CONTROLS_READ" lines <"$unit_dir/control"
   for line in "${lines[@]}"; do
     # The rest of it is still being written.
     [[ $line == *\; ]] || break

@@ -38,9 +38,15 @@ start_ready_deadline() {
   STATE_READY_BY=${STATE_READY_BY:-$((SECONDS + READY_SECONDS))}
 }
 
+# It succeeds only once.
+is_warning_due() {
+  [[ -n $STATE_WARNING_AT ]] || return
+  ((SECONDS >= STATE_WARNING_AT)) || return
+  STATE_WARNING_AT=
+}
+
 check_deadlines() {
-  if [[ -n $STATE_WARNING_AT ]] && ((SECONDS >= STATE_WARNING_AT)); then
-    STATE_WARNING_AT=
+  if is_warning_due; then
     tell_roles signal "${CTX_PLAN[retry_signal]}" catchers
   fi
   if [[ -n $STATE_READY_BY ]] && ((SECONDS >= STATE_READY_BY)); then

@@ -35,7 +35,11 @@ prepare_attempt() {
 
 # place_code COMMAND...: the command fills the working copy, which then gets its links.
 place_code() {
-  if [[ -z ${CTX_PLAN[shared_folder]} ]]; then
+  if [[ -z ${CTX_PLAN[shared_folder]} && -n $CTX_WORKER ]]; then
+    # This copy is only for the prolog. Each task checks its own links.
+    "$@" && make_links lenient
+    return
+  elif [[ -z ${CTX_PLAN[shared_folder]} ]]; then
     "$@" && make_links strict
     return
   fi

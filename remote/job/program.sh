@@ -66,10 +66,19 @@ keep_program() {
 }
 
 become_rank_program() {
-  local words script_words
   set +m
   [[ -z ${CTX_PLAN[allocation]} || ${CTX_PLAN[$CTX_ROLE.count]} != 1 ]] || hide_single_task
-  add_job_variables "$CTX_ROLE.$CTX_RANK"
+  if [[ -n $CTX_WORKER ]]; then
+    run_pool
+  else
+    become_role_command "$CTX_ROLE.$CTX_RANK"
+  fi
+}
+
+# become_role_command WHO: the role's command. WHO marks its processes.
+become_role_command() {
+  local words script_words
+  add_job_variables "$1"
   plan_list words "$CTX_ROLE.word"
   [[ -z $CTX_TASK ]] || fill_in_parameters words "${words[@]}"
   if [[ -n ${CTX_PLAN[script]} ]]; then
@@ -84,7 +93,7 @@ become_rank_program() {
 # write_script &WORDS: the command that runs the user's batch script. The node's own disk may be mounted `noexec`.
 write_script() {
   local file interpreter argument
-  for file in "$CTX_SCRATCH_DIR/.script" "$CTX_ATTEMPT_DIR/.script"; do
+  for file in "$CTX_SCRATCH_DIR/.script$CTX_SLOT" "$CTX_ATTEMPT_DIR/.script$CTX_SLOT"; do
     printf %s "${CTX_PLAN[script]}" >"$file" || return
     chmod 700 "$file" || return
     set_array "$1" "$file"

@@ -112,7 +112,7 @@ become_srun() {
     drop_user_variables 'SLURM_MEM_PER_*'
   fi
   exec_for_user "$1" --export=ALL --input=all --kill-on-bad-exit=1 --wait=0 --chdir="$CTX_RUN_DIR" "${@:3}" \
-    /bin/bash -p "$CTX_PROGRAM" rank "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK" "$CTX_ATTEMPT" "$2"
+    /bin/bash -p "$CTX_PROGRAM" rank "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_TASK$CTX_WORKER" "$CTX_ATTEMPT" "$2"
 }
 
 # adopt_component NUMBER: in a heterogeneous job, the plain variables describe the first component, and srun would

@@ -17,3 +17,9 @@ remove_scratch() {
 remove_from_scratch() {
   rm -f -- "$@"
 }
+
+# empty_scratch_folder FOLDER
+empty_scratch_folder() {
+  remove_tree "$1"
+  mkdir "$1"
+}

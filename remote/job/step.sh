@@ -7,14 +7,23 @@ declare -g STATE_ALLOCATION_INBOX_FD
 
 # main_step RUN_DIR SUBMISSION ALLOCATION_INBOX_FD ALLOCATION_GPUS_PER_NODE
 main_step() {
-  local tries=0
-  STATE_ALLOCATION_INBOX_FD=$3
   if ! enter_run "$1" "$2" || ! enter_unit ''; then
-    report_placed
+    post "$3" placed
     exit 1
   fi
-  enter_slurm_job step "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.0.step.out"
-  size_step "${4:-0}"
+  if [[ -n ${CTX_PLAN[workers]} ]]; then
+    run_worker_steps "$3" "${4:-0}"
+  else
+    supervise_step "$3" "${4:-0}" step
+  fi
+}
+
+# supervise_step INBOX_FD ALLOCATION_GPUS_PER_NODE NAME: the inbox hears when the step has found room.
+supervise_step() {
+  local tries=0
+  STATE_ALLOCATION_INBOX_FD=$1
+  enter_slurm_job step "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.0.$3.out"
+  size_step "$2"
   # Slurm cannot requeue a step, so a retry is another pass.
   while true; do
     : >"$CTX_SLURM_OUTPUT"

@@ -23,8 +23,10 @@ declare -g CTX_CREDIT_FD # For a stream: one byte for each frame that the client
 declare -g CTX_RUN_DIR
 declare -g CTX_SUBMISSION
 declare -g CTX_TASK        # Empty unless the run is a sweep.
-declare -g CTX_UNIT_DIR    # The run's folder, or the task's.
-declare -g CTX_UNIT_NAME   # RUN or RUN.TASK.
+declare -g CTX_WORKER      # Empty unless the sweep is packed.
+declare -g CTX_SLOT        # For a packed task.
+declare -g CTX_UNIT_DIR    # The run's folder, the task's or the worker's.
+declare -g CTX_UNIT_NAME   # RUN, RUN.TASK or RUN.SUBMISSION.WORKER.
 declare -g CTX_WORK_DIR    # The project's working copy.
 declare -g CTX_COPY_DIR    # Holds that copy and its lists: the unit's folder, or the run's if all tasks share one.
 declare -g CTX_SCRATCH_DIR # On this node's own disk.
@@ -79,13 +81,19 @@ enter_run() {
   [[ ! -s $CTX_RUN_DIR/path ]] || PATH=$(<"$CTX_RUN_DIR/path"):$PATH
 }
 
-# enter_unit TASK
+# enter_unit NUMBER: of a task or, in a packed sweep, of a worker. It is empty for the run itself.
 enter_unit() {
   local remote_dir
-  CTX_TASK=$1
-  [[ -z $1 || -z ${CTX_PLAN[chunk_keys]} ]] || plan_enter_task "$1"
-  CTX_UNIT_DIR=$CTX_RUN_DIR${1:+/tasks/$1}
-  CTX_UNIT_NAME=${CTX_PLAN[id]}${1:+.$1}
+  if [[ -n $1 && -n ${CTX_PLAN[workers]} ]]; then
+    CTX_WORKER=$1
+    CTX_UNIT_DIR=$CTX_RUN_DIR/workers/$CTX_SUBMISSION.$1
+    CTX_UNIT_NAME=${CTX_PLAN[id]}.$CTX_SUBMISSION.$1
+  else
+    CTX_TASK=$1
+    [[ -z $1 || -z ${CTX_PLAN[chunk_keys]} ]] || plan_enter_task "$1"
+    CTX_UNIT_DIR=$CTX_RUN_DIR${1:+/tasks/$1}
+    CTX_UNIT_NAME=${CTX_PLAN[id]}${1:+.$1}
+  fi
   CTX_COPY_DIR=$CTX_UNIT_DIR
   [[ -z ${CTX_PLAN[shared_folder]} ]] || CTX_COPY_DIR=$CTX_RUN_DIR
   CTX_SCRATCH_DIR=${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/sortie-$CTX_UNIT_NAME
@@ -95,6 +103,17 @@ enter_unit() {
     CTX_WORK_DIR=$CTX_COPY_DIR/work
   fi
   [[ -d $CTX_UNIT_DIR ]] || mkdir -p "$CTX_UNIT_DIR"
+}
+
+# enter_packed_task TASK ATTEMPT SLOT: the unit and the attempt's folder stay the worker's.
+enter_packed_task() {
+  CTX_TASK=$1
+  CTX_ATTEMPT=$2
+  CTX_SLOT=$3
+  if [[ -z ${CTX_PLAN[shared_folder]}${CTX_PLAN[remote]} ]]; then
+    CTX_COPY_DIR=$CTX_RUN_DIR/tasks/$1
+    CTX_WORK_DIR=$CTX_COPY_DIR/work
+  fi
 }
 
 # enter_attempt NUMBER [FOLDER]

@@ -7,6 +7,11 @@ slurm_cancel() {
   act_on_jobs "$1" 20 'already complet|Invalid job id' scancel -- "${@:2}"
 }
 
+# slurm_cancel_pending JOB: of an array, the jobs that have not started.
+slurm_cancel_pending() {
+  act_on_jobs _ 20 . scancel --state=PENDING -- "$1"
+}
+
 # slurm_take_back JOB...: cancels jobs that were only just queued. They could not claim their chunks anyway, so a slow
 # controller is given less time.
 slurm_take_back() {

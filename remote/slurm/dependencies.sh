@@ -54,7 +54,7 @@ find_terms_within_run() {
       store_chunk_job previous_id "$run_dir" "$submission" "$earlier"
       [[ ${previous_id:-none} == none ]] || own_terms+=("afterany:$run/$submission/$previous_id")
     done
-  elif [[ -n ${CTX_PLAN[parallel]} ]]; then
+  elif [[ -n ${CTX_PLAN[parallel]}${CTX_PLAN[workers]} ]]; then
     for earlier in ${CTX_PLAN[beside]}; do
       find_submission_jobs earlier_jobs "$run" "$earlier" || return
       for job in "${earlier_jobs[@]}"; do
@@ -100,11 +100,13 @@ find_paired_chunk() {
   done
 }
 
-# can_slurm_judge TYPE NEEDED: to Slurm, an array has failed if a task of it was pruned or replaced.
+# can_slurm_judge TYPE NEEDED: to Slurm, an array has failed if a task of it was pruned or replaced, or if it
+# is one of workers.
 can_slurm_judge() {
   local needed_dir=$CTX_STORE/runs/$2 open_submissions
   [[ -e $needed_dir/params ]] || return 0
   store_open_submissions open_submissions "$needed_dir"
+  ! store_is_packed "$needed_dir" "${open_submissions[0]}" || return
   ((${#open_submissions[@]} == 1)) || return
   # A task of an earlier submission may be the one that failed.
   [[ $1 == afterok || ${open_submissions[0]} == 1 ]] || return

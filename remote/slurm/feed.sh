@@ -79,6 +79,8 @@ close_lost_chunks() {
     read -r offset indices <<<"$chunk_line"
     if [[ -z $indices ]]; then
       trace_dir=$run_dir/attempt.${CTX_PLAN[first_attempt]}
+    elif [[ -n ${CTX_PLAN[workers]} ]]; then
+      trace_dir=$run_dir/workers/queue.$submission
     elif ((submission == 1)); then
       trace_dir=$run_dir/tasks/$((offset + ${indices%%[,-]*}))
     else

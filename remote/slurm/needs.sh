@@ -12,6 +12,8 @@ find_unmet_need() {
     condition=${need%% *}
     needed_run=${need#* }
     [[ -d $CTX_STORE/runs/$needed_run && -n ${DEPENDENCY_UNMET_BY[$condition]} ]] || continue
+    # A worker decides that for each of its tasks.
+    [[ -z $CTX_WORKER || -z ${DEPENDENCY_PER_TASK[$condition]} ]] || continue
     find_run_result result "$CTX_STORE/runs/$needed_run" "${DEPENDENCY_PER_TASK[$condition]:+$task}"
     trace "$condition $needed_run: $result"
     if [[ $result == "${DEPENDENCY_UNMET_BY[$condition]}" ]]; then
@@ -73,6 +75,10 @@ await_task_results() {
   task_dirs=("${task_dirs[@]/#/$run_dir/tasks/}")
   set_result "$1" failure
   ! has_verdict "$run_dir" "$submission" || return 0
+  if store_is_packed "$run_dir" "$submission"; then
+    have_packed_tasks_succeeded "${@:2}" && set_result "$1" success
+    return 0
+  fi
   if ((${#task_dirs[@]} > 1)); then
     relist "$run_dir/tasks"
     for task_dir in "${task_dirs[@]}"; do
@@ -80,6 +86,32 @@ await_task_results() {
     done
   fi
   await_results "$1" "$submission" "${task_dirs[@]}"
+}
+
+# have_packed_tasks_succeeded RUN_DIR SUBMISSION TASK...
+have_packed_tasks_succeeded() {
+  local count
+  count=$(store_print_packed_successes "$1" "$2" | sort -u | grep -cxFf <(printf '%s\n' "${@:3}"))
+  ((count == $# - 2))
+}
+
+# print_succeeded_tasks RUN_DIR: of a sweep whose jobs have ended.
+print_succeeded_tasks() {
+  local run_dir=$1 task_lists task_list task result
+  store_list_tasks task_lists "$run_dir"
+  for task_list in "${task_lists[@]}"; do
+    if store_is_packed "$run_dir" "${task_list%% *}"; then
+      # shellcheck disable=SC2086 # A list of numbers.
+      store_print_packed_successes "$run_dir" "${task_list%% *}" | grep -xFf <(printf '%s\n' ${task_list#* })
+      continue
+    fi
+    relist "$run_dir/tasks"
+    for task in ${task_list#* }; do
+      read_results_since result "${task_list%% *}" "$run_dir/tasks/$task"
+      [[ $result != success ]] || echo "$task"
+    done
+  done
+  return 0
 }
 
 # await_results &RESULT SUBMISSION UNIT_DIR...: the jobs have ended, so a record that does not come was never written.

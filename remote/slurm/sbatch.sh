@@ -8,12 +8,12 @@
 #   refused         trying again will not help
 slurm_sbatch() {
   local run_dir=$4 submission=$5 chunk=$6 dependency=$7
-  local chunk_line indices job_pattern=%j options=() plan_options timeout_program answer status
+  local throttle=${CTX_PLAN[workers]:-${CTX_PLAN[parallel]}} chunk_line indices job_pattern=%j options=() plan_options timeout_program answer status
   plan_item chunk_line chunk "$chunk"
   indices=${chunk_line#* }
   if [[ -n $indices ]]; then
     job_pattern=%A_%a
-    options+=("--array=$indices${CTX_PLAN[parallel]:+%${CTX_PLAN[parallel]}}")
+    options+=("--array=$indices${throttle:+%$throttle}")
   fi
   if [[ -n $dependency ]]; then
     options+=("--dependency=$dependency" --kill-on-invalid-dep=yes)

@@ -85,3 +85,16 @@ store_paired_task() {
   pair=${pair:-$3}
   set_result "$1" "${pair##* }"
 }
+
+# store_is_packed RUN_DIR SUBMISSION: workers run its tasks.
+store_is_packed() {
+  grep -qsa '^workers ' "$1/plan.$2"
+}
+
+# store_print_packed_successes RUN_DIR SUBMISSION: the numbers of the tasks that have completed in it.
+store_print_packed_successes() {
+  local run_dir=$1
+  # Every name is a pattern, so that the folders are listed and NFS looks again.
+  on_files 3 sed -nE 's/^end ([0-9]+) [0-9]+ [0-9]+ 0 exited final [0-9]+ ;$/\1/p' \
+    "$run_dir"/@(workers)/"$2".*/attempt.*/@(ledger)
+}

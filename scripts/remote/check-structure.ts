@@ -36,6 +36,7 @@ export function checkStructure(program: Program): string[] {
     ...program.mixedChains.map((line) => problemAt(line, 'write an `if` in place of a chain that mixes && and ||')),
     ...functions.flatMap((caller) => [...checkLayers(program, caller), ...checkDestructiveSteps(caller)]),
     ...checkHalves(program),
+    ...checkNamesAreUnique(program),
   ];
 }
 
@@ -83,4 +84,12 @@ function checkHalves(program: Program): string[] {
     .flatMap((caller) => callsOf(program, caller))
     .filter(({ callee }) => isLate(callee))
     .map(({ callee, line }) => problemAt(line, `call load_job_half before ${callee.name}`));
+}
+
+/** bash lets a later function replace an earlier one without a word. */
+function checkNamesAreUnique({ lines, functions }: Program): string[] {
+  return lines.flatMap((line) => {
+    const last = functions.get(/^(\w+)\(\) [{(]/.exec(line.text)?.[1]);
+    return last && last.line !== line ? problemAt(line, `${last.name} is defined again in ${last.line.file}`) : [];
+  });
 }

@@ -76,6 +76,11 @@ export function targetOfRun(
 function requireOneRunningUnit({ units, evidence, parts }: RunView, task: number | undefined): Unit {
   const running = units.filter(({ state }) => state === 'running');
   const [unit, another] = running.filter((each) => task === undefined || each.task === task);
+  if (unit?.isPacked) {
+    throw new SortieError('usage', `The tasks of ${evidence.id} run in workers, so none can be entered.`, {
+      hint: 'To try a task by hand, hold a node with `sortie up`.',
+    });
+  }
   if (unit && !another) return unit;
   throw notOneJobError(evidence.id, [
     ...running.flatMap(({ slurmId }) => slurmId ?? []),

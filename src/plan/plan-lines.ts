@@ -80,7 +80,7 @@ const hasSecrets = ({ secrets }: RunInput): boolean => Object.keys(secrets).leng
 function queueingLines({ input, job, context, chunks, sbatch, uneven }: PlanParts): PlanLine[] {
   // Slurm pairs the tasks of two sweeps by their index, so both must be split into the same arrays.
   const pairedSubmission = ({ id, on, pairs }: Dependency) => {
-    const needed = on === 'each' && !pairs ? context.latestSubmissionOf(id) : undefined;
+    const needed = on === 'each' && !pairs && !job.workers ? context.latestSubmissionOf(id) : undefined;
     const canPair = uneven ? isPairedWith(uneven, id) : JSON.stringify(needed?.chunks) === JSON.stringify(chunks);
     return canPair ? needed?.number : undefined;
   };

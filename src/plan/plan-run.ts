@@ -9,9 +9,10 @@ import { chunkTasks } from './chunks.js';
 import { heterogeneousScript } from './heterogeneous.js';
 import { digest } from './ids.js';
 import { componentsOf, isHeterogeneous, sbatchOptions } from './options.js';
+import { packingLines, packingOf } from './packing.js';
 import type { SetupLocation } from './plan-lines.js';
 import { planLines, resourceLines } from './plan-lines.js';
-import type { Chunk, RunHeader, Submission } from './records.js';
+import { type Chunk, chunkOfWorkers, type Packing, type RunHeader, type Submission } from './records.js';
 import type { LaunchMode, Role } from './roles.js';
 import { assignments, rolesOf } from './roles.js';
 import type { RunFiles } from './run-files.js';
@@ -48,20 +49,23 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext, tas
   const isPipeline = header.kind === 'pipeline';
   const usesSbatch = !isPipeline && mode !== 'inside';
   const roles = isPipeline ? [] : rolesOf(job, mode);
+  const packing = packingOf(input, context.limits);
   const options = usesSbatch ? sbatchOptions(job, mode === 'allocation', context.quirks) : (roles[0]?.srun ?? []);
+  // A worker that ends early is requeued as its own replacement.
+  if (packing && usesSbatch && !options.some((option) => /^--(no-)?requeue$/.test(option))) options.push('--requeue');
   const heterogeneous = options.includes(':') ? heterogeneousScript(options) : undefined;
-  const uneven = usesSbatch ? planUneven(input, job, context, taskSets) : undefined;
-  const chunks = uneven?.chunks ?? chunksFor(input, usesSbatch, context.limits);
+  const uneven = usesSbatch && !packing ? planUneven(input, job, context, taskSets) : undefined;
+  const chunks = uneven?.chunks ?? chunksFor(input, packing, usesSbatch, context.limits);
   const setup = { ...setupLocation(input, context.cluster), rebuild: input.rebuildId };
 
   const sbatch = { options: usesSbatch && !heterogeneous ? options : [], unset: heterogeneous?.unset };
   const lines = planLines({ input, job, context, mode, roles, chunks, sbatch, setup, uneven: uneven?.arrays });
-  const plan = planText([...lines, ...(uneven?.lines ?? [])]);
+  const plan = planText([...lines, ...packingLines(packing), ...(uneven?.lines ?? [])]);
   const secrets = assignments(input.secrets).map((line) => `${escapeText(line)}\n`);
   return {
     input,
     job,
-    submission: submissionRecord(input, job, chunks, uneven?.mostRoles ?? roles),
+    submission: { ...submissionRecord(input, job, chunks, uneven?.mostRoles ?? roles), packing },
     roles,
     options,
     taskSets,
@@ -105,7 +109,13 @@ function launchModeOf(header: RunHeader): LaunchMode {
   return header.kind === 'allocation' ? 'allocation' : 'queue';
 }
 
-function chunksFor({ tasks }: RunInput, usesSbatch: boolean, limits: ArrayLimits): Chunk[] {
+function chunksFor(
+  { tasks }: RunInput,
+  packing: Packing | undefined,
+  usesSbatch: boolean,
+  limits: ArrayLimits,
+): Chunk[] {
+  if (packing) return usesSbatch ? [chunkOfWorkers(packing)] : [];
   if (tasks) return chunkTasks(tasks, limits);
   return usesSbatch ? [{ offset: 0, indices: '' }] : [];
 }

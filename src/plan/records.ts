@@ -55,6 +55,19 @@ export interface Dependency {
   pairs?: Pairs;
 }
 
+/** How a packed submission is run. Its one chunk, if it has any, is an array of workers and not of tasks. */
+export interface Packing {
+  /** The most that run at once. */
+  workers: number;
+  /** How many there are, with the spare. */
+  jobs: number;
+  slots: number;
+  /** Its tasks, as ranges, by the number of their first attempt in it. */
+  sets: { tasks: string; attempt: number }[];
+}
+
+export const chunkOfWorkers = ({ jobs }: Packing): Chunk => ({ offset: 0, indices: jobs > 1 ? `0-${jobs - 1}` : '0' });
+
 export interface RoleSummary {
   /** A group's name, `main` or `controller`. */
   name: string;
@@ -69,6 +82,7 @@ export interface RoleSummary {
 export interface Submission {
   firstAttempt: number;
   chunks: Chunk[];
+  packing?: Packing;
   request: Request;
   /** The resources as the user stated them, to compare a repeated `up` with. */
   shape?: Record<string, string>;

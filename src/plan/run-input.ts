@@ -17,6 +17,8 @@ export interface RunInput extends Pick<Submission, 'beside' | 'fresh'> {
   frozen: FrozenJob;
   /** The tasks of this submission, sorted. The job's `sweep` has their rows, in the same order. */
   tasks?: number[];
+  /** By task: the number of its next attempt. Only workers need it, since a task's own job reads its events. */
+  nextAttempts?: Map<number, number>;
   /** By needed run: the tasks that are paired with one of another number. */
   pairs?: Record<string, Pairs>;
   /** The tasks that are pruned from the start, since their partners are. */

@@ -9,7 +9,7 @@ interface FieldValues {
   text: string;
 }
 
-type Layouts = Record<string, Record<string, keyof FieldValues>>;
+export type Layouts = Record<string, Record<string, keyof FieldValues>>;
 
 /** Times are seconds since 1970. */
 export const events = {
@@ -113,6 +113,8 @@ export const agentJournalEntries = {
   cancelled: cancelFields,
   /** scancel failed. */
   uncancelled: cancelFields,
+  /** A signal for a running task of a packed sweep, which its worker passes on. */
+  signalled: { ...cancelFields, name: 'word' },
   /** A client queued tasks that the sweep could not queue itself. */
   mended: { time: 'number' },
   /** The chunk had been queued, and a purge has taken the file that named its job. */
@@ -137,7 +139,7 @@ const clientJournalEntries = {
 
 export const journalEntries = { ...agentJournalEntries, ...clientJournalEntries };
 
-type Decoded<Declared extends Layouts> = {
+export type Decoded<Declared extends Layouts> = {
   [Type in keyof Declared]: { type: Type } & {
     -readonly [Name in keyof Declared[Type]]: FieldValues[Declared[Type][Name]];
   };
@@ -162,7 +164,7 @@ export function encodeJournalEntry(entry: JournalEntry): string {
   return `${[entry.type, ...values].join(' ')}${LINE_END}\n`;
 }
 
-function decode<Declared extends Layouts>(layouts: Declared, line: string): Decoded<Declared> | undefined {
+export function decode<Declared extends Layouts>(layouts: Declared, line: string): Decoded<Declared> | undefined {
   if (!isWholeLine(line)) return undefined;
   const [type = '', ...words] = line.slice(0, -LINE_END.length).split(' ');
   if (!Object.hasOwn(layouts, type)) return undefined;

@@ -188,6 +188,13 @@ export const operations = declareOperations({
     args: { waiters: records({ run: id, submission: number }) },
     reply: reply.nothing,
   },
+  /** For tasks of a packed sweep. Their workers find the request in the journal. */
+  signalTasks: {
+    kind: 'commit',
+    idempotent: false,
+    args: { run: id, name: id, tasks: records({ submission: number, task: number }) },
+    reply: reply.nothing,
+  },
   /** `unit` is the folder under runs/ of a run or a task. An external job has none. */
   signal: {
     kind: 'op',

@@ -44,6 +44,11 @@ export const planKeys = {
   parallel: 'number',
   start_timeout: 'number',
 
+  // Packed sweeps
+  workers: 'number', // The most that run at once.
+  slots: 'number',
+  todo: 'list', // The submission's tasks, as items of its queue.
+
   // Allocations, and runs inside them
   reports_ready: 'flag', // The job records its workers' addresses, and when all are up.
   idle: 'number or never', // Only an allocation has it: the seconds without use after which it ends.

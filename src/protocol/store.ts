@@ -18,6 +18,8 @@ export const storeNames = {
     'prepared',
     // Only for sweeps that have task ids, are paired by them, or are submitted again:
     ...['ids.', 'pairs.', 'named.', 'params.'],
+    // Only in a packed sweep:
+    'workers',
     // Only in an allocation:
     ...['inbox', 'in-use', 'closing', 'order.'],
   ],
@@ -29,7 +31,7 @@ export const storeNames = {
     ...['incoming', 'merge.', 'copy-errors', 'before-setup', 'syncing'],
   ],
   /** In an attempt's folder. */
-  attempt: ['log', 'log.', 'usage.', 'shell', 'env', 'peers'],
+  attempt: ['log', 'log.', 'usage.', 'shell', 'env', 'peers', 'ledger', 'results'],
 } as const;
 
 type Name<Place extends keyof typeof storeNames> = (typeof storeNames)[Place][number];
@@ -100,4 +102,26 @@ export function parseAttemptFile(
   const unit = parseUnitPath(path);
   const [, attempt, name] = /^attempt\.(\d+)\/(.+)$/.exec(unit.name) ?? [];
   return name === undefined ? undefined : { task: unit.task, attempt: Number(attempt), name };
+}
+
+/** One attempt of a worker of a packed sweep. */
+export interface WorkerAttempt {
+  submission: number;
+  worker: number;
+  attempt: number;
+}
+
+/** A file of a worker's attempt, relative to the run's folder. */
+export const workerFile = ({ submission, worker, attempt }: WorkerAttempt, name: OnDisk<Name<'attempt'>>): string =>
+  `workers/${submission}.${worker}/attempt.${attempt}/${name}`;
+
+/** The output of all tasks that a slot has run, one after another. */
+export const slotLogFile = (worker: WorkerAttempt, slot: number): string => workerFile(worker, `log.slot.${slot}`);
+
+/** Undoes `workerFile`. The attempt is 0 for a file of the worker's own folder. Undefined for any other path. */
+export function parseWorkerFile(path: string): (WorkerAttempt & { name: string }) | undefined {
+  const [, submission, worker, attempt = 0, name] =
+    /^workers\/(\d+)\.(\d+)\/(?:attempt\.(\d+)\/)?(.+)$/.exec(path) ?? [];
+  if (name === undefined) return undefined;
+  return { submission: Number(submission), worker: Number(worker), attempt: Number(attempt), name };
 }

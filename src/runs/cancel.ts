@@ -6,7 +6,7 @@ import { baseId, compressRanges } from '../slurm/job-rows.js';
 import { taskNumber } from '../state/evidence.js';
 import { openSubmissions } from '../state/submissions.js';
 import type { RunStatus } from '../state/types.js';
-import type { RunView, Unit } from '../state/view.js';
+import { type RunView, slurmUnitsOf, type Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { isSlurmId, type RunReader } from './reader.js';
 import { findRuns, type RunOrTask, requireTask } from './refs.js';
@@ -65,13 +65,17 @@ export function cancelTargetOf(run: string, { task, submissionNumber, slurmId }:
   return { run, submission: submissionNumber, task: taskNumber(task) ?? 'all', slurmIds: slurmId ? [slurmId] : [] };
 }
 
-function wholeTarget({ evidence: { id: run }, submissionNumber: submission, units, damage }: RunView): CancelTarget {
+function wholeTarget(view: RunView): CancelTarget {
+  const { evidence, submissionNumber: submission, damage } = view;
+  const run = evidence.id;
   if (damage) return { run, task: 'all', slurmIds: damage.rows.map((row) => baseId(row.id)) };
-  const own = units.filter((unit) => unit.submissionNumber === submission);
+  const own = slurmUnitsOf(view).filter((unit) => unit.submissionNumber === submission);
   // The agent finds the same ids in the claims, unless a purge has taken those.
   const slurmIds = [...new Set(own.flatMap(({ done, slurmId }) => (slurmId && !done ? baseId(slurmId) : [])))];
   // A task that was killed looks like one that this cancel has stopped, and must keep the state that it has.
-  const spared = own.filter(({ done, state }) => done && state !== 'completed').map(({ task }) => task);
+  const spared = view.submission.packing
+    ? []
+    : own.filter(({ done, state }) => done && state !== 'completed').map(({ task }) => task);
   const lines =
     spared.length > 0 ? encodeJournalEntry({ type: 'spared', submission, tasks: compressRanges(spared) }) : '';
   return { run, submission, task: 'all', slurmIds, lines };

@@ -2,18 +2,19 @@
 
 import type { ExitCause } from '../protocol/events.js';
 import { operations } from '../protocol/operations.js';
-import { attemptFile, runFolder } from '../protocol/store.js';
+import { attemptFile, runFolder, slotLogFile, workerFile } from '../protocol/store.js';
 import { recogniseCause } from '../slurm/log-causes.js';
 import { keysFromColumns } from '../spec/resolve/task-resources.js';
 import { readAttempts } from '../state/attempts.js';
-import { frozenJobOf, taskNumber, WHOLE_RUN } from '../state/evidence.js';
+import { frozenJobOf, type RunEvidence, taskNumber, WHOLE_RUN, workerEventsOf } from '../state/evidence.js';
 import { limitsOfAttempt } from '../state/growth.js';
 import { hintsFor, hintToRebuild } from '../state/hints.js';
+import { startedAttempts } from '../state/ledger.js';
 import { reasonOf } from '../state/reasons.js';
 import { chunkOf, resourcesOf } from '../state/requests.js';
 import { type ClusterInfo, directoryOf, isoTime, statusOfTask, withoutUndefined } from '../state/status.js';
 import { paramsOf } from '../state/tasks.js';
-import type { RunStatus, TaskStatus } from '../state/types.js';
+import type { AttemptStatus, RunStatus, TaskStatus } from '../state/types.js';
 import { sumUsage, usageOf } from '../state/usage.js';
 import type { RunView, Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
@@ -21,6 +22,7 @@ import { isSlurmId, type RunReader } from './reader.js';
 import { findRuns, type RunOrTask } from './refs.js';
 
 const LAST_LINES = 15;
+const LOG_END_BYTES = 8192;
 /** With these causes, the job had got as far as starting its ranks. */
 const CAUSES_AFTER_START: ExitCause[] = ['exited', 'signalled', 'interrupted', 'lost', 'problem', 'checkpointed'];
 
@@ -58,7 +60,7 @@ export async function detailedStatuses(
   { agent, reader }: DetailServices,
   runs: readonly RunOrTask[],
 ): Promise<RunStatus[]> {
-  const failures: { status: RunStatus; logPath: string; isDamaged: boolean }[] = [];
+  const failures: { status: RunStatus; log: LogPart; isDamaged: boolean }[] = [];
   const describe = (view: RunView, status: RunStatus, task?: number): RunStatus => {
     const unit = task === undefined ? undefined : view.units.find((each) => each.task === task);
     const whole = { ...status, ...detailsOf(view, reader.clusterInfo, unit ? [unit] : view.units) };
@@ -74,20 +76,45 @@ export async function detailedStatuses(
     const damage = [...units, ...view.parts.flatMap(([, part]) => part.units)].map(damageOf).find(Boolean);
     if (damage) addDamage(detailed, damage);
     const failed = units.find((each) => hasFailedAfterStart(each) && (each === unit || !each.pruned));
-    if (failed) failures.push({ status: detailed, logPath: logOfFailure(view, failed), isDamaged: Boolean(damage) });
+    if (failed) failures.push({ status: detailed, log: logOfFailure(view, failed), isDamaged: Boolean(damage) });
     return detailed;
   };
   const statuses = runs.map(({ id, task }) =>
     isSlurmId(id) ? reader.status(id) : describe(reader.view(id), reader.status(id), task),
   );
-  const paths = failures.map(({ logPath }) => logPath);
-  const logEnds = paths.length > 0 ? await agent.call(operations.ends, { paths }) : [];
+  const logEnds = await readLogEnds(
+    agent,
+    failures.map(({ log }) => log),
+  );
   for (const [at, { status, isDamaged }] of failures.entries()) {
     status.lastLines = lastLines(logEnds[at] ?? '');
     // A module that a purge has deleted is not one that the user forgot to install.
     if (!isDamaged) addCauseFromLog(status, logEnds[at] ?? '');
   }
   return statuses;
+}
+
+/** A whole log, or a packed task's part of one. */
+interface LogPart {
+  path: string;
+  range?: [start: number, end: number];
+}
+
+async function readLogEnds(agent: Agent, logs: readonly LogPart[]): Promise<string[]> {
+  const paths = logs.filter(({ range }) => !range).map(({ path }) => path);
+  const wholeEnds = paths.length > 0 ? await agent.call(operations.ends, { paths }) : [];
+  const ends: string[] = [];
+  for (const { path, range } of logs) {
+    if (!range) {
+      ends.push(wholeEnds.shift() ?? '');
+      continue;
+    }
+    const offset = Math.max(range[0], range[1] - LOG_END_BYTES);
+    const length = range[1] - offset;
+    const parts = length > 0 ? await agent.call(operations.read, { path, offset, length }) : [];
+    ends.push(Buffer.concat(parts).toString().replaceAll('\0', ''));
+  }
+  return ends;
 }
 
 function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[]): Partial<RunStatus> {
@@ -97,7 +124,12 @@ function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit
   if (unit.task === WHOLE_RUN)
     return withoutUndefined({ job, usage: usageOf(view, unit), attempts: attemptsOf(view, unit) });
   const tasks = tasksOf(view, clusterInfo, units);
-  return withoutUndefined({ job, tasks, usage: sumUsage(tasks.flatMap((task) => task.usage ?? [])) });
+  const workers = units === view.units ? view.workers : [];
+  const usages = [
+    ...tasks.flatMap((task) => task.usage ?? []),
+    ...workers.flatMap((each) => usageOf(view, each) ?? []),
+  ];
+  return withoutUndefined({ job, tasks, usage: sumUsage(usages) });
 }
 
 export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[] = view.units): TaskStatus[] {
@@ -130,27 +162,57 @@ export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly
 function attemptsOf(view: RunView, unit: Unit): RunStatus['attempts'] {
   const attempts = readAttempts(view.evidence.events.get(unit.task) ?? []);
   const hasGrown = attempts.some(({ growth, growthRefusal }) => growth ?? growthRefusal);
-  return attempts.flatMap((attempt) => {
+  const ofOwnJobs = attempts.flatMap((attempt) => {
     const { number, start, exit } = attempt;
     if (!start) return [];
     const times = { startedAt: isoTime(start.time) as string, endedAt: isoTime(exit?.time) };
     const limits = hasGrown ? withoutUndefined(limitsOfAttempt(view, unit, attempt, attempts)) : {};
     return [{ attempt: number, ...times, exitCode: exit?.code ?? null, nodes: start.nodes, ...limits }];
   });
+  return [...ofOwnJobs, ...packedAttemptsOf(view.evidence, unit.task)];
 }
 
-const hasFailedAfterStart = ({ done, state, record }: Unit): boolean =>
-  done && state !== 'completed' && state !== 'cancelled' && record?.start !== undefined;
+function packedAttemptsOf(evidence: RunEvidence, task: number): AttemptStatus[] {
+  return [...startedAttempts(evidence.packedTasks, task)]
+    .reverse()
+    .map(({ number, worker, startedAt, endedAt, cause, code }) => {
+      const ofWorker = readAttempts(workerEventsOf(evidence, worker.submission, worker.worker));
+      return {
+        attempt: number,
+        startedAt: isoTime(startedAt) as string,
+        endedAt: isoTime(endedAt),
+        // An attempt that ended with its worker has no code of its own.
+        exitCode: code !== 0 || cause === 'exited' ? code : null,
+        nodes: ofWorker.find((each) => each.number === worker.attempt)?.start?.nodes ?? [],
+      };
+    });
+}
+
+const hasFailedAfterStart = ({ done, state, record, endedWith }: Unit): boolean =>
+  done && state !== 'completed' && state !== 'cancelled' && (record ?? endedWith?.record)?.start !== undefined;
+
+function logOfFailure(view: RunView, unit: Unit): LogPart {
+  const folder = runFolder(view.evidence.id);
+  if (!unit.isPacked) return { path: `${folder}/${ownLogOfFailure(view, unit)}` };
+  const { endedWith } = unit;
+  if (endedWith) {
+    const worker = { submission: endedWith.submissionNumber, worker: endedWith.task, attempt: endedWith.attempt };
+    return { path: `${folder}/${workerFile(worker, 'log')}` };
+  }
+  const [last] = startedAttempts(view.evidence.packedTasks, unit.task);
+  if (!last) return { path: folder, range: [0, 0] };
+  return { path: `${folder}/${slotLogFile(last.worker, last.slot)}`, range: [last.logStart, last.logEnd ?? 0] };
+}
 
 /** Where ranks have their own logs and had started: that of the rank that failed first. Otherwise the main log. */
-function logOfFailure(view: RunView, unit: Unit): string {
-  const { evidence, submission } = view;
+function ownLogOfFailure(view: RunView, unit: Unit): string {
+  const { submission } = view;
   const { task, record } = unit;
   const { culprit, exit, number = 1 } = record ?? {};
   const role = (chunkOf(view, unit)?.roles ?? submission.roles).find(({ name }) => name === (culprit?.group ?? 'main'));
   const hasRankLog = role && role.log !== 'log' && CAUSES_AFTER_START.includes(exit?.cause ?? 'lost');
   const name = hasRankLog ? (`${role.log}.${culprit?.rank ?? 0}` as `log.${string}`) : 'log';
-  return `${runFolder(evidence.id)}/${attemptFile(taskNumber(task), number, name)}`;
+  return attemptFile(taskNumber(task), number, name);
 }
 
 /** Damage does not explain a job that ran out of time or memory. */

@@ -5,7 +5,7 @@ import { CANCELLED_OUTSIDE, endingOfRow, NEVER_QUEUED, refusedEnding, type Verdi
 import { WHOLE_RUN } from '../state/evidence.js';
 import type { Knowledge } from '../state/knowledge.js';
 import { SUBMITTER_SECONDS } from '../state/units.js';
-import type { RunView, Unit } from '../state/view.js';
+import { type RunView, slurmUnitsOf, type Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 
 interface FeedServices {
@@ -17,7 +17,7 @@ interface FeedServices {
 export async function feedRun(services: FeedServices, view: RunView, isFirstTry: () => boolean): Promise<boolean> {
   const { agent, knowledge } = services;
   const { evidence, submission, submissionNumber } = view;
-  const inSlurm = view.units.filter((unit) => unit.slurmId && unit.submissionNumber === submissionNumber);
+  const inSlurm = slurmUnitsOf(view).filter((unit) => unit.slurmId && unit.submissionNumber === submissionNumber);
   const unfinished = inSlurm.filter(({ done }) => !done);
   const close = async (ending: Verdict) => {
     const json = JSON.stringify({ ...ending, time: knowledge.clockOf(evidence.id) });

@@ -13,7 +13,7 @@ import type { Knowledge } from '../state/knowledge.js';
 import { pendingCode } from '../state/reasons.js';
 import { type ClusterInfo, newerFormatStatus, statusOf } from '../state/status.js';
 import type { RunStatus } from '../state/types.js';
-import type { RunView, Unit } from '../state/view.js';
+import { type RunView, slurmUnitsOf, type Unit } from '../state/view.js';
 import type { Agent, RequestOptions } from '../transport/agent.js';
 import { callRepeatedly } from '../transport/differences.js';
 import type { Repairer } from './repair.js';
@@ -102,7 +102,7 @@ export class RunReader {
     const { agent, knowledge, repairer, facts } = this.#services;
     const views = () => ids.flatMap((id) => knowledge.stateOf(id) ?? []);
     const liveViews = () => views().filter(({ evidence }) => evidence.live);
-    const isAnyLiveUnit = (test: (unit: Unit) => unknown) => liveViews().some(({ units }) => units.some(test));
+    const isAnyLiveUnit = (test: (unit: Unit) => unknown) => liveViews().some((view) => slurmUnitsOf(view).some(test));
     const readAgain = async (some: readonly RunView[]) => {
       const refs = some.map(({ evidence }) => idRef(evidence.id));
       if (refs.length > 0) this.#learn(await callRepeatedly(agent, operations.inspect, { depth, refs }));
@@ -185,8 +185,10 @@ function relatedRuns({ evidence: { header }, submission }: RunView): string[] {
 }
 
 /** The jobs whose state neither their files nor the listing can tell. */
-function jobsInDoubt({ evidence: { id: run }, units, done: isOver }: RunView): JobQuestion[] {
-  if (isOver) return [];
+function jobsInDoubt(view: RunView): JobQuestion[] {
+  if (view.done) return [];
+  const run = view.evidence.id;
+  const units = slurmUnitsOf(view);
   const idsByChunk = new Map<string, string[]>();
   // The cancel of a starved sweep's feeder stops the sweep, so the listing is too old to decide whether to feed it.
   const isStarved = units.every(({ done, slurmId }) => done || !slurmId);

@@ -75,7 +75,13 @@ function taskOfSlurmId({ evidence }: RunView, slurmId: string): number | undefin
   const [jobId, index] = slurmId.split('_');
   const [key = ''] = [...evidence.queued].findLast(([, queued]) => queued.jobId === jobId) ?? [];
   const [submissionNumber = 0, chunkNumber = 0] = key.split('.').map(Number);
-  const chunk = evidence.submissions.get(submissionNumber)?.chunks[chunkNumber];
+  const { chunks = [], packing } = evidence.submissions.get(submissionNumber) ?? {};
+  if (packing) {
+    throw new SortieError('usage', `Job ${slurmId} is a worker of ${evidence.id}, and runs many of its tasks.`, {
+      hint: `Name the sweep, and choose a task with --task: ${evidence.id}.`,
+    });
+  }
+  const chunk = chunks[chunkNumber];
   return chunk && expandRanges(chunk.indices).includes(Number(index)) ? chunk.offset + Number(index) : undefined;
 }
 

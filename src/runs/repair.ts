@@ -11,7 +11,7 @@ import { isGateStuck } from '../state/reasons.js';
 import { type ClusterInfo, statusOf } from '../state/status.js';
 import { openSubmissions } from '../state/submissions.js';
 import { SUBMITTER_SECONDS } from '../state/units.js';
-import type { RunView } from '../state/view.js';
+import { type RunView, slurmUnitsOf } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { feedRun } from './feed.js';
 
@@ -90,7 +90,7 @@ export class Repairer {
   }
 
   async #repairSubmission(view: RunView): Promise<boolean> {
-    const { evidence, submission, submissionNumber, units } = view;
+    const { evidence, submission, submissionNumber } = view;
     const { id } = evidence;
     const { agent, knowledge } = this.#services;
     if (knowledge.queue?.failed) return false;
@@ -110,7 +110,7 @@ export class Repairer {
       return true;
     }
 
-    const hasStarted = units.some(
+    const hasStarted = slurmUnitsOf(view).some(
       (unit) => unit.submissionNumber === submissionNumber && (unit.record || unit.state !== 'pending'),
     );
     if (age > (submission.startTimeoutSeconds ?? Infinity) && !hasStarted && isFirstForListing('abandon')) {
@@ -147,9 +147,10 @@ export class Repairer {
 }
 
 /** The journal lines that keep the ended units' states the same once Slurm has forgotten their jobs. */
-function linesToKeep({ units, evidence }: RunView): Set<string> {
+function linesToKeep(view: RunView): Set<string> {
+  const { evidence } = view;
   const lines = new Set<string>();
-  for (const unit of units.filter(({ done }) => done)) {
+  for (const unit of slurmUnitsOf(view).filter(({ done }) => done)) {
     const { row, forgotten } = unit.slurm;
     // A plain exit record needs no word from Slurm, except 137, which may be a kill for memory.
     const hasPlainExit = unit.record?.exit?.cause === 'exited' && unit.exitCode !== 137;

@@ -2,6 +2,7 @@ import { operations } from '../protocol/operations.js';
 import { runFileNames, unitPrefix } from '../protocol/store.js';
 import { taskNumber } from '../state/evidence.js';
 import type { ResultRow } from '../state/types.js';
+import type { Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { callRepeatedly } from '../transport/differences.js';
 import { tasksOf } from './details.js';
@@ -19,8 +20,14 @@ export async function readResults(
   const tables = views.map(async (view) => {
     const run = view.evidence.id;
     const texts = resultTexts(await callRepeatedly(agent, operations.results, { run }, { signal }));
-    return tasksOf(view, reader.clusterInfo).map(({ index, id, pruned, params, state, usage }): ResultRow => {
-      const result = parseResult(texts.get(unitPrefix(taskNumber(index)) + runFileNames.result));
+    return tasksOf(view, reader.clusterInfo).map(({ index, id, pruned, params, state, usage }, at): ResultRow => {
+      const unit = view.units[at] as Unit;
+      const key = unit.isPacked
+        ? packedKey(unit.submissionNumber, index, unit.attempt)
+        : unitPrefix(taskNumber(index)) + runFileNames.result;
+      const result = parseResult(texts.get(key));
+      const { startedAt, endedAt = view.evidence.now } = unit;
+      const packedSeconds = unit.isPacked && startedAt ? Math.max(0, endedAt - startedAt) : null;
       return {
         index: taskNumber(index) ?? 0,
         ...(id !== null && { id }),
@@ -29,18 +36,23 @@ export async function readResults(
         state,
         ...result,
         run,
-        elapsedSeconds: usage?.elapsedSeconds ?? null,
+        elapsedSeconds: usage?.elapsedSeconds ?? packedSeconds,
       };
     });
   });
   return (await Promise.all(tables)).flat();
 }
 
-/** By path; null for a file that is too large. */
+const packedKey = (...submissionTaskAttempt: unknown[]) => submissionTaskAttempt.join(' ');
+
+/** By path, or for a packed task by `packedKey`. Null for a result that is too large. */
 function resultTexts(output: string): Map<string, string | null> {
   const texts = new Map<string, string | null>();
   for (const line of output.split('\n')) {
-    if (line.startsWith('#large ')) {
+    const packed = /^\.\/workers\/(\d+)[^:]*:(\d+) (\d+) (?:large$|=(.*))/s.exec(line);
+    if (packed) {
+      texts.set(packedKey(...packed.slice(1, 4)), packed[4] ?? null);
+    } else if (line.startsWith('#large ')) {
       texts.set(line.slice('#large '.length), null);
     } else if (line) {
       const colon = line.indexOf(':');

@@ -22,12 +22,14 @@ export async function signalRun(
   const name = parseSignal(signalName);
   await findRun(reader, id);
   const recipients = recipientsOf(reader, run);
-  if (recipients.length === 0) {
+  const packed = isSlurmId(id) ? [] : packedRecipientsOf(reader, run);
+  if (recipients.length + packed.length === 0) {
     throw new SortieError('conflict', `${id} is ${reader.status(id).state}, so nothing is there to get SIG${name}.`, {
       hint: 'A signal reaches only a running job.',
     });
   }
   await Promise.all(recipients.map((each) => agent.call(operations.signal, { name, ...each })));
+  for (const each of packed) await agent.call(operations.signalTasks, { name, ...each });
   if (!isSlurmId(id)) await reader.inspect([id], 'full');
   return reader.status(id);
 }
@@ -40,12 +42,22 @@ function recipientsOf(reader: RunReader, { id, task }: RunOrTask): Recipients[] 
   }
   return withParts(reader.view(id)).flatMap((view) => {
     const units = task === undefined ? view.units : [requireTask(view, task)];
-    const running = units.filter(({ state }) => state === 'running');
+    const running = units.filter(({ state, isPacked }) => state === 'running' && !isPacked);
     return [...new Set(running.map(({ submissionNumber }) => submissionNumber))].map((submission) => ({
       submission,
       targets: running
         .filter(({ submissionNumber }) => submissionNumber === submission)
         .map((unit) => ({ unit: `${view.evidence.id}/${unitPrefix(taskNumber(unit.task))}`, slurmId: unit.slurmId })),
     }));
+  });
+}
+
+/** The running tasks of packed sweeps, by run. */
+function packedRecipientsOf(reader: RunReader, { id, task }: RunOrTask) {
+  return withParts(reader.view(id)).flatMap((view) => {
+    const tasks = (task === undefined ? view.units : [requireTask(view, task)])
+      .filter(({ state, isPacked }) => state === 'running' && isPacked)
+      .map((unit) => ({ submission: unit.submissionNumber, task: unit.task }));
+    return tasks.length > 0 ? { run: view.evidence.id, tasks } : [];
   });
 }

@@ -161,6 +161,10 @@ export interface Job {
   parallel?: number;
   /** The sweep's column that names each task. --task, on: each, pull and extend then go by these ids. */
   taskId?: string;
+  /** Run a sweep's tasks in at most this many Slurm jobs at once. The resource keys then describe one such worker. */
+  workers?: number;
+  /** How many tasks a worker runs at once. They share its CPUs and GPUs evenly. Default: 1. */
+  slots?: number;
   /** Whether the tasks of a sweep work in one shared copy of the project, or in separate ones. Default: separate. */
   folder?: 'separate' | 'shared';
   /** Runs to wait for. */

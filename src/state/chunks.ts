@@ -1,7 +1,7 @@
 // Which Slurm job each chunk of a run has.
-import type { Chunk } from '../plan/records.js';
+import { type Chunk, chunkOfWorkers } from '../plan/records.js';
 import { baseId, expandRanges } from '../slurm/job-rows.js';
-import { NO_JOB, type Queued, type RunEvidence, WHOLE_RUN } from './evidence.js';
+import { NO_JOB, type Queued, type RunEvidence, WHOLE_RUN, workerEventsOf } from './evidence.js';
 
 export interface ChunkJob {
   /** `SUBMISSION.CHUNK` */
@@ -25,8 +25,13 @@ const NO_CHUNKS: Chunk[] = [{ offset: 0, indices: '' }];
 export function chunkJobsOf(evidence: RunEvidence): ChunkJob[] {
   const all: ChunkJob[] = [];
   const lastWithId = new Map<string, ChunkJob>();
-  for (const [submissionNumber, { chunks }] of [...evidence.submissions].sort(([a], [b]) => a - b)) {
-    for (const [number, { offset, indices }] of (chunks.length > 0 ? chunks : NO_CHUNKS).entries()) {
+  for (const [submissionNumber, { chunks, packing }] of [...evidence.submissions].sort(([a], [b]) => a - b)) {
+    for (const [number, { offset, indices }] of (packing
+      ? [chunkOfWorkers(packing)]
+      : chunks.length > 0
+        ? chunks
+        : NO_CHUNKS
+    ).entries()) {
       const key = `${submissionNumber}.${number}`;
       const chunk: ChunkJob = {
         ...{ key, submissionNumber, number, offset, indices: indices ? expandRanges(indices) : [WHOLE_RUN] },
@@ -48,9 +53,9 @@ export function chunkJobsOf(evidence: RunEvidence): ChunkJob[] {
 }
 
 /** For a chunk whose claim a purge has taken, or a cache still hides. */
-function jobIdInEvents({ events }: RunEvidence, { offset, indices, submissionNumber }: ChunkJob): string | undefined {
+function jobIdInEvents(evidence: RunEvidence, { offset, indices, submissionNumber }: ChunkJob): string | undefined {
   for (const index of indices) {
-    for (const event of events.get(offset + index) ?? []) {
+    for (const event of evidence.events.get(offset + index) ?? workerEventsOf(evidence, submissionNumber, index)) {
       if (event.type === 'start' && event.submission === submissionNumber) return baseId(event.slurmId);
     }
   }

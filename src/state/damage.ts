@@ -33,6 +33,7 @@ export function viewDamagedRun(
     submissionNumber: latestSubmissionNumber(evidence),
     submission: { ...blank, time: 0 },
     units: [],
+    workers: [],
     parts,
     state: stateOfRows(rows),
     done: rows.length === 0 && !evidence.live && parts.every(([, part]) => part.done),

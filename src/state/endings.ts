@@ -181,7 +181,10 @@ const STAGE_FAILURES: Partial<Record<ExitCause, string>> = {
 };
 
 /** The job's own account of how it ended. */
-export function endingOfExit({ culprit, note, memoryKill, wasPreempted }: Attempt, { cause, code }: Exit): Ending {
+export function endingOfExit(
+  { culprit, note, memoryKill, wasPreempted }: Partial<Attempt>,
+  { cause, code }: Pick<Exit, 'cause' | 'code'>,
+): Ending {
   if (wasPreempted) return PREEMPTED;
   if (memoryKill === 'failed') return OUT_OF_MEMORY;
   if (memoryKill === 'unnoticed') return CHILD_OUT_OF_MEMORY;

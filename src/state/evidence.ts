@@ -3,8 +3,9 @@
 import type { FrozenJob, RunHeader, Submission } from '../plan/records.js';
 import type { JobEvent, JournalEntry } from '../protocol/events.js';
 import { decodeEvent, decodeJournalEntry, isWholeLine } from '../protocol/events.js';
-import { parseUnitPath, runFileNames, suffixAfter } from '../protocol/store.js';
+import { parseUnitPath, parseWorkerFile, runFileNames, suffixAfter, type WorkerAttempt } from '../protocol/store.js';
 import { baseId, type JobRow, parseQueue, RowIndex } from '../slurm/job-rows.js';
+import { addLedgerLine, type PackedTasks } from './ledger.js';
 
 /** The squeue listing that all of the user's clients share. */
 export interface Queue {
@@ -46,6 +47,11 @@ export interface RunEvidence {
   journal: JournalEntry[];
   /** By task number, or WHOLE_RUN. */
   events: Map<number, JobEvent[]>;
+  /** Of a packed sweep. By `SUBMISSION.WORKER`. */
+  workerEvents: Map<string, JobEvent[]>;
+  /** The attempts of workers that have a ledger, by its path. */
+  ledgers: Map<string, WorkerAttempt>;
+  packedTasks: PackedTasks;
   /** Lines of the other files, by path in the run's folder. */
   files: Map<string, string[]>;
   /** The lines of the files that only grow, so that of two reports the later one has no fewer. */
@@ -130,7 +136,8 @@ function queueRows(lines: string[]): RowIndex {
 
 export function emptyEvidence(id: string, now: number): RunEvidence {
   const empty = { submissions: new Map(), queued: new Map(), journal: [], events: new Map(), files: new Map() };
-  return { id, now, hasFolder: false, live: false, lineCount: 0, ...empty };
+  const packed = { workerEvents: new Map(), ledgers: new Map(), packedTasks: new Map() };
+  return { id, now, hasFolder: false, live: false, lineCount: 0, ...empty, ...packed };
 }
 
 /** Takes a line of the form `./RUN/PATH:TEXT`. */
@@ -143,6 +150,7 @@ export function addReportLine(runWithId: (id: string) => RunEvidence | undefined
 
 /** Adds the next line of one of the run's files. If it can change the state of only one task, that task is returned. */
 export function addLine(run: RunEvidence, path: string, text: string): number | undefined {
+  if (path.startsWith('workers/')) return addWorkerLine(run, path, text);
   const { task = WHOLE_RUN, name } = parseUnitPath(path);
   const chunk = suffixAfter('queued.', path);
   const submissionNumber = suffixAfter('round.', path);
@@ -175,6 +183,23 @@ export function addLine(run: RunEvidence, path: string, text: string): number | 
   }
   return undefined;
 }
+
+function addWorkerLine(run: RunEvidence, path: string, text: string): number | undefined {
+  if (isWholeLine(text)) run.lineCount++;
+  const ledger = run.ledgers.get(path);
+  if (ledger) return addLedgerLine(run.packedTasks, ledger, text);
+  const file = parseWorkerFile(path);
+  if (file?.name === 'ledger') {
+    run.ledgers.set(path, file);
+    return addLedgerLine(run.packedTasks, file, text);
+  }
+  const event = file?.name === runFileNames.events && decodeEvent(text);
+  if (event) append(run.workerEvents, `${file.submission}.${file.worker}`, event);
+  return undefined;
+}
+
+export const workerEventsOf = (run: RunEvidence, submissionNumber: number, worker: number): JobEvent[] =>
+  run.workerEvents.get(`${submissionNumber}.${worker}`) ?? [];
 
 /** Undoes `addLine` for a file that is neither events nor the journal, apart from `lineCount`. */
 export function forgetFile(run: RunEvidence, path: string): void {

@@ -5,7 +5,7 @@ import { explainPending } from '../slurm/pending.js';
 import { formatDuration } from '../spec/units.js';
 import { describeGrowth } from './growth.js';
 import { chunkOf, requestOfUnit } from './requests.js';
-import type { RunView, Unit } from './view.js';
+import { type RunView, slurmUnitsOf, type Unit } from './view.js';
 
 export function reasonOf(view: RunView, unit: Unit, facts: Facts | undefined): string | null {
   const reason = reasonOfState(view, unit, facts);
@@ -37,6 +37,7 @@ function whyNotReady({ record }: Unit): string | null {
 }
 
 function whyPending(view: RunView, unit: Unit, facts: Facts | undefined): string {
+  if (unit.isPacked) return whyNoSlot(view, unit.submissionNumber, facts);
   const { evidence, submission, waitsFor = [] } = view;
   const { allocation, pipeline } = evidence.header ?? {};
   if (allocation) return `Waiting for room in ${allocation}.`;
@@ -56,7 +57,26 @@ function whyPending(view: RunView, unit: Unit, facts: Facts | undefined): string
   return explainPending(code, facts, { ...requestOfUnit(view, unit), partition });
 }
 
-function whyNotQueued({ units, submission }: RunView): string {
+/** By view, and then by submission: all waiting tasks of a large sweep have the same reason. */
+const slotReasons = new WeakMap<RunView, string[]>();
+
+function whyNoSlot(view: RunView, submissionNumber: number, facts: Facts | undefined): string {
+  const reasons = slotReasons.get(view) ?? [];
+  slotReasons.set(view, reasons);
+  if (reasons[submissionNumber] === undefined) {
+    const workers = view.workers.filter((worker) => worker.submissionNumber === submissionNumber && !worker.done);
+    const [first] = workers;
+    const areAllQueued = first && workers.every(({ state }) => state === 'pending');
+    const hasRunTasks = [...view.evidence.ledgers.values()].some(({ submission }) => submission === submissionNumber);
+    const whyNoRoom = hasRunTasks ? 'Waiting for a free slot.' : 'Its first worker is being set up.';
+    reasons[submissionNumber] = areAllQueued ? whyPending(view, first, facts) : whyNoRoom;
+  }
+  return reasons[submissionNumber];
+}
+
+function whyNotQueued(view: RunView): string {
+  const { submission } = view;
+  const units = slurmUnitsOf(view);
   if (units.some(({ slurmId, done }) => slurmId && !done)) return 'It is queued when earlier tasks have made room.';
   if (submission.needs.length === 0 && units.every(({ slurmId }) => !slurmId)) return 'It is being submitted.';
   return 'Waiting for room in the queue: Slurm takes no more of your jobs for now. Each sortie command tries again.';

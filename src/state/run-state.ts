@@ -3,6 +3,7 @@ import { runFileNames } from '../protocol/store.js';
 import { missingRecords, viewDamagedRun } from './damage.js';
 import { latestSubmissionNumber, parseJsonFile, type RunEvidence, WHOLE_RUN } from './evidence.js';
 import { type Journal, readJournal } from './journal.js';
+import { isAnyWorkerFinishing } from './packed-tasks.js';
 import type { RunState, RunStatus } from './types.js';
 import { unitsOf } from './units.js';
 import type { RunLookup, RunView, Unit } from './view.js';
@@ -30,37 +31,59 @@ export function viewRun(evidence: RunEvidence, lookup: RunLookup, earlier?: Earl
   const summary = evidence.summarised ? parseJsonFile<RunStatus>(evidence, runFileNames.summary) : undefined;
   if (summary) {
     const { state } = summary;
-    return { ...stored, summary, units: [], parts: [], state, done: true, cancelled: state === 'cancelled' };
+    return {
+      ...stored,
+      summary,
+      units: [],
+      workers: [],
+      parts: [],
+      state,
+      done: true,
+      cancelled: state === 'cancelled',
+    };
   }
 
   const journal = readJournal(evidence);
-  const units = evidence.header?.kind === 'pipeline' ? [] : currentUnits(evidence, journal, lookup, earlier);
+  const { units, workers } =
+    evidence.header?.kind === 'pipeline'
+      ? { units: [], workers: [] }
+      : currentUnits(evidence, journal, lookup, earlier);
   const cancelled = journal.cancelOf(submissionNumber) !== undefined;
   const waitsFor = submission.needs.map(({ id }) => id).filter((id) => !lookup.stateOf(id)?.done);
-  const view = { ...stored, units, parts, cancelled, waitsFor };
+  const view = { ...stored, units, workers, parts, cancelled, waitsFor };
   const [only] = units;
   if (only?.task === WHOLE_RUN) return { ...view, state: only.state, done: only.done };
   // A job whose folder is gone has not completed.
   const jobStates = jobs.map(
     ([, id]) => lookup.stateOf(id) ?? { state: 'unknown' as const, done: lookup.hasHeardOf(id) },
   );
-  return { ...view, ...combineStates(units.length > 0 ? units : jobStates, cancelled) };
+  const whole = combineStates(units.length > 0 ? units : jobStates, cancelled);
+  if (!whole.done || !isAnyWorkerFinishing(evidence, workers)) return { ...view, ...whole };
+  return { ...view, state: cancelled ? 'cancelled' : 'running', done: false };
 }
 
 /** A follower of a large sweep works out only the tasks that have changed. The end is always worked out in full. */
-function currentUnits(evidence: RunEvidence, journal: Journal, lookup: RunLookup, earlier?: EarlierUnits): Unit[] {
+function currentUnits(
+  evidence: RunEvidence,
+  journal: Journal,
+  lookup: RunLookup,
+  earlier?: EarlierUnits,
+): Pick<RunView, 'units' | 'workers'> {
   const workOut = (only?: ReadonlySet<number>) => {
     const fresh = unitsOf(evidence, journal, lookup, only);
-    if (journal.pruned.size > 0) for (const unit of fresh) markIfPruned(unit, journal);
+    if (journal.pruned.size > 0) for (const unit of fresh.units) markIfPruned(unit, journal);
     return fresh;
   };
   if (!earlier || earlier.units.length < 2 || !evidence.live) return workOut();
   const tasks = new Set(earlier.changedTasks);
   // How long these have waited counts too.
   for (const unit of earlier.units) if (unit.awaitsSlurm) tasks.add(unit.task);
-  const changed = new Map(workOut(tasks).map((unit) => [unit.task, unit]));
+  const { units: some, workers } = workOut(tasks);
+  const changed = new Map(some.map((unit) => [unit.task, unit]));
   const units = earlier.units.map((unit) => changed.get(unit.task) ?? unit);
-  return units.every(({ done }) => done) ? workOut() : units;
+  // With time alone, the last worker can come to count as ended.
+  const haveWorkersEnded = workers.length > 0 && workers.every(({ done }) => done);
+  return haveWorkersEnded || units.every(({ done }) => done) ? workOut() : { units, workers };
 }
 
 /** A task that completed before the cancel reached it counts as any other. */

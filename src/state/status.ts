@@ -9,7 +9,7 @@ import { pipelineReason } from './pipeline-reason.js';
 import { reasonOf } from './reasons.js';
 import { timeLimitOf } from './requests.js';
 import type { RunState, RunStatus, Worker } from './types.js';
-import type { RunView, Unit } from './view.js';
+import { type RunView, slurmUnitsOf, type Unit } from './view.js';
 
 /** What a status needs to know of the cluster. */
 export interface ClusterInfo {
@@ -38,7 +38,7 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
     slurmIds: [...slurmIdsOf(view), ...jobStatuses.flatMap((job) => job.slurmIds)],
     state: view.state,
     done: view.done,
-    stale: units.some((unit) => !unit.done && unit.slurm.stale) || jobStatuses.some((job) => job.stale),
+    stale: slurmUnitsOf(view).some((unit) => !unit.done && unit.slurm.stale) || jobStatuses.some((job) => job.stale),
     reason: null,
     exitCode: null,
     attempt: view.submissionNumber,

@@ -180,6 +180,9 @@ export interface Plan {
     /** The steps of the job as bash, for reading. Secrets appear by name only. */
     script: string;
     tasks?: number;
+    /** Of a packed sweep: the most workers at once, and the tasks that each runs at once. */
+    workers?: number;
+    slots?: number;
     /** Every Slurm array of a sweep. `options` has only the first. A task's number is its index plus `offset`. */
     arrays?: {
       indices: string;

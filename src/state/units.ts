@@ -4,8 +4,9 @@ import type { JobRow } from '../slurm/job-rows.js';
 import { readAttempts } from './attempts.js';
 import { type ChunkJob, chunkJobsOf } from './chunks.js';
 import { CANCELLED, CANCELLED_EXIT_CODE, endingOfRow, NEVER_QUEUED, type Verdict } from './endings.js';
-import { type RunEvidence, WHOLE_RUN } from './evidence.js';
+import { type RunEvidence, WHOLE_RUN, workerEventsOf } from './evidence.js';
 import type { Journal } from './journal.js';
+import { addPackedTasks } from './packed-tasks.js';
 import type { SlurmAnswer } from './slurm-answers.js';
 import { type UnitEvidence, unitState } from './unit-state.js';
 import { explainUnmet, verdictOnNeeds } from './unmet-needs.js';
@@ -20,54 +21,81 @@ export function unitsOf(
   journal: Journal,
   lookup: RunLookup,
   only?: ReadonlySet<number>,
-): Unit[] {
+): Pick<RunView, 'units' | 'workers'> {
   const units = new Map<number, Unit>();
+  const allWorkers: Unit[] = [];
+  const isWanted = (task: number) => !units.has(task) && only?.has(task) !== false;
+  for (const chunk of chunkJobsOf(evidence).reverse()) {
+    const { submissionNumber, offset, indices } = chunk;
+    const unitAt = chunkReader(evidence, journal, lookup, chunk);
+    const packing = evidence.submissions.get(submissionNumber)?.packing;
+    if (!packing) {
+      for (const index of indices) if (isWanted(offset + index)) units.set(offset + index, unitAt(index));
+      continue;
+    }
+    const workers = indices.map(unitAt);
+    allWorkers.push(...workers);
+    const submission = { evidence, journal, lookup, submissionNumber, packing, workers };
+    addPackedTasks(submission, isWanted, (unit) => units.set(unit.task, unit));
+  }
+  return { units: [...units.values()].sort((a, b) => a.task - b.task), workers: allWorkers };
+}
+
+/** Gives the unit at an index of the chunk: a run, a task or a worker. */
+function chunkReader(
+  evidence: RunEvidence,
+  journal: Journal,
+  lookup: RunLookup,
+  chunk: ChunkJob,
+): (index: number) => Unit {
   const allocationId = evidence.header?.allocation;
   const now = lookup.clockOf(evidence.id);
-  for (const chunk of chunkJobsOf(evidence).reverse()) {
-    const { submissionNumber, queued, jobId } = chunk;
-    const { needs, firstAttempt, time } = evidence.submissions.get(submissionNumber) as RunView['submission'];
-    const keptEnding = journal.endings.get(submissionNumber);
-    const allocation = allocationId ? stateOfAllocation(allocationId, keptEnding, lookup) : undefined;
-    const keptVerdict = journal.verdicts.get(submissionNumber);
-    const unmetVerdict = evidence.live ? verdictOnNeeds(evidence, needs, jobId !== undefined, lookup) : undefined;
-    const isAbandoned = !evidence.live && now - time > SUBMITTER_SECONDS;
-    const neverQueued = jobId || allocation ? undefined : endingWithoutJob(chunk, journal, isAbandoned);
-    for (const index of chunk.indices) {
-      const task = chunk.offset + index;
-      if (units.has(task) || only?.has(task) === false) continue;
-      const slurmId = jobId && (index === WHOLE_RUN ? jobId : `${jobId}_${index}`);
-      const attempts = readAttempts(evidence.events.get(task) ?? []);
-      const slurm = slurmId ? answerFor({ evidence, journal, chunk, slurmId, attempts }, lookup) : {};
-      const verdict = keptVerdict ?? (wasCancelledBySomeone(slurm.row) ? undefined : unmetVerdict);
-      const output = runFileNames.slurmOutput(submissionNumber, chunk.number, allocation ? 'step' : `${slurmId}`);
-      // What Slurm says of a feeder is not about its task.
-      const feeding = evidence.files.get(runFileNames.feeding(submissionNumber, `${slurmId}`));
-      const wholeCancel = journal.cancelOf(submissionNumber);
-      const isSpared = wholeCancel && journal.spared.has(`${submissionNumber} ${task}`);
-      const cancel = journal.cancelOf(submissionNumber, task) ?? (isSpared ? undefined : wholeCancel);
-      // This runs for every task of a sweep, where spreading objects would take most of the time.
-      const state = unitState({
-        row: feeding ? undefined : slurm.row,
-        forgotten: feeding ? 'unknown' : slurm.forgotten,
-        now,
-        submissionNumber,
-        firstAttempt,
-        verdict: verdict ?? (cancel?.stage === 'done' ? undefined : neverQueued),
-        allocation,
-        attempts,
-        slurmMessages: (evidence.files.get(output) ?? [])
-          .filter((line) => !feeding || !line.includes('***'))
-          .join('\n'),
-        cancel,
-        explainUnmet: needs.length > 0 ? (named) => explainUnmet({ evidence, needs, task, named }, lookup) : undefined,
-      });
-      const isFeeder = feeding !== undefined && feeding.at(-1) !== 'left ;';
-      const ownFields = { task, submissionNumber, chunk: chunk.key, slurmId, isFeeder, queued, slurm, verdict };
-      units.set(task, Object.assign(state, ownFields, { allocationEnding: allocation?.ending }));
-    }
-  }
-  return [...units.values()].sort((a, b) => a.task - b.task);
+  const { submissionNumber, queued, jobId } = chunk;
+  const { needs, firstAttempt, time, packing } = evidence.submissions.get(submissionNumber) as RunView['submission'];
+  const keptEnding = journal.endings.get(submissionNumber);
+  const allocation = allocationId ? stateOfAllocation(allocationId, keptEnding, lookup) : undefined;
+  const keptVerdict = journal.verdicts.get(submissionNumber);
+  const unmetVerdict = evidence.live ? verdictOnNeeds(evidence, needs, jobId !== undefined, lookup) : undefined;
+  const isAbandoned = !evidence.live && now - time > SUBMITTER_SECONDS;
+  const neverQueued = jobId || allocation ? undefined : endingWithoutJob(chunk, journal, isAbandoned);
+  const stepName = (index: number) => (packing ? `step_${index}` : 'step');
+  return (index) => {
+    const task = chunk.offset + index;
+    const slurmId = jobId && (index === WHOLE_RUN ? jobId : `${jobId}_${index}`);
+    const attempts = readAttempts(
+      packing ? workerEventsOf(evidence, submissionNumber, index) : (evidence.events.get(task) ?? []),
+    );
+    const slurm = slurmId ? answerFor({ evidence, journal, chunk, slurmId, attempts }, lookup) : {};
+    const verdict = keptVerdict ?? (wasCancelledBySomeone(slurm.row) ? undefined : unmetVerdict);
+    const output = runFileNames.slurmOutput(
+      submissionNumber,
+      chunk.number,
+      allocation ? stepName(index) : `${slurmId}`,
+    );
+    // What Slurm says of a feeder is not about its task.
+    const feeding = evidence.files.get(runFileNames.feeding(submissionNumber, `${slurmId}`));
+    const wholeCancel = journal.cancelOf(submissionNumber);
+    const isSpared = wholeCancel && !packing && journal.spared.has(`${submissionNumber} ${task}`);
+    const ownCancel = packing ? undefined : journal.cancelOf(submissionNumber, task);
+    const cancel = ownCancel ?? (isSpared ? undefined : wholeCancel);
+    // This runs for every task of a sweep, where spreading objects would take most of the time.
+    const state = unitState({
+      row: feeding ? undefined : slurm.row,
+      forgotten: feeding ? 'unknown' : slurm.forgotten,
+      now,
+      submissionNumber,
+      firstAttempt,
+      verdict: verdict ?? (cancel?.stage === 'done' ? undefined : neverQueued),
+      allocation,
+      attempts,
+      slurmMessages: (evidence.files.get(output) ?? []).filter((line) => !feeding || !line.includes('***')).join('\n'),
+      cancel,
+      explainUnmet: needs.length > 0 ? (named) => explainUnmet({ evidence, needs, task, named }, lookup) : undefined,
+    });
+    const isFeeder = feeding !== undefined && feeding.at(-1) !== 'left ;';
+    const ownFields = { task, submissionNumber, chunk: chunk.key, slurmId, isFeeder, queued, slurm, verdict };
+    return Object.assign(state, ownFields, { allocationEnding: allocation?.ending });
+  };
 }
 
 interface JobEvidence {

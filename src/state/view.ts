@@ -17,7 +17,7 @@ export interface RunLookup {
 }
 
 export interface Unit extends UnitState {
-  /** WHOLE_RUN, or the task's number. */
+  /** WHOLE_RUN, or the number of the task or worker. */
   task: number;
   submissionNumber: number;
   /** `SUBMISSION.CHUNK` */
@@ -25,6 +25,10 @@ export interface Unit extends UnitState {
   slurmId?: string;
   /** Its task has ended, and its job has stayed behind to queue more. */
   isFeeder: boolean;
+  /** It is a task that a worker runs, so it has no Slurm job and no events of its own. */
+  isPacked?: boolean;
+  /** For a packed task that no worker was left to finish: the worker whose end explains that. */
+  endedWith?: Unit;
   /** The user has given it up, and it did not complete all the same. */
   pruned?: boolean;
   queued?: Queued;
@@ -40,6 +44,8 @@ export interface RunView {
   submission: Submission & { time: number };
   submissionNumber: number;
   units: Unit[];
+  /** Of its packed submissions. */
+  workers: Unit[];
   /** The runs that it needs and that have not ended. */
   waitsFor?: string[];
   /** In place of the units, where they were not read. */
@@ -58,3 +64,7 @@ interface Damage {
   /** The run's jobs that have not ended, by Slurm's last listing. */
   rows: JobRow[];
 }
+
+/** The units that are, or are to be, Slurm jobs or steps. */
+export const slurmUnitsOf = ({ units, workers }: Pick<RunView, 'units' | 'workers'>): Unit[] =>
+  workers.length === 0 ? units : [...workers, ...units.filter(({ isPacked }) => !isPacked)];

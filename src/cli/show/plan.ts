@@ -17,10 +17,11 @@ export function describePlan(plan: Plan): string[] {
 }
 
 function describePlannedRun(run: PlannedRun, cluster: string): string[] {
-  const { name, kind, tasks, options, script } = run;
+  const { name, kind, tasks, options, script, workers, slots = 1 } = run;
   const size = tasks ? ` of ${count(tasks, 'task')}` : '';
+  const packed = workers ? `, in at most ${count(workers, 'worker')} of ${count(slots, 'slot')},` : '';
   return [
-    colors.bold(oneLine(`${name}: ${kind}${size} on ${cluster}`)),
+    colors.bold(oneLine(`${name}: ${kind}${size}${packed} on ${cluster}`)),
     '',
     colors.bold('Slurm options'),
     ...options.map((option) => indent(oneLine(shellWord(option)))),

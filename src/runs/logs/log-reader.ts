@@ -1,13 +1,14 @@
 import { sleep } from '../../core/abort.js';
 import { SortieError } from '../../core/errors.js';
 import { operations } from '../../protocol/operations.js';
-import { attemptFile, runFolder } from '../../protocol/store.js';
+import { attemptFile, runFolder, workerFile } from '../../protocol/store.js';
 import { readAttempts } from '../../state/attempts.js';
 import { type LogEnd, taskNumber } from '../../state/evidence.js';
 import type { RunView, Unit } from '../../state/view.js';
 import type { Agent } from '../../transport/agent.js';
 import type { RunReader } from '../reader.js';
 import type { LogRequest } from '../types.js';
+import { PackedLogs } from './packed-logs.js';
 import { Prefixer } from './prefix.js';
 import { type Cursor, readRanges, readTail } from './read.js';
 import { type LogSelection, type SelectedLog, selectLogs } from './select.js';
@@ -19,6 +20,8 @@ const LATE_RECORD_MS = 3000;
 /** A wait so short that it gives exactly one more look. */
 const ONE_MORE_LOOK_MS = 1;
 const TAILS_AT_ONCE = 16;
+const LOGS_IN_ONE_WRITE = 500;
+const LONG_LOG_BYTES = 4096;
 
 type Log = Cursor & SelectedLog;
 
@@ -39,6 +42,10 @@ export class LogReader {
   readonly #logs = new Map<string, Log | undefined>();
   /** By `RUN/PATH`: those that may not have been read to their end. So a change costs nothing for the other logs. */
   readonly #sizes = new Map<string, number>();
+  /** By run id, for packed sweeps. */
+  readonly #packed = new Map<string, PackedLogs>();
+  /** By `RUN/PATH`. */
+  readonly #slotLogSizes = new Map<string, number>();
   #prefixer: Prefixer | undefined;
 
   constructor(services: LogReaderServices, id: string, options: LogRequest) {
@@ -67,8 +74,7 @@ export class LogReader {
   /** For a follower, once the logs are selected. */
   readonly onGrowth = (path: string, end: LogEnd): void => {
     const log = this.#logAt(path);
-    if (!log) return;
-    log.end = end;
+    if (log) log.end = end;
     this.#learnSize(path, end.size);
   };
 
@@ -78,6 +84,33 @@ export class LogReader {
     if (view.parts.length > 0) await this.#selectOfPipeline(view);
     else this.#selections.set(this.#id, selectLogs(view, this.#options));
     if ([...this.#selections.values()].some(({ isMerged }) => isMerged)) this.#prefixer = new Prefixer();
+    for (const [id, { choosePacked }] of this.#selections) {
+      if (choosePacked) this.#packed.set(id, new PackedLogs(this.#services.agent, choosePacked));
+    }
+    await this.#catchUpWithSizes();
+  }
+
+  /** A slot's log may have grown by the output of a task that the evidence does not have yet. */
+  async #catchUpWithSizes(): Promise<void> {
+    const { reader } = this.#services;
+    const isLive = [...this.#packed.keys()].some((id) => !reader.view(id).done);
+    if (isLive) await reader.inspect([this.#id], 'full', this.#options.signal);
+  }
+
+  async *#readPacked(tailLines?: number): AsyncGenerator<Buffer> {
+    const { signal, follow } = this.#options;
+    for (const [id, logs] of this.#packed) {
+      logs.find(this.#services.reader.view(id).evidence, (path) => this.#slotLogSizes.get(`${id}/${path}`) ?? 0);
+      // A hundred thousand short logs are not worth a write each.
+      let parts: Buffer[] = [];
+      for await (const [log, bytes] of logs.read({ signal, reconnectForever: follow }, tailLines)) {
+        parts.push(...this.#withPrefix(log, bytes));
+        if (parts.length < LOGS_IN_ONE_WRITE && bytes.length < LONG_LOG_BYTES) continue;
+        yield Buffer.concat(parts);
+        parts = [];
+      }
+      if (parts.length > 0) yield Buffer.concat(parts);
+    }
   }
 
   async #selectOfPipeline({ parts, submission }: RunView): Promise<void> {
@@ -115,6 +148,7 @@ export class LogReader {
       );
       for (const [index, log] of some.entries()) yield* this.#withPrefix(log, tails[index] as Buffer);
     }
+    yield* this.#readPacked(lines);
   }
 
   /** Reads what is known to be there. */
@@ -126,6 +160,7 @@ export class LogReader {
     })) {
       yield* this.#withPrefix(log, bytes);
     }
+    yield* this.#readPacked();
     const held = this.#prefixer?.flush(false);
     if (held?.length) yield held;
   }
@@ -139,7 +174,7 @@ export class LogReader {
     for (let pause = 0; ; pause = Math.min(pause * 2 + 50, 2000)) {
       const recordWaitMs = this.#learnFinalSizes();
       yield* this.read();
-      const isIncomplete = this.#unread().length > 0 && this.isOver;
+      const isIncomplete = this.#hasUnread() && this.isOver;
       const waitMs = isIncomplete ? LATE_WRITES_MS : recordWaitMs;
       if (waitMs === 0 || (pause > 0 && Date.now() - began >= waitMs)) break;
       if (!hasNoted && Date.now() - began > LATE_RECORD_MS) {
@@ -149,8 +184,9 @@ export class LogReader {
       await sleep(pause, signal);
       await agent.call(operations.refresh, { runs: this.runIds }, { signal, reconnectForever: true });
       await Promise.all([reader.inspect([this.#id], 'full', signal), this.measure(this.runIds, { isRefreshed: true })]);
+      await this.#catchUpWithSizes();
     }
-    if (this.#unread().length > 0) note(`The log of ${this.#id} is shorter than the job left it.`);
+    if (this.#hasUnread()) note(`The log of ${this.#id} is shorter than the job left it.`);
     const rest = this.#prefixer?.flush(true);
     if (rest?.length) yield rest;
   }
@@ -160,7 +196,16 @@ export class LogReader {
     let waitMs = 0;
     for (const id of this.runIds) {
       const view = this.#services.reader.view(id);
+      for (const { submissionNumber: submission, task: worker, record } of view.workers) {
+        for (const [name, size] of record?.exit?.logSizes ?? []) {
+          this.#learnSize(
+            `${id}/${workerFile({ submission, worker, attempt: record?.number ?? 0 }, name as 'log')}`,
+            size,
+          );
+        }
+      }
       for (const unit of view.units) {
+        if (unit.isPacked && !view.evidence.events.has(unit.task)) continue;
         for (const { number, exit } of readAttempts(view.evidence.events.get(unit.task) ?? [])) {
           for (const [name, size] of exit?.logSizes ?? []) {
             this.#learnSize(`${id}/${attemptFile(taskNumber(unit.task), number, name as `log.${string}`)}`, size);
@@ -173,7 +218,12 @@ export class LogReader {
   }
 
   #learnSize(path: string, size: number): void {
-    this.#sizes.set(path, Math.max(size, this.#sizes.get(path) ?? 0));
+    const sizes = /^[^/]*\/workers\/.*\/log\.slot\./.test(path) ? this.#slotLogSizes : this.#sizes;
+    sizes.set(path, Math.max(size, sizes.get(path) ?? 0));
+  }
+
+  #hasUnread(): boolean {
+    return this.#unread().length > 0 || [...this.#packed.values()].some(({ hasUnread }) => hasUnread);
   }
 
   /** The wanted logs that have more to read, in the order of showing, each with its size. */
@@ -200,7 +250,7 @@ export class LogReader {
     return { prefix: selected.prefix, sortKey, path: `${runFolder(run)}/${inner}`, offset: 0 };
   }
 
-  *#withPrefix(log: Log, bytes: Buffer): Generator<Buffer> {
+  *#withPrefix(log: Pick<Log, 'prefix'>, bytes: Buffer): Generator<Buffer> {
     const output = this.#prefixer?.push(log, log.prefix, bytes) ?? bytes;
     if (output.length > 0) yield output;
   }
@@ -217,7 +267,7 @@ const compareInOrder = (a: number[], b: number[]): number =>
 
 /** For when Slurm knows of an end that the job's record does not show yet. */
 function waitForExitRecordMs({ evidence }: RunView, unit: Unit): number {
-  if (!unit.done || unit.record?.exit || !unit.startedAt) return 0;
+  if (unit.isPacked || !unit.done || unit.record?.exit || !unit.startedAt) return 0;
   const ageMs = (evidence.now - (unit.endedAt ?? 0)) * 1000;
   if (ageMs > 2 * LATE_WRITES_MS) return evidence.live ? ONE_MORE_LOOK_MS : 0;
   const { row } = unit.slurm;

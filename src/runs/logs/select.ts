@@ -1,12 +1,14 @@
 // Which of a run's log files a request means, and what prefix each gets.
 
 import { SortieError } from '../../core/errors.js';
-import { parseAttemptFile } from '../../protocol/store.js';
+import { parseAttemptFile, parseWorkerFile, type WorkerAttempt } from '../../protocol/store.js';
 import { readAttempts } from '../../state/attempts.js';
 import { WHOLE_RUN } from '../../state/evidence.js';
+import { startedAttempts } from '../../state/ledger.js';
 import type { RunView, Unit } from '../../state/view.js';
 import { requireTask } from '../refs.js';
 import type { LogRequest } from '../types.js';
+import type { ChooseAttempt } from './packed-logs.js';
 
 export interface SelectedLog {
   prefix: string;
@@ -19,6 +21,8 @@ export interface LogSelection {
   isMerged: boolean;
   /** `path` is within the run's folder. */
   match(path: string): SelectedLog | undefined;
+  /** Only for a run that has packed tasks. */
+  choosePacked?: ChooseAttempt;
 }
 
 /** A damaged run does not say which logs it has, so those that are left are shown. */
@@ -46,10 +50,13 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
   const latest = (unit: Unit) => (follow && !unit.done ? unit.attempt : lastStarted(view, unit));
   const shown = options.latest ? units.filter((unit) => unit.submissionNumber === view.submissionNumber) : units;
   const firstAttempts = new Map(shown.map((unit) => [unit.task, attempt ?? Math.min(fromAttempt, latest(unit))]));
+  const submissionsShown = new Set(shown.map(({ submissionNumber }) => submissionNumber));
   const rankCount = chosenRoles.reduce((sum, role) => sum + (rank === undefined ? role.count : 1), 0);
   const hasTasks = task === undefined && units[0]?.task !== WHOLE_RUN;
 
   function match(path: string): SelectedLog | undefined {
+    const ofWorker = parseWorkerFile(path);
+    if (ofWorker) return ofWorker.name === 'log' ? matchWorkerLog(ofWorker) : undefined;
     const log = parseLogPath(path);
     if (!log || log.attempt < (firstAttempts.get(log.task) ?? Infinity)) return undefined;
     if (attempt !== undefined && log.attempt !== attempt) return undefined;
@@ -63,6 +70,22 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
     return { prefix: prefixOf(log), sortKey: [log.task, log.attempt, rolePosition, log.rank] };
   }
 
+  /** It holds the output of the prolog and the setup. For one task, that matters only if the worker failed it. */
+  function matchWorkerLog({ submission, worker, attempt: number }: WorkerAttempt): SelectedLog | undefined {
+    const sortKey = [-1, submission, worker, number];
+    if (hasTasks) {
+      const prefix = `[${label ? `${label} ` : ''}worker ${worker}] `;
+      return submissionsShown.has(submission) ? { prefix, sortKey } : undefined;
+    }
+    const blamed = units[0]?.endedWith;
+    return blamed?.submissionNumber === submission && blamed.task === worker ? { prefix: '', sortKey } : undefined;
+  }
+
+  const choosePacked: ChooseAttempt = (task, number) => {
+    const isWanted = number >= (firstAttempts.get(task) ?? Infinity) && number === (attempt ?? number);
+    return isWanted ? prefixOf({ task, attempt: number, rank: 0 }) : undefined;
+  };
+
   function prefixOf(log: LogFile): string {
     const words = label ? [label] : [];
     if (hasTasks) words.push(`task ${log.task}`);
@@ -73,7 +96,11 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
     return words.length > 0 ? `[${words.join(' ')}] ` : '';
   }
 
-  return { isMerged: hasTasks || rankCount > 1 || label !== undefined, match };
+  return {
+    isMerged: hasTasks || rankCount > 1 || label !== undefined,
+    match,
+    ...(view.workers.length > 0 && { choosePacked }),
+  };
 }
 
 interface LogFile {
@@ -116,5 +143,11 @@ function checkAttempt({ evidence: { id } }: RunView, units: readonly Unit[], att
 }
 
 function lastStarted({ evidence }: RunView, unit: Unit): number {
-  return readAttempts(evidence.events.get(unit.task) ?? []).findLast(({ start }) => start)?.number ?? unit.attempt;
+  if (unit.record?.start && unit.isPacked) return unit.attempt;
+  const [packed] = unit.isPacked ? startedAttempts(evidence.packedTasks, unit.task) : [];
+  return (
+    packed?.number ??
+    readAttempts(evidence.events.get(unit.task) ?? []).findLast(({ start }) => start)?.number ??
+    unit.attempt
+  );
 }

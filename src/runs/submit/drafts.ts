@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { SortieError } from '../../core/errors.js';
 import { digest, newRunId } from '../../plan/ids.js';
+import { checkPacking } from '../../plan/packing.js';
 import type { RunInput } from '../../plan/plan-run.js';
 import { FORMAT, type FrozenCode, type RunHeader, type RuntimeEnvironment } from '../../plan/records.js';
 import { tableOfJob } from '../../plan/task-table.js';
@@ -99,6 +100,7 @@ async function draftRun(
   const secrets = readSecrets(job.secrets, context.source);
   const table = siblings.get(job.name)?.table ?? tableOfJob(job);
   const tasks = table && [...table.rows.keys()];
+  checkPacking({ header, job, tasks }, context.services.note);
   const [{ links, needs, unmet, partners }, { snapshot, inputsHash }] = await Promise.all([
     resolveRelations(context.services.reader, job, tasks !== undefined, siblings),
     freezeCode(context, job),

@@ -29,7 +29,8 @@ export async function planJob(services: SubmitServices, given: Job, options: Sub
 
 function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number] {
   const { header, tasks, job } = run.input;
-  const { indices, parallel = job.parallel } = run.submission.chunks[0] ?? {};
+  const { chunks, packing } = run.submission;
+  const { indices, parallel = packing?.workers ?? job.parallel } = chunks[0] ?? {};
   const throttle = parallel ? `%${parallel}` : '';
   return {
     name: header.name,
@@ -38,6 +39,7 @@ function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number
     script: readableScript(run, cluster),
     ...(tasks && {
       tasks: tasks.length,
+      ...(packing && { workers: packing.workers, slots: packing.slots }),
       arrays: describeArrays(run),
       firstTasks: tasks.slice(0, TASKS_SHOWN).map((index, row) => describeTask(run, index, row)),
     }),

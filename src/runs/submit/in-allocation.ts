@@ -43,7 +43,6 @@ export async function fitInAllocation(
 
 function refuseUnsupportedKeys(job: JobSpec): void {
   const values = {
-    sweep: job.sweep ?? job.script?.array,
     jobs: job.jobs[0],
     groups: job.groups[0],
     after: job.after[0],

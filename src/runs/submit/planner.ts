@@ -3,6 +3,7 @@
 import { hasCode, SortieError } from '../../core/errors.js';
 import { needsFacts, offGpuNodes, withFigures, withSiteNames } from '../../plan/fit.js';
 import { componentsOf, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
+import { jobCountOf } from '../../plan/packing.js';
 import { type PlannedRun, planRun, type RunInput, requestOf } from '../../plan/plan-run.js';
 import { operations } from '../../protocol/operations.js';
 import { type Facts, submitLimit } from '../../slurm/facts.js';
@@ -75,7 +76,8 @@ export class Planner {
     if (!this.#hasFreshFacts) await this.#fetchFacts();
     if (/mem-per-cpu/i.test(refusal)) this.#quirks = { memoryPerCpu: true };
     let next = await this.plan(drafts);
-    const tasksPerChunk = Math.ceil((refused.input.tasks?.length ?? 1) / Math.max(1, refused.submission.chunks.length));
+    const jobCount = refused.submission.packing?.jobs ?? refused.input.tasks?.length ?? 1;
+    const tasksPerChunk = Math.ceil(jobCount / Math.max(1, refused.submission.chunks.length));
     if (!differs(next) && /MaxSubmit|GrpSubmit/.test(refusal) && tasksPerChunk > 1) {
       // The user's other jobs count against the same limit, so smaller chunks may get through.
       this.#largestChunk = Math.floor(Math.min(tasksPerChunk, this.#largestChunk) / 2);
@@ -123,14 +125,16 @@ export class Planner {
     const job = taskSets?.[0]?.job ?? (await this.#fitJob(draft));
     const maxArraySize = this.#facts?.maxArraySize ?? DEFAULT_MAX_ARRAY_SIZE;
     const limit = (this.#facts && submitLimit(this.#facts, job)) ?? Infinity;
-    const total = all.reduce((sum, { tasks, header }) => sum + (header.jobs ? 0 : (tasks?.length ?? 1)), 0);
+    const total = all.reduce((sum, each) => sum + jobCountOf(each), 0);
     // Past the limit, two chunks and an ending task must fit together, so that the queue never runs dry.
     const room = total <= limit ? Infinity : Math.max(1, Math.floor((limit - 1) / 2));
     const latestSubmissionOf = (id: string) => {
       const planned = earlier.get(id);
-      if (planned) return { number: planned.input.submissionNumber, chunks: planned.submission.chunks };
       const known = reader.knowledge.stateOf(id);
-      return known && !known.done ? { number: known.submissionNumber, chunks: known.submission.chunks } : undefined;
+      const submission = planned?.submission ?? (known?.done ? undefined : known?.submission);
+      const number = planned?.input.submissionNumber ?? known?.submissionNumber ?? 1;
+      // The indices of workers say nothing of tasks.
+      return submission && !submission.packing ? { number, chunks: submission.chunks } : undefined;
     };
     const limits = { maxArraySize, chunkSize: Math.min(maxArraySize, room, this.#largestChunk) };
     const facts = draft.header.allocation || draft.header.kind === 'allocation' ? undefined : this.#facts;

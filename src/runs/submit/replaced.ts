@@ -23,9 +23,13 @@ function unitsOf({ view, tasks }: Rerun): { taken: Unit[]; left: Unit[] } {
 export function successionOf(rerun: Rerun, hasNewInputs: boolean): Pick<RunInput, 'beside' | 'follows' | 'fresh'> {
   const { taken, left } = unitsOf(rerun);
   const beside = new Set(left.filter(({ done }) => !done).map(({ submissionNumber }) => submissionNumber));
-  const stopping = taken.filter(({ done, slurmId }) => !done && slurmId);
-  const jobOf = ({ submissionNumber, slurmId = '' }: Unit) =>
-    `${submissionNumber}/${stopping.length > MOST_SINGLE_TASKS ? baseId(slurmId) : slurmId}`;
+  // A packed task that runs has only its worker's job to wait for.
+  const slurmIdOf = ({ slurmId, isPacked, record }: Unit) => (isPacked ? record?.start?.slurmId : slurmId);
+  const stopping = taken.filter((unit) => !unit.done && slurmIdOf(unit));
+  const jobOf = (unit: Unit) => {
+    const slurmId = slurmIdOf(unit) ?? '';
+    return `${unit.submissionNumber}/${stopping.length > MOST_SINGLE_TASKS ? baseId(slurmId) : slurmId}`;
+  };
   const fresh = hasNewInputs ? taken : stillDueFreshStart(rerun, taken);
   return {
     beside: beside.size > 0 ? [...beside].sort((a, b) => a - b) : undefined,

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { SortieError } from '../../core/errors.js';
 import { currentFolder } from '../../core/this-machine.js';
+import { checkPacking } from '../../plan/packing.js';
 import type { Dependency, FrozenJob, RunHeader } from '../../plan/records.js';
 import { sweepOf } from '../../plan/task-table.js';
 import { operations } from '../../protocol/operations.js';
@@ -10,7 +11,7 @@ import { findProject } from '../../spec/local-paths.js';
 import type { Job } from '../../spec/types.js';
 import { isPerTask } from '../../state/dependencies.js';
 import { tableOfRun } from '../../state/tasks.js';
-import type { RunView } from '../../state/view.js';
+import { type RunView, slurmUnitsOf } from '../../state/view.js';
 import type { Repairer } from '../repair.js';
 import type { RetryOptions } from '../types.js';
 import { listLiveRuns, renewDependencies } from '../waiters.js';
@@ -77,8 +78,9 @@ export async function resubmit(
 }
 
 /** Slurm may not have cancelled the jobs that waited for a failed one yet. */
-async function abandonUnmet({ agent }: SubmitServices, { evidence, units }: RunView): Promise<void> {
-  const unmet = units.filter(({ verdict, slurmId, done }) => verdict && slurmId && done);
+async function abandonUnmet({ agent }: SubmitServices, view: RunView): Promise<void> {
+  const { evidence, units } = view;
+  const unmet = slurmUnitsOf(view).filter(({ verdict, slurmId, done }) => verdict && slurmId && done);
   const submissions = new Set(unmet.map(({ submissionNumber }) => submissionNumber));
   for (const { submissionNumber, done } of units) if (!done) submissions.delete(submissionNumber);
   for (const submission of submissions) {
@@ -116,6 +118,7 @@ async function draftRerun(
   const job = tasks ? { ...resolved, sweep: sweepOf(table, tasks) } : resolved;
   const context: DraftContext = { services, source, options, snapshots: group.snapshots, rebuildId: group.rebuildId };
 
+  checkPacking({ header, job, tasks }, note);
   if (header.allocation) {
     const allocation = reader.knowledge.stateOf(header.allocation);
     if (!allocation || allocation.done) throw allocationEndedError(header);
@@ -158,6 +161,7 @@ async function draftRerun(
     submissionNumber: view.submissionNumber + 1,
     secrets: readSecrets(job.secrets, source),
     firstAttempt: tasks ? 1 : nextAttempt(view),
+    nextAttempts: new Map(view.units.map(({ task, attempt, record }) => [task, record?.start ? attempt + 1 : attempt])),
     needs: withPairs([...kept.needs, ...added.needs], pairing),
     unmet: kept.unmet ?? added.unmet,
     // New tasks must not start before Slurm has accepted the jobs that follow them.

@@ -21,6 +21,7 @@ import { RESOURCE_KEYS } from './resources.js';
 import { SCHEDULING_KEYS } from './scheduling.js';
 import { SWEEP_KEYS } from './sweep.js';
 import { TASK_ID_KEYS } from './task-id.js';
+import { WORKER_KEYS } from './workers.js';
 
 const clusterKey = jobKey({
   help: 'A configured cluster. Given a list, sortie takes the one that can start the job first.',
@@ -61,6 +62,7 @@ export const JOB_KEYS = {
   ...LABEL_KEYS,
   ...SWEEP_KEYS,
   ...TASK_ID_KEYS,
+  ...WORKER_KEYS,
   ...FOLDER_KEYS,
   ...LIFECYCLE_KEYS,
   groups: groupsKey,
