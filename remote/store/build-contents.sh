@@ -6,11 +6,11 @@ store_record_contents() {
   local record=$1.build/contents
   # A setup may leave no folder, and that must not look like damage.
   mkdir -p "$1" "$1.build" || return
-  print_contents "$@" >"$record.$HOSTNAME.$BASHPID" && mv -fT "$record.$HOSTNAME.$BASHPID" "$record"
+  print_build_contents "$@" >"$record.$HOSTNAME.$BASHPID" && mv -fT "$record.$HOSTNAME.$BASHPID" "$record"
 }
 
-# print_contents BUILT_DIR [FIND_TEST...]: sorted, as paths in the folder of all tries.
-print_contents() {
+# print_build_contents BUILT_DIR [FIND_TEST...]: sorted, as paths in the folder of all tries.
+print_build_contents() {
   local try=${1##*/}
   (
     cd "${1%/*}" || exit
@@ -50,7 +50,7 @@ store_find_damage() {
     path_exists "${built_dir%/*}/$path" && continue
     first=${first:-${built_dir%/*}/$path}
     ((++count))
-  done < <(print_contents "$built_dir" | comm -23 "$record" -)
+  done < <(print_build_contents "$built_dir" | comm -23 "$record" -)
   case $count in
     0) return 1 ;;
     1) set_result "$1" "$first is missing" ;;
