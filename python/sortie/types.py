@@ -287,6 +287,12 @@ class Job(TypedDict, total=False):
     """How many tasks of a sweep may run at once."""
     task_id: str
     """The sweep's column that names each task. --task, on: each, pull and extend then go by these ids."""
+    workers: int
+    """Run a sweep's tasks in at most this many Slurm jobs at once. The resource keys then describe one such
+    worker.
+    """
+    slots: int
+    """How many tasks a worker runs at once. They share its CPUs and GPUs evenly. Default: 1."""
     folder: Literal["separate", "shared"]
     """Whether the tasks of a sweep work in one shared copy of the project, or in separate ones. Default:
     separate.
@@ -501,6 +507,9 @@ class PlanRun(Record):
     script: str
     """The steps of the job as bash, for reading. Secrets appear by name only."""
     tasks: int | None = None
+    workers: int | None = None
+    """Of a packed sweep: the most workers at once, and the tasks that each runs at once."""
+    slots: int | None = None
     arrays: list[PlanRunArray] | None = None
     """Every Slurm array of a sweep. `options` has only the first. A task's number is its index plus `offset`."""
     first_tasks: list[PlanRunFirstTask] | None = None
