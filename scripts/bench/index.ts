@@ -7,6 +7,7 @@ import { provide } from '../steps.js';
 import { functions } from './functions.js';
 import { largeSweeps, load, manyFiles, manyRelaunches, manyRuns } from './growth.js';
 import { largeFile } from './large-file.js';
+import { packed } from './packed.js';
 import { python } from './python.js';
 import { bulk, following, launching, withSlowProfile } from './speed.js';
 import { vanishing } from './vanishing.js';
@@ -21,6 +22,7 @@ const sections = {
   'large-file': largeFile,
   runs: manyRuns,
   sweeps: largeSweeps,
+  packed,
   functions,
   load,
   vanishing,
@@ -44,7 +46,7 @@ await provide({
 });
 try {
   const [lab, installed] = await Promise.all([
-    startCluster({ packages: ['rsync'], slurmConf: ['MaxJobCount=200000', 'MinJobAge=5'] }),
+    startCluster({ packages: ['parallel', 'rsync'], slurmConf: ['MaxJobCount=200000', 'MinJobAge=5'] }),
     installPackage('tarball'),
   ]);
   lab.link.setRtt(80);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { survivesMishaps } from '../chaos/packed.js';
 import { startCluster } from '../support/cluster.js';
 import { startProcess } from '../support/process.js';
 import { newUser, until } from '../support/user.js';
@@ -41,3 +42,27 @@ describe('the site', () => {
 const user = await newUser(lab);
 tour(lab, user);
 memoryTests(lab, user);
+
+describe('a packed sweep', { timeout: 400_000 }, () => {
+  test('loses no task to a killed or preempted worker, and repeats none', () =>
+    survivesMishaps(lab, user, [
+      ['kill', 0],
+      ['preempt', 1],
+    ]));
+
+  test('fails only the task that is killed for memory', async () => {
+    const use = ['python3', '-c', 'b"x" * ({size} << 20)'];
+    const { tasks } = await user.json([
+      'run',
+      '--sweep',
+      'size=1,400,2',
+      '--workers',
+      '1',
+      '--memory',
+      '150M',
+      '--',
+      ...use,
+    ]);
+    expect(tasks.map(({ state }) => state)).toEqual(['completed', 'out_of_memory', 'completed']);
+  });
+});
