@@ -135,3 +135,38 @@ def test_mistakes_are_explained(user):
     refused = user.run(*MULTIRUN, "hydra.launcher.partition=nowhere", code=1).stderr
     assert ("nowhere" in refused, "Traceback" in refused) == (True, False)
     assert "has no module omegaconf" in user.run(*MULTIRUN, "hydra.launcher.python=python3", code=1).stderr
+
+
+def test_packed_jobs_with_a_structured_config_and_a_callback(user, cluster):
+    program = """
+        import enum, os, pathlib
+        from dataclasses import dataclass
+        import hydra
+        from hydra.core.config_store import ConfigStore
+        from omegaconf import OmegaConf
+
+        class Kind(enum.Enum):
+            small = 1
+            large = 2
+
+        @dataclass
+        class Config:
+            kind: Kind = Kind.small
+
+        ConfigStore.instance().store(name="config", node=Config)
+
+        @hydra.main(config_name="config", version_base=None)
+        def main(cfg):
+            pathlib.Path(f"{cfg.kind.name}.txt").touch()
+            return {"kind": OmegaConf.to_object(cfg).kind.value, "job": os.environ["SLURM_JOB_ID"]}
+
+        main()
+        """
+    user.write({"train.py": program})
+    callback = "+hydra.callbacks.log._target_=hydra.experimental.callbacks.LogJobReturnCallback"
+    printed = user.run(*MULTIRUN, callback, "hydra.launcher.workers=1", "kind=small,large").stdout
+
+    first, second = (row.result for row in cluster.get("train").results())
+    assert (first["kind"], second["kind"], first["job"]) == (1, 2, second["job"])
+    assert "Files outside the output folders: 2." in printed
+    assert "Succeeded with return value" in next(Path("multirun").glob("*/*/1/train.log")).read_text()
