@@ -60,6 +60,15 @@ def test_only_the_librarys_names_change_case(cluster):
     assert (job["name"], job["start_timeout"], list(job["env"])) == ("cases", "600s", ["my_var", "otherVar"])
 
 
+def test_a_sweep_grows_and_its_tasks_are_named(cluster):
+    run = cluster.submit(run='echo "$sample_name $SORTIE_ATTEMPT"', sweep=[{"sample_name": "a"}], task_id="sample_name")
+    run.wait()
+    assert run.extend(sweep={"sample_name": ("a", "b")}).wait().counts == {"completed": 2}
+    run.retry(task=range(1, 2)).wait()
+    assert [(task.id, task.attempt) for task in run.status().tasks] == [("a", 1), ("b", 2)]
+    assert output_of(run, task="a") == b"a 1\n"
+
+
 def test_calls_follow_the_current_folder_and_environment(user, cluster, monkeypatch):
     user.write({"other/only-here.txt": "here"})
     cluster.list()
