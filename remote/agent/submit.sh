@@ -95,8 +95,8 @@ claim_retries() {
     case $outcome in
       claimed) claims+=("$CTX_STORE/runs/$1/claim.$2") ;;
       taken)
-        fail conflict "Another retry of $1 came first, so this one was not submitted." \
-          "sortie status $1 shows that retry. To replace it, cancel it and retry again."
+        fail conflict "Another retry or extension of $1 came first, so this one was not submitted." \
+          "sortie status $1 shows it. To replace it, cancel it and try again."
         ;;
       removed) fail conflict "$1 was removed meanwhile, so nothing was submitted." 'Submit a new run.' ;;
       *) exit 1 ;;
@@ -199,8 +199,7 @@ queue_submission() {
   fi
   enqueue_patiently queueing "$2" "$run_dir" "$submission" ${CTX_PLAN[gate]:+--hold}
   # The sweep's own tasks fill the queue. They queue the new ones as they end.
-  if [[ $queueing == refused && -n ${CTX_PLAN[beside]} && (-z ${CTX_PLAN[gate]} || -n ${CTX_PLAN[chunk_keys]}) ]] &&
-    is_queue_full "${!2}"; then
+  if [[ $queueing == refused && -n ${CTX_PLAN[beside]} ]] && is_queue_full "${!2}"; then
     queueing=deferred
   fi
   if [[ $queueing == @(refused|unreached|unrecorded) ]] && shut_out_late_job "$run_dir" "$submission"; then

@@ -34,11 +34,21 @@ store_withdraw_submission() {
     # The plan goes first: see store_claim_chunk.
     rm -f "$run_dir"/{plan."$submission",round."$submission",job."$submission".json} \
       "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,params,ids,pairs,claim}."$submission"
+    forget_foregone_ends "$run_dir" "$submission"
     return
   fi
   rm -f "$CTX_STORE/live/$run" "$CTX_STORE/attention/$run"
   if ! mkdir -p "$staging_dir" || ! mv "$run_dir" "$staging_dir/withdrawn.$run"; then
     remove_tree "$run_dir"
+  fi
+}
+
+# forget_foregone_ends RUN_DIR SUBMISSION: a submission may come with a verdict, or with pruned tasks. The next one gets
+# the same number, and must not inherit those.
+forget_foregone_ends() {
+  local run_dir=$1 pattern="^(verdict|pruned|cancelled) $2 "
+  if grep -qsaE "$pattern" "$run_dir/journal"; then
+    sed -i -E "/$pattern/d" "$run_dir/journal"
   fi
 }
 

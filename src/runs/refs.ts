@@ -147,14 +147,21 @@ export function requireTasks(view: RunView, tasks: readonly number[]): Unit[] {
   return tasks.map((task) => (task !== WHOLE_RUN && units.get(task)) || requireTask(view, task));
 }
 
-function noSuchTaskError({ evidence: { id, header }, units, parts }: RunView, task: number): SortieError {
-  const sweeps = parts
-    .filter(([, { evidence }]) => evidence.header?.kind === 'sweep')
-    .map(([, part]) => part.evidence.id);
-  let hint = 'Only a sweep has tasks.';
-  if (header?.kind === 'sweep') hint = `Its tasks are numbered ${units[0]?.task} to ${units.at(-1)?.task}.`;
-  if (sweeps.length > 0) hint = `A pipeline's tasks belong to its jobs. Name one: ${sweeps.join(', ')}.`;
-  return new SortieError('usage', `${id} has no task ${task}.`, { hint });
+function noSuchTaskError({ evidence: { id, header }, units }: RunView, task: number): SortieError {
+  const isSweep = header?.kind === 'sweep';
+  return new SortieError('usage', `${id} has no task ${task}.`, {
+    hint: isSweep ? `Its tasks are numbered ${units[0]?.task} to ${units.at(-1)?.task}.` : 'Only a sweep has tasks.',
+  });
+}
+
+export function tasksOfPipelineError({ evidence, parts }: RunView): SortieError {
+  const sweeps = parts.map(([, part]) => part.evidence).filter(({ header }) => header?.kind === 'sweep');
+  return new SortieError('usage', `${evidence.id} is a pipeline, so tasks belong to its jobs.`, {
+    hint:
+      sweeps.length > 0
+        ? `Name one of its sweeps: ${sweeps.map(({ id }) => id).join(', ')}.`
+        : 'None of them is a sweep.',
+  });
 }
 
 /** A newer run may have a live allocation's name. Given the run that `ref` found, this prefers the allocation. */

@@ -164,7 +164,9 @@ function linesToKeep(view: RunView): Set<string> {
       const json = JSON.stringify(unit.allocationEnding);
       lines.add(encodeJournalEntry({ type: 'ending', submission: unit.submissionNumber, json }));
     }
-    if (unit.verdict) lines.add(verdictLine(unit.submissionNumber, unit.verdict, unit.verdict.time ?? evidence.now));
+    // What a unit needed may fail long after the unit has run, in an extension.
+    if (unit.verdict && !unit.record?.start)
+      lines.add(verdictLine(unit.submissionNumber, unit.verdict, unit.verdict.time ?? evidence.now));
   }
   return lines;
 }

@@ -1,6 +1,7 @@
 import { operations } from '../protocol/operations.js';
 import { runFileNames, unitPrefix } from '../protocol/store.js';
 import { taskNumber } from '../state/evidence.js';
+import { dueFreshStart } from '../state/submissions.js';
 import type { ResultRow } from '../state/types.js';
 import type { Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
@@ -20,12 +21,14 @@ export async function readResults(
   const tables = views.map(async (view) => {
     const run = view.evidence.id;
     const texts = resultTexts(await callRepeatedly(agent, operations.results, { run }, { signal }));
+    // What such a task has written was for its earlier values.
+    const outdated = new Set(dueFreshStart(view, view.units));
     return tasksOf(view, reader.clusterInfo).map(({ index, id, pruned, params, state, usage }, at): ResultRow => {
       const unit = view.units[at] as Unit;
       const key = unit.isPacked
         ? packedKey(unit.submissionNumber, index, unit.attempt)
         : unitPrefix(taskNumber(index)) + runFileNames.result;
-      const result = parseResult(texts.get(key));
+      const result = parseResult(outdated.has(unit) ? undefined : texts.get(key));
       const { startedAt, endedAt = view.evidence.now } = unit;
       const packedSeconds = unit.isPacked && startedAt ? Math.max(0, endedAt - startedAt) : null;
       return {

@@ -5,6 +5,7 @@ import { didYouMean } from '../spec/suggest.js';
 import { MAX_TASKS } from '../spec/validation/task-count.js';
 import { taskIdsOf } from '../state/tasks.js';
 import { isSlurmId, type RunReader } from './reader.js';
+import { tasksOfPipelineError } from './refs.js';
 import type { TaskRef, TaskRefs } from './types.js';
 
 const RANGE = /^(\d{1,15})(?:-(\d{1,15}))?$/;
@@ -27,6 +28,7 @@ export async function resolveTasks(
   const list = [refs].flat();
   const mayNameIds = !isSlurmId(run) && list.some((ref) => typeof ref === 'string');
   const header = reader.knowledge.evidenceOf(run)?.header;
+  if (header?.jobs) throw tasksOfPipelineError(reader.view(run));
   // Another client may have added tasks.
   if (mayNameIds && !wasJustRead && (!header || header.taskId)) await reader.inspect([run], 'detail', signal);
   const ids = mayNameIds ? taskIdsOf(reader.view(run).evidence) : new Map<number, string>();

@@ -68,7 +68,8 @@ export class Knowledge implements RunLookup {
   #learnRun(run: RunEvidence): void {
     const old = this.#runs.get(run.id);
     // A summary says less than the finished sweep's tasks, which are known already.
-    if (run.summarised && old && !old.live && old.submissions.size === run.submissions.size) return;
+    const isSame = old?.submissions.size === run.submissions.size && old.journal.length === run.journal.length;
+    if (run.summarised && isSame && !old.live) return;
     const isFromSameWatch = old?.events === run.events;
     if (old && run.header && !isFromSameWatch) {
       const isOvertaken = run.lineCount < old.lineCount && Date.now() - old.heardAt < REORDERING_MS;

@@ -67,31 +67,34 @@ describe.concurrent('taskId', () => {
 });
 
 describe.concurrent('cancel --prune', () => {
-  test('does not fail the sweep, prunes the paired task, and lets the gathering job run without it', async () => {
-    const user = await newUser(lab);
-    const jobs = {
-      train: { sweep: { n: ['good', 'slow'] }, run: 'echo $n > out; [ $n = good ] || sleep 600' },
-      score: { sweep: { n: ['good', 'slow'] }, ...each('train'), run: 'cp in/out out' },
-      best: { after: ['score', 'train'], links: { all: { run: 'train' } }, run: 'ls all/' },
-    };
-    user.write({ 'sortie.yaml': JSON.stringify({ name: 'flow', taskId: 'n', jobs }) });
-    await user.sortie(['run', '-d']);
-    expect(await user.sortie(['cancel', 'train', '--prune'])).toMatchObject({ code: 2 });
-    expect(await user.sortie(['cancel', 'train', '--task', 'slow', '--prune'])).toMatchObject({ code: 0 });
-    expect(await user.sortie(['wait', 'flow'])).toMatchObject({ code: 0 });
-    const [{ jobs: ended }] = await user.json(['status', 'flow']);
-    for (const { tasks } of [ended.train, ended.score]) {
-      expect(tasks).toMatchObject([
-        { state: 'completed', pruned: false },
-        { state: 'cancelled', pruned: true },
-      ]);
-    }
-    expect((await user.sortie(['logs', 'best'])).stdout).toBe('task-good\n');
-    expect((await user.json(['retry', 'train'])).error.code).toBe('conflict');
+  test.for([{}, { workers: 1 }])(
+    'does not fail the sweep, prunes the paired task, and lets the gathering job run: %j',
+    async (keys) => {
+      const user = await newUser(lab);
+      const jobs = {
+        train: { ...keys, sweep: { n: ['good', 'slow'] }, run: 'echo $n > out; [ $n = good ] || sleep 600' },
+        score: { ...keys, sweep: { n: ['good', 'slow'] }, ...each('train'), run: 'cp in/out out' },
+        best: { after: ['score', 'train'], links: { all: { run: 'train' } }, run: 'ls all/' },
+      };
+      user.write({ 'sortie.yaml': JSON.stringify({ name: 'flow', taskId: 'n', jobs }) });
+      await user.sortie(['run', '-d']);
+      expect(await user.sortie(['cancel', 'train', '--prune'])).toMatchObject({ code: 2 });
+      expect(await user.sortie(['cancel', 'train', '--task', 'slow', '--prune'])).toMatchObject({ code: 0 });
+      expect(await user.sortie(['wait', 'flow'])).toMatchObject({ code: 0 });
+      const [{ jobs: ended }] = await user.json(['status', 'flow']);
+      for (const { tasks } of [ended.train, ended.score]) {
+        expect(tasks).toMatchObject([
+          { state: 'completed', pruned: false },
+          { state: 'cancelled', pruned: true },
+        ]);
+      }
+      expect((await user.sortie(['logs', 'best'])).stdout).toBe('task-good\n');
+      expect((await user.json(['retry', 'train'])).error.code).toBe('conflict');
 
-    const later = ['run', '--after', 'train:each', '--sweep', 'n=slow,good', '--', 'echo', '{n}'];
-    expect(await user.sortie(later)).toMatchObject({ code: 0, stdout: '[task 1] good\n' });
-  });
+      const later = ['run', '--after', 'train:each', '--sweep', 'n=slow,good', '--', 'echo', '{n}'];
+      expect(await user.sortie(later)).toMatchObject({ code: 0, stdout: '[task 1] good\n' });
+    },
+  );
 
   test('takes a task that has failed, which a retry then leaves out', async () => {
     const user = await newUser(lab);

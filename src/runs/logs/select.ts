@@ -48,17 +48,20 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
   checkAttempt(view, units, attempt);
   // A follower of an attempt that has not begun does not want the one before.
   const latest = (unit: Unit) => (follow && !unit.done ? unit.attempt : lastStarted(view, unit));
-  const shown = options.latest ? units.filter((unit) => unit.submissionNumber === view.submissionNumber) : units;
-  const firstAttempts = new Map(shown.map((unit) => [unit.task, attempt ?? Math.min(fromAttempt, latest(unit))]));
-  const submissionsShown = new Set(shown.map(({ submissionNumber }) => submissionNumber));
+  const isShown = (unit: Unit) => !options.latest || unit.submissionNumber === view.submissionNumber;
+  const firstAttemptOf = (unit: Unit) => (isShown(unit) ? (attempt ?? Math.min(fromAttempt, latest(unit))) : Infinity);
+  const firstAttempts = new Map(units.map((unit) => [unit.task, firstAttemptOf(unit)]));
+  const submissionsShown = new Set(units.filter(isShown).map(({ submissionNumber }) => submissionNumber));
   const rankCount = chosenRoles.reduce((sum, role) => sum + (rank === undefined ? role.count : 1), 0);
   const hasTasks = task === undefined && units[0]?.task !== WHOLE_RUN;
+  // The sweep may gain tasks while it is followed.
+  const firstShownOf = (number: number) => firstAttempts.get(number) ?? (follow && hasTasks ? 1 : Infinity);
 
   function match(path: string): SelectedLog | undefined {
     const ofWorker = parseWorkerFile(path);
     if (ofWorker) return ofWorker.name === 'log' ? matchWorkerLog(ofWorker) : undefined;
     const log = parseLogPath(path);
-    if (!log || log.attempt < (firstAttempts.get(log.task) ?? Infinity)) return undefined;
+    if (!log || log.attempt < firstShownOf(log.task)) return undefined;
     if (attempt !== undefined && log.attempt !== attempt) return undefined;
     const role = roles.find((each) => each.log === (log.roleName ? `log.${log.roleName}` : 'log'));
     const isOfChosenRank =
@@ -82,7 +85,7 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
   }
 
   const choosePacked: ChooseAttempt = (task, number) => {
-    const isWanted = number >= (firstAttempts.get(task) ?? Infinity) && number === (attempt ?? number);
+    const isWanted = number >= firstShownOf(task) && number === (attempt ?? number);
     return isWanted ? prefixOf({ task, attempt: number, rank: 0 }) : undefined;
   };
 

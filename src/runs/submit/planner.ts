@@ -127,7 +127,8 @@ export class Planner {
     const limit = (this.#facts && submitLimit(this.#facts, job)) ?? Infinity;
     const total = all.reduce((sum, each) => sum + jobCountOf(each), 0);
     // Past the limit, two chunks and an ending task must fit together, so that the queue never runs dry.
-    const room = total <= limit ? Infinity : Math.max(1, Math.floor((limit - 1) / 2));
+    const fitsAtOnce = total <= limit && !draft.beside;
+    const room = fitsAtOnce ? Infinity : Math.max(1, Math.floor((limit - 1) / 2));
     const latestSubmissionOf = (id: string) => {
       const planned = earlier.get(id);
       const known = reader.knowledge.stateOf(id);

@@ -1,8 +1,9 @@
 // A new submission may come while earlier ones are live. It takes over some of their units, and leaves them the rest.
 import type { RunInput } from '../../plan/plan-run.js';
 import { operations } from '../../protocol/operations.js';
-import { baseId, compressRanges, expandRanges } from '../../slurm/job-rows.js';
+import { baseId, compressRanges } from '../../slurm/job-rows.js';
 import { WHOLE_RUN } from '../../state/evidence.js';
+import { dueFreshStart } from '../../state/submissions.js';
 import type { Unit } from '../../state/view.js';
 import type { Agent } from '../../transport/agent.js';
 import { cancelTargetOf } from '../cancel.js';
@@ -23,30 +24,24 @@ function unitsOf({ view, tasks }: Rerun): { taken: Unit[]; left: Unit[] } {
 export function successionOf(rerun: Rerun, hasNewInputs: boolean): Pick<RunInput, 'beside' | 'follows' | 'fresh'> {
   const { taken, left } = unitsOf(rerun);
   const beside = new Set(left.filter(({ done }) => !done).map(({ submissionNumber }) => submissionNumber));
-  // A packed task that runs has only its worker's job to wait for.
-  const slurmIdOf = ({ slurmId, isPacked, record }: Unit) => (isPacked ? record?.start?.slurmId : slurmId);
+  // A packed task has only its worker's job to wait for. One that has not started may go to any worker.
+  const slurmIdOf = ({ slurmId, isPacked, record, state, submissionNumber }: Unit) => {
+    if (!isPacked) return slurmId;
+    return state === 'running'
+      ? record?.start?.slurmId
+      : rerun.view.evidence.queued.get(`${submissionNumber}.0`)?.jobId;
+  };
   const stopping = taken.filter((unit) => !unit.done && slurmIdOf(unit));
   const jobOf = (unit: Unit) => {
     const slurmId = slurmIdOf(unit) ?? '';
     return `${unit.submissionNumber}/${stopping.length > MOST_SINGLE_TASKS ? baseId(slurmId) : slurmId}`;
   };
-  const fresh = hasNewInputs ? taken : stillDueFreshStart(rerun, taken);
+  const fresh = hasNewInputs ? taken : dueFreshStart(rerun.view, taken);
   return {
     beside: beside.size > 0 ? [...beside].sort((a, b) => a - b) : undefined,
     follows: [...new Set(stopping.map(jobOf))],
     fresh: fresh.length === 0 ? undefined : rerun.tasks ? compressRanges(fresh.map(({ task }) => task)) : 'all',
   };
-}
-
-/** Those that were to start in a new copy, and never started. */
-function stillDueFreshStart({ view }: Rerun, units: readonly Unit[]): Unit[] {
-  const freshTasks = new Map(
-    [...view.evidence.submissions].map(([number, { fresh = '' }]) => [
-      number,
-      new Set(fresh === 'all' ? [WHOLE_RUN] : expandRanges(fresh)),
-    ]),
-  );
-  return units.filter((unit) => !unit.record?.start && freshTasks.get(unit.submissionNumber)?.has(unit.task));
 }
 
 /** Cancels the live units that these reruns have taken over. Their new jobs wait for that. */

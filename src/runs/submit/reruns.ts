@@ -6,7 +6,7 @@ import type { TaskTable } from '../../plan/task-table.js';
 import type { Job } from '../../spec/types.js';
 import { isPerTask } from '../../state/dependencies.js';
 import { frozenJobOf } from '../../state/evidence.js';
-import { tableOfRun } from '../../state/tasks.js';
+import { hasAllValues, tableOfRun } from '../../state/tasks.js';
 import type { RunView } from '../../state/view.js';
 import type { RunReader } from '../reader.js';
 
@@ -34,9 +34,10 @@ export async function readWithPipeline(
 }
 
 /** `verb` is what cannot be done to it, such as `retried`. */
-export function refuseDamaged({ evidence, submissionNumber, damage, parts }: RunView, verb: string): void {
+export function refuseDamaged(view: RunView, verb: string): void {
+  const { evidence, submissionNumber, damage, parts } = view;
   const hasAllParts = parts.length === Object.keys(evidence.header?.jobs ?? {}).length;
-  if (!damage && hasAllParts && frozenJobOf(evidence, submissionNumber)) return;
+  if (!damage && hasAllParts && hasAllValues(view) && frozenJobOf(evidence, submissionNumber)) return;
   throw new SortieError(
     'conflict',
     `${evidence.id} cannot be ${verb}: its folder is damaged, perhaps by a purge of old files.`,

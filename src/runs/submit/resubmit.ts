@@ -164,8 +164,8 @@ async function draftRerun(
     nextAttempts: new Map(view.units.map(({ task, attempt, record }) => [task, record?.start ? attempt + 1 : attempt])),
     needs: withPairs([...kept.needs, ...added.needs], pairing),
     unmet: kept.unmet ?? added.unmet,
-    // New tasks must not start before Slurm has accepted the jobs that follow them.
-    gated: group.isExtension && group.reruns.length > 1 && !needsOtherRerun,
+    // Nothing may start before Slurm has accepted the jobs that follow it.
+    gated: group.reruns.length > 1 && !needsOtherRerun,
     snapshot: code?.snapshot,
     git: code ? (code.snapshot.git ?? undefined) : view.submission.git,
   };
