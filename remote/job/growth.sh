@@ -83,6 +83,8 @@ find_granted_minutes() {
 raise_limit() {
   local resource=$1 amount=$2 own_job complaint settings=("TimeLimit=$2") setting
   name_own_job own_job
+  # Time is short, and the requeue has just proved whose id this is.
+  note_just_queued "${CTX_SLURM_ID%%_*}"
   if [[ $resource == memory ]]; then
     settings=("MinMemoryNode=$amount")
     # Some sites take memory only for each CPU.

@@ -68,6 +68,7 @@ keep_program() {
 become_rank_program() {
   set +m
   [[ -z ${CTX_PLAN[allocation]} || ${CTX_PLAN[$CTX_ROLE.count]} != 1 ]] || hide_single_task
+  [[ -z ${CTX_PLAN[$CTX_ROLE.hides_task]} ]] || hide_single_task
   if [[ -n $CTX_WORKER ]]; then
     run_pool
   else

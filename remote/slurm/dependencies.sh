@@ -101,13 +101,14 @@ find_paired_chunk() {
 }
 
 # can_slurm_judge TYPE NEEDED: to Slurm, an array has failed if a task of it was pruned or replaced, or if it
-# is one of workers.
+# is one of workers. It also has if Slurm itself has ended an attempt of a task, however well the next one goes.
 can_slurm_judge() {
   local needed_dir=$CTX_STORE/runs/$2 open_submissions
   [[ -e $needed_dir/params ]] || return 0
   store_open_submissions open_submissions "$needed_dir"
   ! store_is_packed "$needed_dir" "${open_submissions[0]}" || return
   ((${#open_submissions[@]} == 1)) || return
+  ! grep -qsE '^retry_on .*(timeout|out_of_memory|preempted)' "$needed_dir/plan.${open_submissions[0]}" || return
   # A task of an earlier submission may be the one that failed.
   [[ $1 == afterok || ${open_submissions[0]} == 1 ]] || return
   ! store_has_pruned_tasks "$needed_dir"

@@ -11,8 +11,18 @@ export const ranksPerNode = ({ ranks = 1, gpus }: ResourceSpec): number =>
 export function needsFacts(job: JobSpec): boolean {
   const dependsOnNodes = ({ cpus, memoryMb, gpus = [] }: ResourceSpec) =>
     cpus === 'share' || memoryMb === 'share' || gpus.length > 1;
-  if (job.retry?.grow) return true;
+  if (job.retry?.grow || retriesForMemory(job)) return true;
   return [job, ...job.groups].some(dependsOnNodes) || job.groups.some((_, at) => precedesGpus(job.groups, at));
+}
+
+const retriesForMemory = ({ retry, workers }: JobSpec): boolean =>
+  workers === undefined && (retry?.on.includes('out_of_memory') ?? false);
+
+/** A job retries itself from its batch step. It cannot where Slurm kills that whole step along with the program. */
+export function withBatchStepSpared(job: JobSpec, facts: Facts | undefined): JobSpec {
+  const ownSetting = job.sbatch['oom-kill-step'];
+  const killsWholeStep = facts?.killsWholeStep || (ownSetting !== undefined && ownSetting !== '0');
+  return killsWholeStep && retriesForMemory(job) ? { ...job, sparesBatchStep: true } : job;
 }
 
 /** Renames GPU types and features as the site does. GPU alternatives that the site lacks are dropped. */

@@ -33,7 +33,25 @@ export function rolesOf(job: JobSpec, mode: LaunchMode): Role[] {
   const command = job.script ? { words: job.script.args } : job.run;
   if (mode === 'inside') return [roleInsideAllocation(job, command)];
   const isOneProcess = job.script || job.once || (nodes * ranksPerNode(job) === 1 && !job.mpi);
+  if (isOneProcess && job.sparesBatchStep && isSingleTask(job)) return [roleBesideBatchStep(job, command)];
   return [isOneProcess ? batchShellRole(MAIN, command) : srunRole(MAIN, job, stepOptions(job), command)];
+}
+
+/** Whether a step of one task sees the job as its batch script would. A script's own options may ask for more. */
+function isSingleTask(job: JobSpec): boolean {
+  const { sbatch, script, nodes = 1 } = job;
+  const asksForMore = ([name, value]: [string, string | true]) =>
+    /^(nodes|ntasks)/.test(name) && value !== '1' && value !== true;
+  // Slurm sends a job's --signal to its steps.
+  const differs = Object.entries(sbatch).some(asksForMore) || sbatch['ntasks-per-gpu'] || sbatch.signal;
+  return nodes * ranksPerNode(job) === 1 && !differs && !script?.components?.length;
+}
+
+/** One process in a step of its own, which has all that the job has and leaves it free for the user's own srun. */
+function roleBesideBatchStep(job: JobSpec, command: CommandSpec | undefined): Role {
+  const role = srunRole(MAIN, {}, ['--overlap', '--whole', ...stepOptions({ cpus: job.cpus, mpi: 'none' })], command);
+  const statesTasks = Object.keys(job.sbatch).some((name) => name.startsWith('ntasks'));
+  return { ...role, lines: [...role.lines, ['hides_task', !statesTasks]] };
 }
 
 function roleInsideAllocation(job: JobSpec, command: CommandSpec | undefined): Role {

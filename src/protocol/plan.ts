@@ -133,6 +133,7 @@ export const roleKeys = {
   first_node: 'number',
   component: 'number', // Its part of a heterogeneous job.
   holds: 'flag', // It runs nothing, and only keeps its nodes.
+  hides_task: 'flag', // Its one rank is not told that srun has started it.
   controller: 'flag',
 } as const satisfies Keys;
 

@@ -46,6 +46,8 @@ function ceilingOfPartition(facts: Facts, partition: PartitionInfo, demand: Dema
   const { gpus, features, cpus, nodes } = demand;
   // Slurm gives a job more CPUs to keep it within a limit for each CPU, as long as the node has them.
   const perCpuMb = facts.maxMemoryPerCpuMb?.[partition.name] ?? Infinity;
+  const ofCluster = perCpuMb === Infinity ? facts.maxMemoryPerNodeMb : undefined;
+  const perNodeMb = (partition.maxMemoryBytesPerNode ?? 0) / MEGABYTE || ofCluster;
   const sizes = facts.nodes
     .filter((node) => node.partitions.includes(partition.name) && node.cpus >= cpus && hasFeatures(node, features))
     .filter((node) => !gpus || gpusOn(node, gpus.type) >= gpus.count)
@@ -55,7 +57,7 @@ function ceilingOfPartition(facts: Facts, partition: PartitionInfo, demand: Dema
     })
     .sort((a, b) => b - a);
   return {
-    memoryMb: Math.min(sizes[nodes - 1] ?? Infinity, (partition.maxMemoryBytesPerNode ?? Infinity) / MEGABYTE),
+    memoryMb: Math.min(sizes[nodes - 1] ?? Infinity, perNodeMb ?? Infinity),
     minutes: Math.floor((partition.maxTimeSeconds ?? Infinity) / 60),
   };
 }

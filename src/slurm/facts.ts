@@ -26,10 +26,14 @@ export interface Facts {
   maxSubmitJobs?: number;
   /** By partition, where it or the cluster sets one. */
   maxMemoryPerCpuMb?: Record<string, number>;
+  /** The cluster's own limit, for the partitions that set none. */
+  maxMemoryPerNodeMb?: number;
   /** Slurm's version. Empty if the config could not be read. */
   version: string;
   accounting: boolean;
   tracksMemory: boolean;
+  /** Slurm kills every process of a step that uses too much memory. Otherwise the kernel picks one, if any. */
+  killsWholeStep?: true;
   /** Accounts and QOS have no limits here if the site does not enforce them. */
   accounts: AccountInfo[];
   qos: QosInfo[];
@@ -70,6 +74,8 @@ export function parseFacts(texts: CommandOutputs): Facts {
     for (const holder of [...accounts, ...qos]) holder.limits = [];
   }
   const maxArrayTasks = /max_array_tasks=(\d+)/i.exec(setting('SchedulerParameters') ?? '')?.[1] ?? Infinity;
+  const maxMemoryPerNodeMb = Number(setting('MaxMemPerNode'));
+  const killSettings = `${setting('JobAcctGatherParams')} ${setting('TaskPluginParam')}`;
   const facts: Facts = {
     nodes,
     partitions: parsePartitions(texts.partitions, nodes),
@@ -80,6 +86,8 @@ export function parseFacts(texts: CommandOutputs): Facts {
     tracksMemory:
       /memory/i.test(setting('SelectTypeParameters') ?? 'memory') &&
       (nodes.length === 0 || nodes.some((node) => node.memoryBytes > 1024 ** 2)),
+    ...(/(?<!No)OverMemoryKill|OOMKillStep/i.test(killSettings) && { killsWholeStep: true }),
+    ...(maxMemoryPerNodeMb > 0 && { maxMemoryPerNodeMb }),
     ...memoryLimitsPerCpu(texts.partitions, Number(setting('MaxMemPerCPU'))),
     accounts,
     qos,

@@ -36,6 +36,8 @@ export interface JobSpec extends ResourceSpec, ResolvedKeys<IndependentKeys> {
   clusters: string[];
   workdir: WorkdirSpec;
   sweep?: SweepSpec;
+  /** A kill for memory must spare the batch step, which is to retry the job. The planner sets this. */
+  sparesBatchStep?: boolean;
   groups: GroupSpec[];
   /** A pipeline's jobs with the top-level defaults applied, each after those it depends on. `name` is the job's key. */
   jobs: JobSpec[];

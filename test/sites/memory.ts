@@ -19,12 +19,15 @@ export function memoryTests(lab: TestCluster, user: User) {
     }, 'Slurm to end the job');
 
   describe('a kill for memory', { timeout: 240_000 }, () => {
-    test('of the only rank is retried, and does not count against the next attempt', async () => {
-      const flags = ['--memory', '100M', '--retry', '2', '--retry-on', 'out_of_memory'];
+    test('of the only rank is retried with more, and does not count against the next attempt', async () => {
+      const flags = ['--memory', '100M', '--retry', '2', '--retry-grow', 'memory=2'];
       expect(await run(flags, `[ $SORTIE_ATTEMPT = 2 ] || exec ${HOG}`)).toMatchObject({
         state: 'completed',
         reason: null,
-        attempts: [{ exitCode: 137 }, { exitCode: 0 }],
+        attempts: [
+          { exitCode: 137, memoryBytes: 100 * MIB },
+          { exitCode: 0, memoryBytes: 200 * MIB },
+        ],
       });
     });
 

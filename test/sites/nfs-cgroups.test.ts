@@ -3,11 +3,15 @@ import { survivesMishaps } from '../chaos/packed.js';
 import { startCluster } from '../support/cluster.js';
 import { startProcess } from '../support/process.js';
 import { newUser, until } from '../support/user.js';
+import { growthTests } from './growth.js';
 import { memoryTests } from './memory.js';
 import { tour } from './tour.js';
 
 // Caches outlast the tests, so whatever waits for one to expire fails.
-const lab = await startCluster({ virtualMachine: { nfsOptions: ['actimeo=3600'] } });
+const lab = await startCluster({
+  virtualMachine: { nfsOptions: ['actimeo=3600'], ordinaryUser: true },
+  slurmConf: ['PartitionName=short Nodes=ALL MaxTime=3', 'KillWait=30'],
+});
 
 describe('the site', () => {
   test.for(['login', 'cpu01', 'cpu02', 'gpu01', 'gpu02'])('has its home on NFS on %s', async (node) => {
@@ -66,3 +70,4 @@ describe('a packed sweep', { timeout: 400_000 }, () => {
     expect(tasks.map(({ state }) => state)).toEqual(['completed', 'out_of_memory', 'completed']);
   });
 });
+growthTests(lab, user);

@@ -47,6 +47,8 @@ describe('resources from a column', () => {
     ['cpus: "{m}"\ntaskId: s', 's,m\na,0', /Row 1 of t.csv \(task 0, s="a", m="0"\): Expected a whole number/],
     ['gpus: "{m}"\nranks: gpus', 's,m\na,1\nb,0', /Row 2 .*"gpus" needs gpus/],
     ['memory: "{Mem}"', 's,mem\na,1G', /no column "Mem". Did you mean mem/],
+    ['memory: "{m}"\nworkers: 2', 'm\n1G', /with workers the resources are those of a worker/],
+    ['retry: {grow: {time: 2}}\nworkers: 2', 'm\n1G', /With workers, .* cannot grow/],
     ['memory: {mem}', 's,mem\na,1G', /Put it in quotes: "{mem}"/],
     ['memory: $mem', 's,mem\na,1G', /write "{mem}"/],
     ['memory: "{m}M"', `m\n${Array.from({ length: 1001 }, (_, at) => at + 1).join('\n')}`, /more than 1000 different/],

@@ -114,7 +114,18 @@ finish_host() {
   if [[ $name != login* ]]; then exec bash "$CONFIG/boot.sh" services "$name"; fi
   ip route add "$OUTSIDE_ADDRESS" via "$MACHINE_ADDRESS"
   chown 1000:1000 /run/{local,munge}
+  if [[ $name == login ]] && is_controller_roots; then
+    (wait_for munge --no-input && slurmctld) &
+  fi
   exec setpriv --reuid=1000 --regid=1000 --clear-groups bash "$CONFIG/boot.sh" services "$name"
+}
+
+is_controller_roots() {
+  grep -qx SlurmUser=root /etc/slurm/slurm.conf
+}
+
+start_controller() {
+  is_controller_roots || slurmctld
 }
 
 # A socket that is made in here cannot be reached from outside, so run_machine has made them.

@@ -12,6 +12,8 @@ import type { SoftwareOptions } from './software.js';
 export interface VirtualMachineOptions {
   /** More options for each host's NFS mount, such as `actimeo=600`. */
   nfsOptions?: string[];
+  /** Root runs the controller, so the user, and `lab.sh` too, has no more rights in Slurm than on a real cluster. */
+  ordinaryUser?: boolean;
 }
 
 type Options = SoftwareOptions & { slurmConf?: string[]; virtualMachine?: VirtualMachineOptions };
@@ -39,11 +41,12 @@ export async function inVirtualMachine<Given extends Options>(options: Given) {
   if (process.arch !== 'x64') throw new Error(`User-Mode Linux needs an x86-64 machine, and this is ${process.arch}.`);
   // Debian 13's kernel lacks seccomp mode, and takes several times as long to start a process.
   const kernel = await unpackFromRelease(process.env.SORTIE_TEST_KERNEL || 'forky', ['user-mode-linux']);
+  const { ordinaryUser } = options.virtualMachine;
   return {
     ...options,
     slurm: options.slurm ?? '24',
     packages: ['nfs-kernel-server', 'kmod', ...(options.packages ?? [])],
-    slurmConf: [...slurmConf, ...(options.slurmConf ?? [])],
+    slurmConf: [...slurmConf, ...(ordinaryUser ? ['SlurmUser=root'] : []), ...(options.slurmConf ?? [])],
     files: {
       'extension.sh': [readFileSync(join(repository, 'test/support/virtual-machine.sh'), 'utf8')],
       kernel: [kernel],

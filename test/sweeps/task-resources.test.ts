@@ -2,12 +2,19 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
+import { holdMemory } from '../support/memory.js';
 import { newUser, type User, until } from '../support/user.js';
 
 const MIB = 2 ** 20;
 const lab = await startCluster({
   accounting: true,
-  slurmConf: ['MaxArraySize=5'],
+  slurmConf: [
+    'MaxArraySize=5',
+    'JobAcctGatherParams=OverMemoryKill',
+    'JobAcctGatherFrequency=1',
+    'KillWait=30',
+    'PartitionName=small Nodes=ALL MaxMemPerNode=150',
+  ],
 });
 await lab.sh('sacctmgr -i add qos few MaxSubmitJobsPerUser=3; sacctmgr -i modify user $USER set qos+=few');
 await until(async () => (await lab.sh('sbatch --test-only -q few --wrap true')).code === 0, 'the QOS');
@@ -71,7 +78,8 @@ describe.concurrent('resources from a column', () => {
       '[[ $* != *--mem=777M* ]] || { echo "sbatch: error: Not 777." >&2; exit 1; }; exec "$REAL" "$@"',
     );
     expect((await submit('777M')).error.message).toMatch(/^Row 2 .* refused the job: Not 777/);
-    expect([await user.json(['ls']), linesOf(user, 'ran')]).toEqual([[], []]);
+    const runs = (await user.json(['ls'])).filter(({ kind }) => kind !== 'foreign');
+    expect([runs, linesOf(user, 'ran')]).toEqual([[], []]);
   });
 
   test('keep to parallel, and use all of it, though no two tasks share an array', async () => {
@@ -112,5 +120,75 @@ describe.concurrent('resources from a column', () => {
     expect(slurmIds.length).toBeLessThan(4);
     await until(() => linesOf(user, 'ran').length >= sizes.length, 'all tasks');
     expect(linesOf(user, 'ran').sort()).toEqual(sizes.map((m, n) => `${n}:${m}`));
+  });
+});
+
+// test/sites has more, where the kernel kills, and the user is not Slurm's administrator.
+describe.concurrent('retry.grow', { timeout: 240_000 }, () => {
+  const HOG = holdMemory(200, 200);
+
+  test('gives one task more memory, and what follows waits for it', async () => {
+    const user = await newUser(lab);
+    const run = `echo $n:$SLURM_MEM_PER_NODE >> $HERE/ran; [ $n$SORTIE_ATTEMPT != b1 ] || ${HOG}`;
+    const sweep = { n: ['a', 'b', 'c'] };
+    const jobs = {
+      hungry: { sweep, memory: '100M', retry: { grow: { memory: 2.5 } }, run },
+      next: { after: 'hungry', run: 'sort $HERE/ran > $HERE/seen' },
+    };
+    write(user, { jobs });
+    const { id } = await user.json(['run', '-d']);
+    // No sortie command runs meanwhile.
+    await until(() => linesOf(user, 'seen').length > 1, 'the dependent');
+    expect(linesOf(user, 'seen')).toEqual(['a:100', 'b:100', 'b:250', 'c:100']);
+    const [{ tasks }] = await user.json(['status', `hungry`]);
+    expect(tasks[1].attempts).toMatchObject([{ memoryBytes: 100 * MIB }, { memoryBytes: 250 * MIB, exitCode: 0 }]);
+    expect(await user.json(['wait', id])).toMatchObject([{ state: 'completed' }]);
+  });
+
+  test('gives more time to a task that Slurm has ended, which does not fail what waits for the sweep', async () => {
+    const user = await newUser(lab);
+    const run =
+      'echo $SLURM_JOB_ID $(squeue -hj $SLURM_JOB_ID -o %l) >> $HERE/ran; [ $SORTIE_ATTEMPT = 2 ] || sleep 300';
+    const jobs = {
+      slow: { sweep: { n: [1] }, time: '10m', retry: { grow: { time: 2 } }, run },
+      next: { after: 'slow', run: 'true' },
+    };
+    write(user, { jobs });
+    const { id } = await user.json(['run', '-d']);
+    const [job] = (await until(() => linesOf(user, 'ran')[0], 'the task')).split(' ');
+    await lab.sh(`scontrol update job=${job} TimeLimit=1; scontrol update job=${job} EndTime=now+2`);
+    expect(await user.json(['wait', id])).toMatchObject([{ state: 'completed' }]);
+    expect(linesOf(user, 'ran')).toEqual([`${job} 10:00`, expect.stringMatching(/ [2-6]:00$/)]);
+  });
+
+  test("stops at the partition's limit, and says so", async () => {
+    const user = await newUser(lab);
+    const flags = ['-p', 'small', '--memory', '100M', '--retry', '2', '--retry-grow', 'memory=2'];
+    expect((await user.sortie(['run', ...flags, '--', 'bash', '-c', HOG])).code).toBe(137);
+    const { stdout } = await user.sortie(['status']);
+    expect(stdout).toContain('It had 150 MB of memory, the most that its partition and QOS allow.');
+    expect(stdout).toContain('  1  100 MB\n  2  150 MB (the most allowed)\n');
+    expect(stdout).toContain('Another partition');
+  });
+
+  test('leaves a batch script its own srun and its variables, though it runs in a step', async () => {
+    const user = await newUser(lab);
+    const script = `echo $SLURM_MEM_PER_NODE $(srun echo step) \${SLURM_NTASKS-unset} $SLURM_CPUS_PER_TASK`;
+    user.write({
+      'job.sh': `#!/bin/bash\n#SBATCH --mem=100 -c 2\n${script}\n[ $SORTIE_ATTEMPT = 2 ] || exec ${HOG}\n`,
+    });
+    expect((await user.sortie(['run', '--retry-grow', 'memory=3', 'job.sh'])).code).toBe(0);
+    expect((await user.sortie(['logs'])).stdout).toBe('300 step unset 2\n');
+  });
+
+  test('says when the site does not allow it', async () => {
+    const user = await newUser(lab);
+    lab.wrap('scontrol', '[[ $* != *MinMemoryNode=202* ]] || { echo "Not here" >&2; exit 1; }; exec "$REAL" "$@"');
+    const flags = ['--memory', '101M', '--retry', '2', '--retry-grow', 'memory=2'];
+    expect(await user.json(['run', ...flags, '--', 'bash', '-c', HOG])).toMatchObject({
+      state: 'out_of_memory',
+      reason: expect.stringContaining('Slurm did not let its memory grow: Not here.'),
+      attempts: [{ memoryBytes: 101 * MIB }, { memoryBytes: 101 * MIB }],
+    });
   });
 });

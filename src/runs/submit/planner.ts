@@ -1,7 +1,7 @@
 // Fits drafts to the site. Facts about it are fetched only when a plan cannot do without, or Slurm has said no.
 
 import { hasCode, SortieError } from '../../core/errors.js';
-import { needsFacts, offGpuNodes, withFigures, withSiteNames } from '../../plan/fit.js';
+import { needsFacts, offGpuNodes, withBatchStepSpared, withFigures, withSiteNames } from '../../plan/fit.js';
 import { componentsOf, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
 import { jobCountOf } from '../../plan/packing.js';
 import { type PlannedRun, planRun, type RunInput, requestOf } from '../../plan/plan-run.js';
@@ -158,7 +158,7 @@ export class Planner {
   }
 
   async #fitJob(draft: RunInput): Promise<JobSpec> {
-    if (draft.job.groups.length === 0) return this.#fit(draft.job, draft);
+    if (draft.job.groups.length === 0) return withBatchStepSpared(await this.#fit(draft.job, draft), this.#facts);
     const groups = [];
     for (const group of draft.job.groups) groups.push(await this.#fit(group, draft));
     return { ...draft.job, groups: offGpuNodes(groups, this.#facts) };

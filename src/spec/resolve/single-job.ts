@@ -58,10 +58,10 @@ export function taskSetsOf(job: JobSpec, tasks: readonly TaskRow[], where?: Sour
   return sortByResources(job, tasks, (fixed, here) => resolveSettings(fixed, here, context), where);
 }
 
-function checkCanGrow({ retry, sbatch, source }: JobSpec, where: SourceLocation): void {
+function checkCanGrow({ retry, sbatch, workers }: JobSpec, where: SourceLocation): void {
   if (!retry?.grow) return;
   const here = where.at('retry', 'grow');
-  if ('workers' in source && source.workers !== undefined) {
+  if (workers !== undefined) {
     const message = 'With workers, memory and time are those of a worker, so they cannot grow for one task.';
     throw here.error(message, 'Leave out retry.grow, or workers.');
   }

@@ -54,7 +54,7 @@ export function checkHasColumns(job: Job, where: SourceLocation, purpose: 'run' 
     where.at(key).error(`${quoted(String(job[key]))} names a column of a sweep, but ${why}.`, hint);
   if (purpose === 'up') throw refuse('an allocation has no tasks', `Give --${key} a fixed value.`);
   if (!job.sweep) throw refuse('this job has no sweep', `Add a sweep, or give ${key} a fixed value.`);
-  if ('workers' in job && job.workers !== undefined) {
+  if (job.workers !== undefined) {
     const hint = `Give ${key} a fixed value that suits every task, or leave workers out.`;
     throw refuse('with workers the resources are those of a worker, which runs many tasks', hint);
   }
