@@ -7,7 +7,14 @@ import { emptySweep } from '../validation/sweep-rows.js';
 import { checkTaskCount, MAX_TASKS } from '../validation/task-count.js';
 import { findHeader, isEmptyLine, withoutMark } from './table-header.js';
 import type { Row, TableFile } from './table-rows.js';
-import { checkIsHeader, checkOneHeader, checkTotals, describeLines, withoutComments } from './table-rows.js';
+import {
+  checkIsHeader,
+  checkOneHeader,
+  checkTotals,
+  describeLines,
+  noteSpreadsheetErrors,
+  withoutComments,
+} from './table-rows.js';
 
 const SEPARATORS = [',', '\t', ';', '|'];
 
@@ -28,6 +35,7 @@ export function readCsvTable(
   checkTaskCount(rows.length, at());
   checkUnquotedCells([header, ...rows], file);
   checkTotals(rows, file);
+  noteSpreadsheetErrors(rows, file);
 
   // Spreadsheets save empty columns around a table.
   const columns = [...header.cells.keys()].filter(

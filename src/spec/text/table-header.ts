@@ -33,7 +33,13 @@ export function findHeader(lines: string[], separators: string[]): HeaderPlace {
   }
   const uses = (separator: string) => sample.filter(([, line]) => cellsOf(line, separator).length > 1).length;
   const byUse = separators.toSorted((a, b) => uses(b) - uses(a));
-  return findMarkedHeader(lines, sample, byUse) ?? findPlainHeader(lines, sample, byUse);
+  const marked = findMarkedHeader(lines, sample, byUse);
+  if (marked) return marked;
+  const plain = findPlainHeader(lines, sample, byUse);
+  // A marked header may also stand between a title and the rows.
+  const rows = sample.filter(([position]) => position >= plain.start);
+  const underTitle = findMarkedHeader(lines, rows, byUse);
+  return underTitle && underTitle.start > first ? underTitle : plain;
 }
 
 /** A quick split that is good enough to judge a line by. Empty cells are left out. */
@@ -50,7 +56,7 @@ function allCellsOf(line: string, separator: string): string[] {
 
 /** A header line without its `#`. A `#` that is a cell by itself is the name of a column of row numbers. */
 export const withoutMark = (line: string, separator: string): string =>
-  allCellsOf(line, separator)[0] === '#' ? line : line.replace(/^# */, '');
+  allCellsOf(line, separator)[0] === '#' ? line : line.replace(/^("?)# */, '$1');
 
 /** A line such as `#sample<TAB>fastq` above the first row, as many tools of biology write it. */
 function findMarkedHeader(lines: string[], sample: Line[], separators: string[]): HeaderPlace | undefined {
@@ -153,6 +159,7 @@ export function countHeadings(cells: string[], below: string[][]): { overNumbers
   const isWord = (cell: string) => /\p{L}/u.test(cell) && !isNumber(cell) && !STANDS_FOR_A_NUMBER.test(cell);
   const count = (isValue: (cell: string) => boolean) =>
     cells.filter((cell, column) => cell && !isValue(cell) && sample.every((row) => isValue(row[column] ?? ''))).length;
-  if (sample.length === 0 || !cells.every((cell) => !cell || isWord(cell))) return { overNumbers: 0, overValues: 0 };
+  const areHeadings = cells.every((cell) => !cell || isWord(cell)) && findValueIn(cells, sample) === undefined;
+  if (sample.length === 0 || !areHeadings) return { overNumbers: 0, overValues: 0 };
   return { overNumbers: count(isNumber), overValues: count((cell) => formOf(cell) !== undefined) };
 }

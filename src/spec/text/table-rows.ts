@@ -18,6 +18,7 @@ export interface TableFile {
 }
 
 const KEEP_IT = 'If it is a task, put its first value in double quotes.';
+const SPREADSHEET_ERROR = /^#(N\/A|DIV\/0!|NAME\?|(NULL|NUM|REF|VALUE)!)$/;
 const firstValue = ({ cells }: Row) => cells.find(Boolean) ?? '';
 const startsQuoted = (row: Row, { lines }: TableFile) => /^[\s,;|]*"/.test(lines[row.line - 1] ?? '');
 
@@ -29,7 +30,9 @@ export function describeLines(lines: number[]): string {
 
 /** A row that starts with `#` is a comment, unless it is a colour or all rows start so. */
 export function withoutComments(rows: Row[], file: TableFile): Row[] {
-  const marked = rows.filter(({ line }) => file.lines[line - 1]?.trimStart().startsWith('#'));
+  const marked = rows.filter(
+    ({ line, cells }) => file.lines[line - 1]?.trimStart().startsWith('#') && !SPREADSHEET_ERROR.test(cells[0] ?? ''),
+  );
   const isColour = (row: Row) => /^#([\da-f]{6}|[\da-f]{8}|([\da-f])\2\2)$/i.test(firstValue(row));
   const areAllMarked = marked.length === rows.length && marked.some((row) => /^#\S/.test(firstValue(row)));
   const comments = new Set(marked.filter((row) => !isColour(row) && !areAllMarked));
@@ -53,7 +56,7 @@ export function withoutComments(rows: Row[], file: TableFile): Row[] {
 
 /** Refuses a table whose first line is a task, which would be lost. A `#` before the header says that it is one. */
 export function checkIsHeader(header: Row, rows: Row[], file: TableFile): void {
-  if (file.lines[header.line - 1]?.startsWith('#')) return;
+  if (/^"?#/.test(file.lines[header.line - 1] ?? '')) return;
   const below = rows.slice(0, 50).map(({ cells }) => cells);
   const hint = 'Add a line of column names above it. If it does hold the names, start it with #.';
   const value = findValueIn(header.cells, below);
@@ -94,6 +97,15 @@ export function checkOneHeader(header: Row, rows: Row[], file: TableFile): void 
   if (isSecondHeader || (overNumbers > 0 && names.length > 1)) {
     file.note(file.at(first.line).describe('This row looks like a second row of the header. It runs as a task.'));
   }
+}
+
+export function noteSpreadsheetErrors(rows: Row[], { at, note }: TableFile): void {
+  const faulty = rows.filter(({ cells }) => cells.some((cell) => SPREADSHEET_ERROR.test(cell)));
+  const [first] = faulty;
+  if (!first) return;
+  const error = first.cells.find((cell) => SPREADSHEET_ERROR.test(cell));
+  const lines = describeLines(faulty.map(({ line }) => line));
+  note(at(first.line).describe(`A spreadsheet's error, such as ${error}, is passed on as text in ${lines}.`));
 }
 
 /** A spreadsheet's sums are not tasks. But `sum` and `mean` can be values, so only a last row `Total` is refused. */
