@@ -14,7 +14,7 @@ export interface Choices {
   valueAt(index: number): string;
 }
 
-export interface Interval {
+interface Interval {
   /** `fraction` is from 0 up to 1. */
   valueAt(fraction: number): string;
 }
