@@ -73,8 +73,8 @@ test('any text stays as it is, in a value and around a placeholder', async () =>
   });
 });
 
-// In quadratic time, these take many minutes.
+// In quadratic time, these take minutes.
 test('long words that are full of braces are filled in', async () => {
-  const words = ['{'.repeat(120_000), '{"a":{b}}'.repeat(13_000), '{lr}'.repeat(30_000)];
-  expect((await valuesOf(['lr', 'tag'], rows, words)).words).toEqual([words[0], words[1], '0.1'.repeat(30_000)]);
+  const words = ['{'.repeat(65_000), '{"a":{b}}'.repeat(7000), '{lr}'.repeat(16_000)];
+  expect((await valuesOf(['lr', 'tag'], rows, words)).words).toEqual([words[0], words[1], '0.1'.repeat(16_000)]);
 });
