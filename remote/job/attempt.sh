@@ -66,7 +66,7 @@ start_attempt() {
     nodes="$STATE_NODES" cpus="${STATE_STEP_TOTAL_CPUS:-${SLURM_JOB_CPUS_PER_NODE:-0}}" memory_mb="$memory_mb" ||
     conclude "${START_FAILURES[unwritable]}" problem
 
-  if ! { mkdir -p "$CTX_ATTEMPT_DIR" && : >>"$CTX_ATTEMPT_DIR/log"; } 2>>"$CTX_SLURM_OUTPUT"; then
+  if ! create_log 2>>"$CTX_SLURM_OUTPUT"; then
     conclude 1 problem "Its log could not be opened: $(tail -n 1 "$CTX_SLURM_OUTPUT")"
   fi
   # A retry by hand must not show the result of the attempt before.
@@ -77,6 +77,11 @@ start_attempt() {
   check_inputs
   # A client that has cancelled the run, and has not seen the start event, takes it for over.
   ! is_unit_cancelled || conclude 130 cancelled
+}
+
+create_log() {
+  [[ -d $CTX_ATTEMPT_DIR ]] || mkdir -p "$CTX_ATTEMPT_DIR" || return
+  : >>"$CTX_ATTEMPT_DIR/log"
 }
 
 # find_node_memory &MEGABYTES: what the job has on this node, or 0 where the site does not track it.
@@ -239,10 +244,15 @@ decide_next() {
 
 # find_log_sizes &SIZES: another host may see the logs late. Their sizes tell a reader when it has all of them.
 find_log_sizes() {
-  local size file sizes=()
+  local size file sizes=() logs=("$CTX_ATTEMPT_DIR"/log*) text
+  # A read that fails has met the end, and no NUL before it. So a short log is measured without a process.
+  if [[ ${#logs[@]} == 1 && -f ${logs[0]} && -r ${logs[0]} ]] && ! IFS= read -r -d '' -n 16384 text <"${logs[0]}"; then
+    set_result "$1" "${logs[0]##*/}=${#text}"
+    return
+  fi
   while read -r size file; do
     # wc's last line is the total.
     [[ $file != */* ]] || sizes+=("${file##*/}=$size")
-  done < <(on_files 2 wc -c "$CTX_ATTEMPT_DIR"/log*)
+  done < <(on_files 2 wc -c "${logs[@]}")
   set_result "$1" "${sizes[*]}"
 }

@@ -13,6 +13,7 @@ feed_after_job() {
   # Until the last task of its own chunk has started, there is no room in the queue for another chunk.
   if [[ -n $last_task && ! -d $CTX_RUN_DIR/tasks/$last_task ]]; then
     # That task may have been cancelled.
+    [[ -e $CTX_RUN_DIR/journal ]] || return 0
     grep -qs ^cancel "$CTX_RUN_DIR/journal" || return 0
   fi
   has_more_to_queue || store_starved_runs _ || return 0

@@ -68,9 +68,15 @@ declare -g STATE_TASK_LINE=''
 
 # load_task_line: fails if the task has no line in the file.
 load_task_line() {
-  local params_file
+  local params_file lines=()
+  [[ -z $STATE_TASK_LINE ]] || return 0
   store_params_file params_file "$CTX_RUN_DIR" "$CTX_SUBMISSION"
-  [[ -n $STATE_TASK_LINE ]] || STATE_TASK_LINE=$(exec grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$params_file")
+  # Usually a task's number is that of its line. Skipping so few is quicker than starting a process.
+  if ((CTX_TASK < 2000)) && [[ -r $params_file ]]; then
+    mapfile -t -s "$CTX_TASK" -n 1 lines <"$params_file"
+  fi
+  STATE_TASK_LINE=${lines[0]}
+  [[ $STATE_TASK_LINE == "$CTX_TASK"$'\t'* ]] || STATE_TASK_LINE=$(exec grep -aE -m 1 "^$CTX_TASK("$'\t'"|\$)" "$params_file")
 }
 
 # read_task_parameters &ITEMS: the task's variables, as NAME=VALUE.

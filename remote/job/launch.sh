@@ -3,7 +3,7 @@
 # become_program IMAGE ACTIVATE TEXT [WORD...]: replaces this process by the shell text, or else by the words.
 # ACTIVATE is shell text that runs first. The image may be empty.
 become_program() {
-  local image=$1 activate=$2 text=$3 import_path start_dir owner script feed_fd fd
+  local image=$1 activate=$2 text=$3 import_path start_dir owner feed_fd fd
   shift 3
   find_editable_path import_path
   # The program must not keep the supervisor's pipes open.
@@ -21,15 +21,12 @@ become_program() {
   fi
 
   find_start_dir start_dir
-  find_function_body script _sortie_launch
-  exec {feed_fd}< <(
-    printf '%s\0' "$CTX_ATTEMPT_DIR/shell" "$start_dir" "$import_path" "$activate" "$text" \
-      "${#STATE_VARIABLES[@]}" "${STATE_VARIABLES[@]}" "$@"
-  )
+  open_items feed_fd "$CTX_ATTEMPT_DIR/shell" "$start_dir" "$import_path" "$activate" "$text" \
+    "${#STATE_VARIABLES[@]}" "${STATE_VARIABLES[@]}" "$@"
   export_user_variables
   # /proc shows only the variables that a process was started with, and that shell may have traps of its own.
   export "SORTIE_OWNER=$owner"
-  exec_for_user "$BASH" --norc -c "$script" bash "$feed_fd"
+  exec_for_user "$BASH" --norc -c "${SCRIPT_BODIES[_sortie_launch]}" bash "$feed_fd"
 }
 
 # find_editable_path &PYTHONPATH: this run's copy of the folders that its environment has editable installs of.

@@ -16,7 +16,7 @@ find_owned() {
     fi
     pid=${file#/proc/}
     found+=("${pid%/*}:${variable##*/}")
-  done < <(grep -saHzZF "SORTIE_OWNER=$CTX_UNIT_NAME/" /proc/[0-9]*/environ)
+  done < <(exec grep -saHzZF "SORTIE_OWNER=$CTX_UNIT_NAME/" /proc/[0-9]*/environ)
   set_array "$1" "${found[@]}"
 }
 

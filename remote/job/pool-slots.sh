@@ -16,7 +16,7 @@ open_slots() {
     STATE_TASK_STYLE=program
   elif [[ -n ${CTX_PLAN[activate]}${CTX_PLAN[0.text]} ]]; then
     STATE_TASK_STYLE=shell
-    find_function_body STATE_LAUNCH_SCRIPT _sortie_launch
+    STATE_LAUNCH_SCRIPT=${SCRIPT_BODIES[_sortie_launch]}
   else
     STATE_TASK_STYLE=words
   fi
@@ -47,15 +47,14 @@ start_slot() {
 
 # become_slot SLOT
 become_slot() {
-  local fd script
+  local fd
   for fd in "$STATE_POOL_INBOX_FD" "$STATE_REQUESTS_FD" "${STATE_SLOT_PIPES[@]}" "${STATE_OUTPUT_FDS[@]}"; do
     exec {fd}>&-
   done
   # Each task then opens its own.
   [[ $STATE_TASK_STYLE != program ]] || plan_forget proxy
   add_slot_variables "$1"
-  find_function_body script _sortie_slot
-  become_program '' '' "$script" "$CTX_SCRATCH_DIR/slot.$1" "$1"
+  become_program '' '' "${SCRIPT_BODIES[_sortie_slot]}" "$CTX_SCRATCH_DIR/slot.$1" "$1"
 }
 
 # add_slot_variables SLOT: its share of the worker.

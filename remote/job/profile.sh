@@ -5,16 +5,15 @@
 
 # capture_shell FILE START_DIR PROLOG
 capture_shell() {
-  local script reached status mode
-  (umask 077 && : >"$1") || return
-  find_function_body script _sortie_profile
-  script="$(declare -f _sortie_read_profile)"$'\n'$script
+  local script reached status mode items_fd
+  script="_sortie_read_profile() ${SCRIPT_BODIES[_sortie_read_profile]}; ${SCRIPT_BODIES[_sortie_profile]}"
   for mode in with-profile without-profile; do
     {
       reached=$(
         cd "$2" || exit
-        exec_for_user "$BASH" --norc -c "$script" prolog 4>&1 >&5 5>&- \
-          3< <(printf '%s\0' "$1" "$3" "$mode" "$CTX_PROGRAM" "${CTX_SCRATCH_DIR:-$CTX_SESSION_DIR}")
+        open_items items_fd "$1" "$3" "$mode" "$CTX_PROGRAM" "${CTX_SCRATCH_DIR:-$CTX_SESSION_DIR}"
+        exec 4>&1 >&5 5>&- 3<&"$items_fd" {items_fd}<&-
+        exec_for_user "$BASH" --norc -c "$script" prolog
       )
       status=$?
     } 5>&1
@@ -32,7 +31,7 @@ adopt_saved_shell() {
   restore_user_environment
   # bash refuses to set some variables and limits.
   # shellcheck source=/dev/null
-  source <(grep -aE '^(export|unset|ulimit) ' "$1") 2>/dev/null
+  source <(grep -aE '^(export|unset|ulimit|umask) ' "$1") 2>/dev/null
   note_user_environment
 }
 
@@ -56,27 +55,43 @@ main_withheld() {
   remove_from_scratch "$file" "$file.sh"
 }
 
-# find_function_body &SCRIPT FUNCTION: the user's code must run outside any function. In one, `declare` would be local,
-# and bash 5.2 adds an error of its own to the log when `set -e` ends it.
-find_function_body() {
-  local definition
-  # A signal can empty a substitution, and an empty script would succeed.
-  definition=$(declare -f "$2") || exit
-  set_result "$1" "${definition#*$'\n'}"
-}
-
 # The body is a script. It shares its shell with the user's code, so all its names start with _sortie_.
 # The profile may have made a function of any command's name.
 _sortie_profile() {
   _sortie_folder=$PWD
-  _sortie_umask=$(builtin umask)
   _sortie_items=()
   while LC_ALL=C IFS= builtin read -r -d '' -u 3 _sortie_item; do
     _sortie_items+=("$_sortie_item")
   done
   exec 3<&-
+
+  # Puts the words that a builtin prints in _sortie_words. A file on the node's own disk saves a process.
+  _sortie_notes=${_sortie_items[4]}/.notes.$$
+  _sortie_capture() {
+    _sortie_words=()
+    {
+      { builtin "$@" && builtin echo .; } >|"$_sortie_notes" && builtin mapfile -t _sortie_words <"$_sortie_notes"
+    } 2>/dev/null
+    if [[ ${_sortie_words[*]: -1} == . ]]; then
+      builtin unset -v "_sortie_words[${#_sortie_words[@]} - 1]"
+    else
+      builtin mapfile -t _sortie_words < <(builtin "$@")
+    fi
+  }
+
+  _sortie_capture umask
+  _sortie_umask=${_sortie_words[0]}
+  builtin umask 077
+  if ! builtin : >|"${_sortie_items[0]}"; then
+    # The profile is not to blame.
+    builtin echo prolog >&4
+    builtin exit 1
+  fi
+  builtin umask "$_sortie_umask"
+
   builtin declare -A _sortie_before
-  for _sortie_name in $(builtin compgen -e); do
+  _sortie_capture compgen -e
+  for _sortie_name in "${_sortie_words[@]}"; do
     _sortie_before[$_sortie_name]=x${!_sortie_name}
   done
 
@@ -90,8 +105,9 @@ _sortie_profile() {
   _sortie_more_path=$PATH:
 
   # What the job has inherited wins, and so does whatever Slurm has set or left unset. Some variables are read-only.
+  _sortie_capture compgen -e
   {
-    for _sortie_name in $(builtin compgen -e); do
+    for _sortie_name in "${_sortie_words[@]}"; do
       case $_sortie_name in
         SLURM_* | *_VISIBLE_DEVICES | GPU_DEVICE_ORDINAL | ZE_AFFINITY_MASK)
           [[ -n ${_sortie_before[$_sortie_name]} ]] || builtin unset -v "$_sortie_name"
@@ -131,12 +147,13 @@ _sortie_profile() {
   builtin set -e
   builtin eval "${_sortie_items[1]}"
   builtin set +eu
-  builtin unset -f _sortie_read_profile
+  _sortie_capture compgen -e
+  builtin unset -f _sortie_read_profile _sortie_capture
 
   {
     builtin shopt -p extglob
     builtin declare -f
-    for _sortie_name in $(builtin compgen -e); do
+    for _sortie_name in "${_sortie_words[@]}"; do
       case $_sortie_name in
         OLDPWD | PWD | _ | SHELLOPTS | BASHOPTS | _sortie_*) continue ;;
       esac
@@ -147,7 +164,11 @@ _sortie_profile() {
     for _sortie_name in "${!_sortie_before[@]}"; do
       [[ -n ${!_sortie_name+set} ]] || builtin echo "unset $_sortie_name"
     done
-    builtin printf 'ulimit -S -c %s -l %s -n %s -s %s; umask %s\n' \
-      "$(ulimit -Sc)" "$(ulimit -Sl)" "$(ulimit -Sn)" "$(ulimit -Ss)" "$(umask)"
+    for _sortie_name in c l n s; do
+      builtin printf 'ulimit -S -%s ' "$_sortie_name"
+      builtin ulimit -S "-$_sortie_name"
+    done
+    builtin printf 'umask '
+    builtin umask
   } >|"${_sortie_items[0]}"
 }

@@ -83,7 +83,7 @@ await() {
   local message pause
   until is_concluded || "$1"; do
     pause=1
-    if is_expecting_controls || is_allocation_open; then
+    if is_expecting_controls || is_open_allocation; then
       pause=0.2
     fi
     if next_message message "$STATE_INBOX_FD" "$pause"; then
@@ -92,7 +92,7 @@ await() {
     [[ -z $STATE_TERMINATED ]] || handle_term
     read_expected_controls
     check_deadlines
-    if is_allocation_open; then
+    if is_open_allocation; then
       tend_allocation
     fi
     if [[ -n ${CTX_PLAN[allocation]} && -e $CTX_STORE/runs/${CTX_PLAN[allocation]}/closing ]]; then
@@ -100,6 +100,11 @@ await() {
     fi
   done
   ! is_concluded
+}
+
+# Other jobs need not parse an allocation's functions.
+is_open_allocation() {
+  [[ -n ${CTX_PLAN[idle]} ]] && is_allocation_open
 }
 
 # drain_until CONDITION SECONDS: like await, for after the attempt has been concluded.

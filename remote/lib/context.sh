@@ -70,6 +70,7 @@ enter_call() {
 
 # enter_run RUN_DIR SUBMISSION [STORE]: also loads the plan.
 enter_run() {
+  local agent_path
   CTX_RUN_DIR=$1
   CTX_SUBMISSION=$2
   CTX_STORE=${3:-${1%/runs/*}}
@@ -78,7 +79,10 @@ enter_run() {
     start_trace "$CTX_RUN_DIR/debug.$HOSTNAME.log"
   fi
   # Where the agent found its tools.
-  [[ ! -s $CTX_RUN_DIR/path ]] || PATH=$(<"$CTX_RUN_DIR/path"):$PATH
+  if [[ -s $CTX_RUN_DIR/path ]]; then
+    IFS= read -r agent_path <"$CTX_RUN_DIR/path"
+    PATH=$agent_path:$PATH
+  fi
 }
 
 # enter_unit NUMBER: of a task or, in a packed sweep, of a worker. It is empty for the run itself.
@@ -102,7 +106,8 @@ enter_unit() {
   else
     CTX_WORK_DIR=$CTX_COPY_DIR/work
   fi
-  [[ -d $CTX_UNIT_DIR ]] || mkdir -p "$CTX_UNIT_DIR"
+  # Making a task's first attempt's folder too saves a process.
+  [[ -d $CTX_UNIT_DIR ]] || mkdir -p "$CTX_UNIT_DIR${CTX_TASK:+/attempt.${CTX_PLAN[first_attempt]}}"
 }
 
 # enter_packed_task TASK ATTEMPT SLOT: the unit and the attempt's folder stay the worker's.

@@ -3,6 +3,11 @@
 # A variable with such a name is not stored on the login node. A job gets it from the profile on its own node.
 CREDENTIAL_VARIABLES='@(*TOKEN*|*SECRET*|*PASSW*|*_KEY|*_KEY_*|*APIKEY*|*CREDENTIAL*)'
 
+# The build turns each _sortie_ function into an entry here. Its body is a script for a shell of the user's, whose code
+# must run outside any function. In one, `declare` would be local, and bash 5.2 adds an error of its own to the log when
+# `set -e` ends it.
+declare -gA SCRIPT_BODIES
+
 # dump_login_shell FILE SHELL WAY WITHHELD_PATTERN: writes the shell's environment as NUL-ended items. A variable that
 # matches the pattern has no `=` and no value. Fails if the shell ends before that. The way is one of these:
 #   interactive  as at a prompt. Many rc files return early in any other shell
@@ -26,7 +31,8 @@ dump_login_shell() {
     replaced:*) HISTFILE=/dev/null run_for_user 20 "$shell" -l -i <<<" $command again; exit" ;;
     plain:*) run_for_user 60 "$shell" -l -c "exec $command" </dev/null ;;
     contained:*)
-      run_for_user 60 "$BASH" --norc -c "$(declare -f _sortie_read_profile); _sortie_read_profile; exec $command" </dev/null
+      run_for_user 60 "$BASH" --norc -c \
+        "_sortie_read_profile() ${SCRIPT_BODIES[_sortie_read_profile]}; _sortie_read_profile; exec $command" </dev/null
       ;;
   esac >/dev/null 2>&1
   [[ -s $file ]]

@@ -10,6 +10,8 @@ SHELLS_OWN_VARIABLES='@(_|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|BASH|BASHPID|BASH_
 STEERING_VARIABLES='@(TMOUT|POSIXLY_CORRECT|IFS|CDPATH|GLOB*|EXECIGNORE|FUNCNEST|BASH_@(COMPAT|XTRACEFD)|CTX_*|STATE_*)'
 
 declare -gA STATE_USER_VARIABLES
+# The same as NAME=VALUE, so that one command exports them. They are apart by whether is_given_late holds.
+declare -gA STATE_EARLY_ITEMS STATE_LATE_ITEMS
 # Exported functions, as NAME=BODY. Those that a process has inherited are not listed: bash passes them on by itself.
 declare -ga STATE_USER_FUNCTIONS
 # Set once this process has the user's variables back.
@@ -18,27 +20,39 @@ declare -g STATE_HAS_USER_VARIABLES=''
 # Call it once, as the process starts. The variables stay readable, but are no longer exported.
 set_user_environment_aside() {
   local _item _name _names=()
-  while LC_ALL=C IFS= read -r -d '' _item; do
+  LC_ALL=C
+  while IFS= read -r -d '' _item; do
     _name=${_item%%=*}
-    [[ $_name == [[:alpha:]_]*([[:word:]]) ]] || continue
+    # Every job does this for a hundred variables, and plain patterns are much quicker than the ones below.
+    case $_name in
+      *[![:word:]]* | [0-9]* | '') continue ;;
+      SLURM*) STATE_USER_VARIABLES[$_name]=${_item#*=} STATE_EARLY_ITEMS[$_name]=$_item ;;
+      *)
+        # shellcheck disable=SC2053 # The constant is a pattern.
+        [[ $_name != $STEERING_VARIABLES ]] || unset -v "$_name"
+        set_user_variable "$_name" "${_item#*=}"
+        ;;
+    esac
     _names+=("$_name")
-    # shellcheck disable=SC2053 # The constant is a pattern.
-    [[ $_name != $STEERING_VARIABLES ]] || unset -v "$_name"
-    set_user_variable "$_name" "${_item#*=}"
   done </proc/$$/environ
   export -n "${_names[@]}"
   # Under SBATCH_EXPORT, a job may have only the PATH that bash makes up.
   set_user_variable PATH "$PATH"
   SECONDS=0
   PATH=/usr/bin:/bin:$PATH
-  LC_ALL=C
   export "${OWN_EXPORTS[@]}"
 }
 
 # set_user_variable NAME VALUE
 set_user_variable() {
   # shellcheck disable=SC2053 # The constant is a pattern.
-  [[ $1 == $SHELLS_OWN_VARIABLES ]] || STATE_USER_VARIABLES[$1]=$2
+  [[ $1 != $SHELLS_OWN_VARIABLES ]] || return 0
+  STATE_USER_VARIABLES[$1]=$2
+  if is_given_late "$1"; then
+    STATE_LATE_ITEMS[$1]=$1=$2
+  else
+    STATE_EARLY_ITEMS[$1]=$1=$2
+  fi
 }
 
 # add_user_item NAME=VALUE: as it stands in an environment, where it may also be a function.
@@ -53,8 +67,14 @@ add_user_item() {
 }
 
 forget_user_environment() {
-  STATE_USER_VARIABLES=()
+  forget_user_variables
   STATE_USER_FUNCTIONS=()
+}
+
+forget_user_variables() {
+  STATE_USER_VARIABLES=()
+  STATE_EARLY_ITEMS=()
+  STATE_LATE_ITEMS=()
 }
 
 # drop_user_variables PATTERN
@@ -63,7 +83,7 @@ drop_user_variables() {
   for _name in "${!STATE_USER_VARIABLES[@]}"; do
     # shellcheck disable=SC2053 # It is a pattern.
     [[ $_name == $1 ]] || continue
-    unset "STATE_USER_VARIABLES[$_name]"
+    unset "STATE_USER_VARIABLES[$_name]" "STATE_EARLY_ITEMS[$_name]" "STATE_LATE_ITEMS[$_name]"
     [[ -z $STATE_HAS_USER_VARIABLES ]] || export -n "${_name?}"
   done
 }
@@ -87,16 +107,12 @@ is_given_late() {
 # For a process that will become a program of the user's or the site's, and first has to change its variables.
 # Those that would disturb this shell follow in exec_for_user.
 export_user_variables() {
-  local _name _items=()
   [[ -z $STATE_HAS_USER_VARIABLES ]] || return 0
   STATE_HAS_USER_VARIABLES=1
-  for _name in "${!STATE_USER_VARIABLES[@]}"; do
-    is_given_late "$_name" || _items+=("$_name=${STATE_USER_VARIABLES[$_name]}")
-  done
   # bash warns of a locale that this host lacks.
   {
     unset LC_ALL
-    ((${#_items[@]} == 0)) || export "${_items[@]}"
+    ((${#STATE_EARLY_ITEMS[@]} == 0)) || export "${STATE_EARLY_ITEMS[@]}"
   } 2>/dev/null
 }
 
@@ -122,12 +138,8 @@ restore_user_environment() {
 # export_late_variables [LOCAL...]: also unsets those locals.
 # shellcheck disable=SC2120 # Only an eval passes them.
 export_late_variables() {
-  local _name _names=() _items=()
-  for _name in "${!STATE_USER_VARIABLES[@]}"; do
-    is_given_late "$_name" || continue
-    _names+=("$_name")
-    _items+=("$_name=${STATE_USER_VARIABLES[$_name]}")
-  done
+  local _names=("${!STATE_LATE_ITEMS[@]}") _items=("${STATE_LATE_ITEMS[@]}")
+  (($# + ${#_names[@]} > 0)) || return 0
   # `unset` uncovers the next variable of that name, so each function on the stack takes a pass.
   for _ in "${FUNCNAME[@]}"; do
     unset -v "$@" "${_names[@]}"
@@ -138,7 +150,7 @@ export_late_variables() {
 # After restore_user_environment: what this shell exports now counts as the user's environment from here on.
 note_user_environment() {
   local _name
-  STATE_USER_VARIABLES=()
+  forget_user_variables
   for _name in $(compgen -e); do
     set_user_variable "$_name" "${!_name}"
   done

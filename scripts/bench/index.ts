@@ -10,6 +10,7 @@ import { largeFile } from './large-file.js';
 import { packed } from './packed.js';
 import { python } from './python.js';
 import { bulk, following, launching, withSlowProfile } from './speed.js';
+import { tasks } from './tasks.js';
 import { vanishing } from './vanishing.js';
 
 const sections = {
@@ -24,6 +25,7 @@ const sections = {
   sweeps: largeSweeps,
   packed,
   functions,
+  tasks,
   load,
   vanishing,
   python,
