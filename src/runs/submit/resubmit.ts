@@ -1,6 +1,6 @@
 // A new submission of runs that exist, in the same folders. That is how both `retry` and `extend` work.
 import { existsSync } from 'node:fs';
-import { SortieError } from '../../core/errors.js';
+import { hasCode, SortieError } from '../../core/errors.js';
 import { currentFolder } from '../../core/this-machine.js';
 import { checkPacking } from '../../plan/packing.js';
 import type { Dependency, FrozenJob, RunHeader } from '../../plan/records.js';
@@ -73,7 +73,10 @@ export async function resubmit(
   const isResubmitted = ({ evidence }: RunView) => views.some((view) => view.evidence.id === evidence.id);
   const others = (await listLiveRuns(reader)).filter((view) => !isResubmitted(view));
   // First, or Slurm would drop the other runs that wait for what is cancelled here.
-  await renewDependencies(agent, others, liveIds);
+  await renewDependencies(agent, others, liveIds).catch((error) => {
+    if (!hasCode(error, 'slurm_unavailable')) throw error;
+    services.note(`${error.message} That run may be cancelled, and \`sortie retry\` then runs it.`);
+  });
   await cancelReplaced(agent, reruns);
 }
 
