@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sortie
 
-executor = sortie.Executor(time="10m")
+executor = sortie.Executor(time="10m", cpus=2, workers=1, slots=2)
 
 
 @dataclass
@@ -29,7 +29,7 @@ executor.submit(throw, seed=0).result()
 repr(executor.submit(throw, seed=0, darts="many").exception())
 
 # %% Many calls are one sweep. Keep its id, and you can close the laptop.
-estimates = executor.map(throw, range(100), chunksize=25)
+estimates = executor.map(throw, range(100))
 Path("sweep-id").write_text(estimates.id)
 estimates
 

@@ -23,6 +23,22 @@ def test_a_map_is_one_sweep_that_any_process_can_read(user):
         sortie.future(f"{results.id}/5")
 
 
+def test_many_calls_are_chunked_and_packed_into_workers(user):
+    def square(number):
+        return 1 / 0 if number == 1234 else (number**2, os.environ["SLURM_JOB_ID"])
+
+    results = sortie.Executor(workers=2, slots=2, cpus=2).map(square, range(5000))
+    assert isinstance(results.futures[1234].exception(), ZeroDivisionError)
+    squares, jobs = zip(*(future.result() for future in results.futures if future is not results.futures[1234]))
+    assert list(squares) == [number**2 for number in range(5000) if number != 1234]
+    assert len(set(jobs)) <= 2
+    assert results.run.wait().counts == {"completed": 15, "failed": 1}
+    assert sortie.future(f"{results.id}/4999").result()[0] == 4999**2
+
+    results.run.retry()
+    assert isinstance(sortie.future(f"{results.id}/1234").exception(), ZeroDivisionError)
+
+
 def test_one_failed_call_spoils_no_other_and_a_retry_makes_only_those(user):
     def risky(number):
         attempt = int(os.environ["SORTIE_ATTEMPT"])
@@ -104,14 +120,15 @@ def test_a_checkpoint_at_a_preemption(user, cluster):
     # No other test needs both of these GPUs.
     scavenger = sortie.Executor(cluster, partition="scavenge", gpus="v100:2")
     resumed = scavenger.map(counter(lambda self: self), [1]).futures[0]
+    packed = sortie.Executor(cluster, workers=1).map(counter(lambda self: self), [1]).futures[0]
     declined = sortie.Executor(cluster).submit(counter(lambda self: None), 1)
     broken = sortie.Executor(cluster).submit(counter(lambda self: 1 / 0), 1)
-    for future in (resumed, declined, broken):
+    for future in (resumed, packed, declined, broken):
         until_counted(future)
     cluster.submit(run="true", gpus="v100:2")
-    for future in (declined, broken):
-        user.sh(f"scontrol requeue {future.run.snapshot.slurm_ids[0]}")
-    assert resumed.result() == (2, "2")
+    worker, *jobs = (future.run.snapshot.slurm_ids[0] for future in (packed, declined, broken))
+    user.sh(f"scontrol requeue {worker}_0 {' '.join(jobs)}")
+    assert resumed.result() == packed.result() == (2, "2")
     with pytest.raises(sortie.RunFailed, match="returned None"):
         declined.result()
     with pytest.raises(sortie.RunFailed, match="(?s)checkpoint failed.*ZeroDivisionError"):
