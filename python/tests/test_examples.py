@@ -19,7 +19,7 @@ def test_optuna_prunes_trials_by_cancelling_their_runs(user):
     copy_example(user, "optuna")
     # A trial that is to be pruned must not end first, however slow this machine is.
     source = (
-        Path("search.py").read_text().replace("time.sleep(0.2)", "time.sleep(600 if rate < 0.01 < epoch > 3 else 0)")
+        Path("search.py").read_text().replace("time.sleep(0.2)", "time.sleep(600 if rate < 0.01 and epoch > 3 else 0)")
     )
     Path("search.py").write_text(source.replace("(0.3, 0.2)", "(0.3, 0.2, 0.001)").replace("TRIALS = 8", "TRIALS = 4"))
     best = re.fullmatch(r"best rate (\S+), [12] of 4 trials pruned\n", user.run(sys.executable, "search.py").stdout)

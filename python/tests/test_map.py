@@ -81,7 +81,7 @@ def test_a_cancel_keeps_the_calls_that_have_ended(user):
     assert not second.cancel()
     assert alone.cancel()
     until(lambda: results.run.status().tasks[1].state == "cancelled", "the task to end")
-    assert second.running()
+    until(second.running, "the other task to be seen running")
     results.cancel()
     assert first.result() == 0
     assert [type(future.exception()) for future in (second, third)] == [sortie.RunCancelled] * 2
