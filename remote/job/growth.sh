@@ -81,18 +81,27 @@ find_granted_minutes() {
 
 # raise_limit RESOURCE AMOUNT: for this job, which has just been requeued.
 raise_limit() {
-  local resource=$1 amount=$2 own_job complaint settings=("TimeLimit=$2") setting
-  name_own_job own_job
+  local resource=$1 amount=$2 complaint
   # Time is short, and the requeue has just proved whose id this is.
   note_just_queued "${CTX_SLURM_ID%%_*}"
-  if [[ $resource == memory ]]; then
-    settings=("MinMemoryNode=$amount")
+  if [[ $resource == time ]]; then
+    update_own_job complaint "TimeLimit=$amount" && return
+  else
+    update_own_job complaint "MinMemoryNode=$amount" && return
     # Some sites take memory only for each CPU.
-    [[ -z ${SLURM_MEM_PER_CPU-} ]] || settings+=("MinMemoryCPU=$((amount / ${SLURM_CPUS_ON_NODE:-1}))")
+    if [[ -n ${SLURM_MEM_PER_CPU-} ]]; then
+      update_own_job complaint "MinMemoryCPU=$((amount / ${SLURM_CPUS_ON_NODE:-1}))" && return
+    fi
   fi
-  # Slurm is ending this job's processes, and may hit scontrol. So each setting is tried again.
-  for setting in "${settings[@]}" "${settings[@]}" "${settings[0]}"; do
-    slurm_update complaint "$own_job" "$setting" && return
-  done
   record_event ungrown resource="$resource" text="$complaint"
+}
+
+# update_own_job &COMPLAINT SETTING: Slurm is ending this job's processes, and its TERM often hits the first scontrol.
+update_own_job() {
+  local own_job tries
+  name_own_job own_job
+  for ((tries = 0; tries < 3; tries++)); do
+    slurm_update "$1" "$own_job" "$2" && return
+  done
+  return 1
 }

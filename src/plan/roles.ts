@@ -47,11 +47,12 @@ function isSingleTask(job: JobSpec): boolean {
   return nodes * ranksPerNode(job) === 1 && !differs && !script?.components?.length;
 }
 
-/** One process in a step of its own, which has all that the job has and leaves it free for the user's own srun. */
+/** One process in a step of its own, which leaves the job's resources free for the user's own srun. */
 function roleBesideBatchStep(job: JobSpec, command: CommandSpec | undefined): Role {
-  const role = srunRole(MAIN, {}, ['--overlap', '--whole', ...stepOptions({ cpus: job.cpus, mpi: 'none' })], command);
+  const role = srunRole(MAIN, {}, ['--overlap', ...stepOptions({ cpus: job.cpus, mpi: 'none' })], command);
   const statesTasks = Object.keys(job.sbatch).some((name) => name.startsWith('ntasks'));
-  return { ...role, lines: [...role.lines, ['hides_task', !statesTasks]] };
+  // Without this variable, the user's srun may wait for a node that has no step.
+  return { ...role, lines: [...role.lines, ['hides_task', !statesTasks], ['env', 'SLURM_OVERLAP=1']] };
 }
 
 function roleInsideAllocation(job: JobSpec, command: CommandSpec | undefined): Role {

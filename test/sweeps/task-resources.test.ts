@@ -6,15 +6,10 @@ import { holdMemory } from '../support/memory.js';
 import { newUser, type User, until } from '../support/user.js';
 
 const MIB = 2 ** 20;
+const KILLS_FOR_MEMORY = ['JobAcctGatherParams=OverMemoryKill', 'JobAcctGatherFrequency=1', 'KillWait=30'];
 const lab = await startCluster({
   accounting: true,
-  slurmConf: [
-    'MaxArraySize=5',
-    'JobAcctGatherParams=OverMemoryKill',
-    'JobAcctGatherFrequency=1',
-    'KillWait=30',
-    'PartitionName=small Nodes=ALL MaxMemPerNode=150',
-  ],
+  slurmConf: ['MaxArraySize=5', ...KILLS_FOR_MEMORY, 'PartitionName=small Nodes=ALL MaxMemPerNode=150'],
 });
 await lab.sh('sacctmgr -i add qos few MaxSubmitJobsPerUser=3; sacctmgr -i modify user $USER set qos+=few');
 await until(async () => (await lab.sh('sbatch --test-only -q few --wrap true')).code === 0, 'the QOS');
@@ -54,6 +49,22 @@ describe.concurrent('resources from a column', () => {
     expect((await user.sortie(['status', id, '--task', '1'])).stdout).toMatch(
       /Asked for +2 CPUs, 1 GB, 1 a100 GPU, 1h/,
     );
+  });
+
+  test('are read from the rows that extend adds or changes', async () => {
+    const user = await newUser(lab);
+    user.write({ 't.csv': 's,mem\na,100M\nb,200M\n' });
+    write(user, { sweep: 't.csv', taskId: 's', memory: '{mem}', run: 'echo $s:$SLURM_MEM_PER_NODE >> $HERE/ran' });
+    const { id } = await user.json(['run']);
+    const extend = (table: string) => {
+      user.write({ 't.csv': table });
+      return user.json(['extend', id, '--sweep-file', 't.csv']);
+    };
+    expect((await extend('s,mem\na,100M\nb,200M\nc,much\n')).error.message).toMatch(/s="c", mem="much"/);
+    expect(await extend('s,mem\nc,300M\na,100M\nb,250M\n')).toMatchObject({ counts: { completed: 3 } });
+    expect(linesOf(user, 'ran').sort()).toEqual(['a:100', 'b:200', 'b:250', 'c:300']);
+    const [{ tasks }] = await user.json(['status', id]);
+    expect(tasks.map(({ resources }) => resources.memoryBytes / MIB)).toEqual([100, 250, 300]);
   });
 
   test('give each task its own number of ranks', async () => {
@@ -172,10 +183,11 @@ describe.concurrent('retry.grow', { timeout: 240_000 }, () => {
   });
 
   test('leaves a batch script its own srun and its variables, though it runs in a step', async () => {
-    const user = await newUser(lab);
+    // On this release, an srun inside a step waits for ever unless it may overlap.
+    const user = await newUser(await startCluster({ slurm: '24', slurmConf: KILLS_FOR_MEMORY }));
     const script = `echo $SLURM_MEM_PER_NODE $(srun echo step) \${SLURM_NTASKS-unset} $SLURM_CPUS_PER_TASK`;
     user.write({
-      'job.sh': `#!/bin/bash\n#SBATCH --mem=100 -c 2\n${script}\n[ $SORTIE_ATTEMPT = 2 ] || exec ${HOG}\n`,
+      'job.sh': `#!/bin/bash\n#SBATCH --mem-per-cpu=50 -c 2\n${script}\n[ $SORTIE_ATTEMPT = 2 ] || exec ${HOG}\n`,
     });
     expect((await user.sortie(['run', '--retry-grow', 'memory=3', 'job.sh'])).code).toBe(0);
     expect((await user.sortie(['logs'])).stdout).toBe('300 step unset 2\n');
