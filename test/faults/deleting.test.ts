@@ -130,7 +130,7 @@ describe.concurrent('rm', () => {
 
   test.for([
     ['rm', 'mv', '*/removed.*', 'retry'],
-    ['retry', 'cp', '-al*', 'rm'],
+    ['retry', 'mv', '*/round.2', 'rm'],
   ])('and retry at once: %s wins while its %s is slow', async ([winner, command, pattern, loser]) => {
     const login = await startLoginNode(lab);
     const { id } = await finished(login);
