@@ -103,7 +103,8 @@ op_finish_upload() {
 }
 
 op_lacking() {
-  local pack
+  local pack unfinished=("$CTX_STORE"/packs/+([0-9a-f]).+([0-9a-f]))
+  ((${#unfinished[@]} == 0)) || echo unfinished
   for pack; do
     [[ -s $CTX_STORE/packs/$pack.tgz ]] || echo "$pack"
   done

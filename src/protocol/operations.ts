@@ -64,7 +64,7 @@ export const operations = declareOperations({
 
   // Submitting (remote/agent/submit.sh)
 
-  /** Those of the packs that the store does not have. */
+  /** Those of the packs that the store does not have, and the word `unfinished` if it holds any unfinished upload. */
   lacking: { kind: 'op', idempotent: true, args: { packs: each(id) }, reply: reply.lines },
   /** Makes runs and hands them to Slurm. Sent again, it finds what was done and does the rest. */
   submit: {

@@ -35,6 +35,8 @@ export interface Upload {
 interface UploadOptions {
   signal?: AbortSignal;
   onSent(sourceBytes: number): void;
+  /** False if the cluster has just said that it has no unfinished upload, which saves a round trip. */
+  mayResume?: boolean;
 }
 
 /** The start of the content, as the cluster has it. */
@@ -63,9 +65,10 @@ export async function uploadResumably(
 ): Promise<Upload> {
   const file = `${content.id}.${randomBytes(6).toString('hex')}`;
   const args = { file, earlier: interruptedUploads(content.id) };
-  const asking = isWorthAsking(content)
-    ? untilAborted(session.call(operations.resumeUpload, args), options)
-    : undefined;
+  const asking =
+    options.mayResume !== false && isWorthAsking(content)
+      ? untilAborted(session.call(operations.resumeUpload, args), options)
+      : undefined;
   remember(content.id, [...args.earlier, file], session);
   const [, size, hash] = /^(\d+)\n(\w+)/.exec((await asking) ?? '') ?? [];
   try {

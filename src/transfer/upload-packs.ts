@@ -20,10 +20,12 @@ export async function uploadPacks(
   { signal, onProgress }: TransferOptions,
 ): Promise<Upload[]> {
   let packs = newPacksOf(snapshots);
+  let mayResume = true;
   if (packs.some(isWorthAsking)) {
     const asking = session.call(operations.lacking, { packs: packs.map(({ id }) => id) });
     const lacking = await untilAborted(asking, { signal });
     packs = packs.filter(({ id }) => lacking.includes(id));
+    mayResume = lacking.includes('unfinished');
   }
   const totalBytes = packs.reduce((sum, { sourceBytes }) => sum + sourceBytes, 0);
   const report = (bytes: number) => onProgress?.({ action: 'upload', bytes, totalBytes });
@@ -32,7 +34,7 @@ export async function uploadPacks(
   for (const pack of packs) {
     // An upload is complete only once it has arrived.
     const onSent = (bytes: number) => report(doneBytes + Math.min(bytes, pack.sourceBytes - 1));
-    uploads.push(await uploadResumably(session, pack, { signal, onSent }));
+    uploads.push(await uploadResumably(session, pack, { signal, onSent, mayResume }));
     doneBytes += pack.sourceBytes;
   }
   // The request that follows may be one that cannot be repeated, so it must not be lost behind a long upload.
