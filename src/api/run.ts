@@ -65,6 +65,12 @@ export class RunHandle implements api.Run {
     }));
   }
 
+  /** What is known of each task's state. The snapshot of one task costs as much as this. */
+  static taskStates(run: api.Run): Map<number, Pick<RunStatus, 'state' | 'done'>> {
+    const units = (run as RunHandle).#services.reader.knowledge.stateOf(run.id)?.units ?? [];
+    return new Map(units.map((unit) => [unit.task, unit]));
+  }
+
   /** For the Python package's futures, as is `fetchReturned`. Neither is part of the public `Run`. */
   async *watchTasks({ signal }: api.CallOptions = {}): AsyncGenerator<TaskChange[]> {
     const { watchTasks } = await import('../runs/task-changes.js');

@@ -15,7 +15,7 @@ import {
 } from '../find-runs.js';
 import { parseFlag } from '../flag-values.js';
 import { stateWord } from '../show/states.js';
-import { describeTasks, type Selected, selectTasks, taskFlag } from '../tasks.js';
+import { describeTasks, type Selected, selectTasks, splitTasks, taskFlag } from '../tasks.js';
 import { note, printJson } from '../terminal.js';
 
 type Flags = { task?: string[]; prune?: boolean; signal?: string; experiment?: string[]; all?: boolean };
@@ -71,19 +71,24 @@ async function stopRun(run: Run, request: Request): Promise<RunStatus> {
   return status;
 }
 
+const numbersOf = (selected: readonly Selected[]) => selected.flatMap(({ task }) => task ?? []);
+
 /** Resolves to the status of the whole sweep. */
 async function stopTasks(sweep: Run, selected: readonly Selected[], request: Request): Promise<RunStatus> {
   const { signalName } = request;
-  const isReachable = ({ run: { snapshot } }: Selected) => (signalName ? snapshot.state === 'running' : !snapshot.done);
-  const reachable = selected.filter(isReachable);
-  const others = selected.filter((each) => !isReachable(each));
+  const [reachable, others] = splitTasks(sweep, selected, ({ state, done }) =>
+    signalName ? state === 'running' : !done,
+  );
   const nameOf = (some: readonly Selected[]) => `${describeTasks(some)} of ${sweep.id}`;
   if (signalName && reachable.length === 0) {
     throw new SortieError('conflict', `Nothing is running in ${nameOf(others)}, so ${signalName} was not sent.`, {
       hint: 'A signal reaches only a running job.',
     });
   }
-  const requests = reachable.map(({ run }) => send(run, request));
+  // One request cancels them all. An external job's tasks each have a Slurm id of their own.
+  const isOneRequest = !signalName && reachable.length > 0 && reachable.every(({ run }) => run.id === sweep.id);
+  const forAll = isOneRequest ? sweep.cancel({ task: numbersOf(reachable), signal: request.signal }) : undefined;
+  const requests = reachable.map(({ run }) => forAll ?? send(run, request));
   const outcomes = await Promise.allSettled(requests);
   const reached = reachable.filter((_, at) => outcomes[at]?.status === 'fulfilled');
   if (reached.length > 0) note(describeSent(nameOf(reached), request));
@@ -93,11 +98,10 @@ async function stopTasks(sweep: Run, selected: readonly Selected[], request: Req
 }
 
 async function pruneTasks(sweep: Run, selected: readonly Selected[], { signal }: Request): Promise<RunStatus> {
-  const status = await sweep.cancel({ task: selected.flatMap(({ task }) => task ?? []), prune: true, signal });
-  const completed = new Set(selected.filter(({ run }) => run.snapshot.state === 'completed'));
-  const pruned = selected.filter((each) => !completed.has(each));
+  const status = await sweep.cancel({ task: numbersOf(selected), prune: true, signal });
+  const [completed, pruned] = splitTasks(sweep, selected, ({ state }) => state === 'completed');
   if (pruned.length > 0) note(`Pruned ${describeTasks(pruned)} of ${sweep.id}.`);
-  if (completed.size > 0) note(`Completed already, and not pruned: ${describeTasks([...completed])} of ${sweep.id}.`);
+  if (completed.length > 0) note(`Completed already, and not pruned: ${describeTasks(completed)} of ${sweep.id}.`);
   return status;
 }
 
