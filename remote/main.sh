@@ -8,6 +8,7 @@ shopt -s nullglob extglob
 source ./protocol.generated.sh
 
 source ./lib/context.sh
+source ./lib/program-text.sh
 source ./lib/results.sh
 source ./lib/traps.sh
 source ./lib/trace.sh

@@ -24,6 +24,7 @@ wait_for_end_of_input() {
     read -r -t 1 _
     # Above 128, it has only timed out or been interrupted.
     (($? > 128)) || break
+    keep_program_text
   done
 }
 

@@ -63,6 +63,7 @@ serve_rank() {
     fi
     if ! next_message message "$STATE_RANK_INBOX_FD" "$pause"; then
       sample_usage
+      ((SECONDS < 3)) || keep_program_text
     elif [[ ${message[0]} == stop ]]; then
       ((STATE_RANK_TERMINATED |= ${message[1]:-0}))
       break

@@ -88,6 +88,8 @@ await() {
     fi
     if next_message message "$STATE_INBOX_FD" "$pause"; then
       handle_message "${message[@]}"
+    else
+      keep_program_text
     fi
     [[ -z $STATE_TERMINATED ]] || handle_term
     read_expected_controls

@@ -40,6 +40,17 @@ open_items() {
   set_result "$1" "$reading_end"
 }
 
+# pause_for SECONDS: like sleep, but without a process where bash allows that. Many tasks may be waiting at once.
+pause_for() {
+  local silent_fd
+  if open_pipe_without_process silent_fd; then
+    read -r -t "$1" -u "$silent_fd" _
+    exec {silent_fd}<&-
+  else
+    sleep "$1"
+  fi
+}
+
 # post FD WORD...
 post() {
   printf '  %s\n' "${*:2}" >&"$1"

@@ -21,7 +21,7 @@ store_build_once() {
   local shared_dir=$2 try beat last_seen='' heard_at=$SECONDS awaited_try=0 failed_try next_dir announce_at=$SECONDS
   [[ -z $CTX_SLURM_ID ]] || ((announce_at += QUIET_WAIT_SECONDS))
   while true; do
-    mkdir -p "$shared_dir" || return
+    [[ -d $shared_dir ]] || mkdir -p "$shared_dir" || return
     if store_find_ready_build "$1" "$shared_dir"; then
       return 0
     fi
@@ -42,7 +42,7 @@ store_build_once() {
         announce_at=$((SECONDS + 600))
       fi
       awaited_try=$try
-      sleep 0.25
+      pause_for 0.25
       continue
     fi
 

@@ -5,6 +5,9 @@ import { QUICK_STARTS } from './usual-functions.js';
 
 const AGENT_PROCESSES = ['early', 'serve', 'terminal'];
 
+/** What the start of a process, and a stand-in, call themselves. */
+const ALWAYS_USUAL = ['set_user_environment_aside', 'keep_program_text', 'trace'];
+
 /** A function, or a line outside any. */
 interface Piece {
   file: string;
@@ -26,7 +29,7 @@ export function arrange(lines: Line[]): string[] {
   const shared = [...firstHalf, ...secondHalf].filter((piece) => !isOfAgent(piece));
   const functions = new Map(shared.flatMap((piece) => (piece.name ? [[piece.name, piece] as const] : [])));
   // Every process parses those of the first half.
-  const allNames = new Set(QUICK_STARTS.flatMap((start) => start.functions));
+  const allNames = new Set([...ALWAYS_USUAL, ...QUICK_STARTS.flatMap((start) => start.functions)]);
   const common = firstHalf.flatMap(({ name }) => (allNames.has(name) ? [name] : []));
   const starts = QUICK_STARTS.map((start) => ({
     ...start,
@@ -60,9 +63,8 @@ export function arrange(lines: Line[]): string[] {
     const unparsed = rangesOf(rest, (piece) => shared.includes(piece), { fromEnd: true });
     return [
       `if [[ $1 == @(${processes.join('|')}) ]]; then`,
-      // Kept in memory, since a purge may delete the file while the job runs.
-      '  STATE_PROGRAM_TEXT=$(<"$0") || exit',
       '  define_the_rest() {',
+      '    keep_program_text || exit 125',
       '    trace "for ${FUNCNAME[1]}"',
       // The blocks were skipped on account of $1.
       '    set -- define',

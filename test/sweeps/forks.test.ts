@@ -23,6 +23,14 @@ test('a task in a shared folder forks at most 20 times', async () => {
   expect(byTask[1]).toBeGreaterThan(5);
 });
 
+test('a job whose program a purge has deleted still gets to the functions that it has not parsed', async () => {
+  const user = await newUser(lab);
+  const command = ['sh', '-c', 'rm $SORTIE_RUN_FOLDER/packs/*.sh $SORTIE_RUN_FOLDER/../../packs/*.sh; exit 3'];
+  const { id, directory } = await user.json(['run', '--', ...command], DEBUG);
+  expect(await user.json(['status', id])).toMatchObject([{ state: 'failed', exitCode: 3 }]);
+  expect(unusualFunctions(join(directory, '..'))).not.toEqual([]);
+});
+
 /** The functions that made a process parse the whole program. */
 function unusualFunctions(runFolder: string, { after = '' } = {}): string[] {
   const traces = readdirSync(runFolder).filter((name) => name.startsWith('debug.'));
