@@ -16,7 +16,7 @@ export function describeResources({ cpus, memoryBytes, timeLimitSeconds, gpus, g
 }
 
 /** `4 GB, 2h`, and what is at its cap. Empty unless the run has grown. */
-export function describeLimits({ memoryBytes, timeLimitSeconds, capped = [] }: AttemptStatus): string {
+function describeLimits({ memoryBytes, timeLimitSeconds, capped = [] }: AttemptStatus): string {
   const mark = (resource: 'memory' | 'time') => (capped.includes(resource) ? ' (the most allowed)' : '');
   const parts = [
     memoryBytes && formatBytes(memoryBytes) + mark('memory'),

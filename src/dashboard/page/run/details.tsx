@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
-import type { RunStatus } from '../../../state/types.js';
+import type { AttemptStatus, RunStatus } from '../../../state/types.js';
 import { Card } from '../components/card.js';
 import { linkTo, linkToRun } from '../data/address.js';
-import { clockTime, duration, elapsed, secondsUntil } from '../format.js';
+import { clockTime, duration, elapsed, formatBytes, secondsUntil } from '../format.js';
 
 export function Details({ run }: { run: RunStatus }) {
   const { cluster, experiment, failure, git, idleSeconds } = run;
@@ -53,6 +53,15 @@ export function Groups({ run }: { run: RunStatus }) {
   );
 }
 
+/** What an attempt had, where the run has grown. */
+function limitsOf({ memoryBytes, timeLimitSeconds, capped = [] }: AttemptStatus) {
+  return [
+    memoryBytes && `${formatBytes(memoryBytes)} of memory`,
+    timeLimitSeconds && `limit ${duration(timeLimitSeconds)}`,
+    capped.length > 0 && `the most ${capped.join(' and ')} allowed`,
+  ];
+}
+
 export function Attempts({ run: { attempts = [], attempt: latest, state } }: { run: RunStatus }) {
   if (latest < 2 || attempts.length === 0) return null;
   const details = attempts.map((each): [string, ComponentChildren] => {
@@ -60,7 +69,7 @@ export function Attempts({ run: { attempts = [], attempt: latest, state } }: { r
     return [
       `Attempt ${each.attempt}`,
       <>
-        {[each.exitCode !== null && `exit code ${each.exitCode}`, took, each.nodes.join(', ')]
+        {[each.exitCode !== null && `exit code ${each.exitCode}`, took, each.nodes.join(', '), ...limitsOf(each)]
           .filter(Boolean)
           .join(' · ')}
         <small>{clockTime(each.startedAt)}</small>
