@@ -10,7 +10,17 @@ import { newUser } from '../support/user.js';
 const lab = await sharedCluster();
 const read = (page) => readFileSync(join(repository, page), 'utf8');
 
-const pages = ['guide', 'data', 'sweeps', 'workers', 'growing-sweeps', 'task-resources', 'experiments', 'status', 'library'];
+const pages = [
+  'guide',
+  'data',
+  'sweeps',
+  'workers',
+  'growing-sweeps',
+  'task-resources',
+  'experiments',
+  'status',
+  'library',
+];
 
 test.concurrent.for(pages)('the examples of docs/%s.md work', async (page) => {
   const user = await newUser(lab);
