@@ -47,6 +47,7 @@ __all__ = [
     "RunStatus",
     "RunStatusGit",
     "RunStatusHost",
+    "RunStatusPacking",
     "SshConfig",
     "TaskResources",
     "TaskStatus",
@@ -595,6 +596,8 @@ class RunStatus(Record):
     """The pipeline that this run is part of."""
     groups: dict[str, list[Worker]] | None = None
     counts: dict[RunState, int] | None = None
+    packing: RunStatusPacking | None = None
+    """Of a packed sweep: the most workers at once, the slots of each, and how many workers are running."""
     jobs: dict[str, RunStatus] | None = None
     failure: Failure | None = None
     tasks: list[TaskStatus] | None = None
@@ -618,6 +621,13 @@ class RunStatusGit(Record):
 class RunStatusHost(Record):
     host: str
     address: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RunStatusPacking(Record):
+    workers: int
+    slots: int
+    running: int
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

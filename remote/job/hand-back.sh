@@ -77,6 +77,7 @@ close_cut_attempt() {
     cancelled) next=final ;;
     preempted) ;;
     timeout)
+      [[ -z ${CTX_PLAN[one_task]} ]] || retry_allows timeout 0 || most=1
       first_at=$(sed -nE '/^start /{s/^start [0-9]+ [0-9]+ ([0-9]+) .*/\1/p;q}' "$holder_dir/ledger")
       ((started_at - first_at > FIRST_FILL_SECONDS || ++strikes < most)) || next=final
       ;;

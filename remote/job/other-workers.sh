@@ -104,7 +104,7 @@ replace_workers() {
     hand_back_tasks "$holder" "$failure" || abort_pool "the run's folder cannot be written from $HOSTNAME."
     # It becomes the spare, unless someone is cancelling the whole array.
     if [[ $own_fate == running && $'\n'$rows != *$'\n'"$worker_id "* ]] && ! has_later_attempt "$holder"; then
-      slurm_requeue _ "${CTX_PLAN[id]}/$CTX_SUBMISSION/$worker_id"
+      ! is_worth_replacing "$holder" || slurm_requeue _ "${CTX_PLAN[id]}/$CTX_SUBMISSION/$worker_id"
     fi
   done
   look_at_queue_soon

@@ -20,7 +20,7 @@ find_owned() {
   set_array "$1" "${found[@]}"
 }
 
-# signal_owned WHO SIGNAL catchers|any
+# signal_owned WHO_PATTERN SIGNAL catchers|any
 # The signal goes to the processes that catch it, since it would kill any other, such as the bash around the program.
 # If none does, `any` sends it to them all.
 signal_owned() {
@@ -28,7 +28,8 @@ signal_owned() {
   number=$(kill -l "$signal")
   find_owned owned
   for process in "${owned[@]}"; do
-    [[ ${process#*:} == "$who" ]] || continue
+    # shellcheck disable=SC2053 # It is a pattern.
+    [[ ${process#*:} == $who ]] || continue
     pid=${process%%:*}
     all+=("$pid")
     find_signal_handling handling "$pid" "$number"

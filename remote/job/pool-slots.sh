@@ -155,7 +155,9 @@ _sortie_slot() {
   builtin set +e -m
   _sortie_files=$1
   _sortie_terminated=
-  builtin trap _sortie_terminated=1 TERM
+  _sortie_is_busy=
+  # It stays only to report its task's end.
+  builtin trap '_sortie_terminated=1; [[ -n $_sortie_is_busy ]] || builtin exit' TERM
   builtin trap : HUP INT QUIT USR1 USR2
   {
     builtin shopt -p extglob
@@ -175,7 +177,8 @@ _sortie_slot() {
     done
   }
 
-  while _sortie_read_request; do
+  while [[ -z $_sortie_terminated ]] && _sortie_read_request; do
+    _sortie_is_busy=1
     (
       builtin export "${_sortie_items[@]:3:_sortie_items[1]}"
       exec -- "${_sortie_items[@]:3+_sortie_items[1]}"
@@ -200,5 +203,6 @@ _sortie_slot() {
     done
     [[ -z $_sortie_terminated ]] || _sortie_cause=terminated
     builtin printf '  %s\n' "ended $2 $_sortie_status $_sortie_cause"
+    _sortie_is_busy=
   done
 }

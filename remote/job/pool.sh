@@ -3,7 +3,7 @@
 
 # Slurm's TERM may reach a task before it reaches the pool. A death by TERM or KILL counts only after this long.
 TERM_DOUBT_SECONDS=2
-# The pool's exit code when its tasks have stopped for the warning of the time limit.
+# The pool's exit code when it stops ahead of its time limit, to go on in a new attempt.
 POOL_WARNED=124
 
 declare -g STATE_POOL_INBOX_FD
@@ -37,8 +37,11 @@ run_pool() {
     tend_pool
   done
   close_slots
-  [[ $STATE_POOL_STOP != warned ]] || exit "$POOL_WARNED"
-  exit 0
+  case $STATE_POOL_STOP in
+    warned) exit "$POOL_WARNED" ;;
+    terminated) exit 143 ;;
+    *) exit 0 ;;
+  esac
 }
 
 open_pool() {
@@ -177,6 +180,8 @@ end_task() {
   if [[ $next == final ]] && has_task_folders; then
     store_trim_copy "$CTX_RUN_DIR/tasks/$task"
   fi
+  # The step's time limit is meant for one task, so the next gets a new step.
+  [[ -z ${CTX_PLAN[one_task]} ]] || STATE_POOL_STOP=${STATE_POOL_STOP:-warned}
   current_time now
   record_in_ledger end task="$task" attempt="$attempt" time="$now" code="$code" cause="$cause" next="$next" log_end="${STATE_LOG_SIZES[slot]:-0}" ||
     abort_pool "the run's folder cannot be written from $HOSTNAME."
@@ -222,7 +227,7 @@ tend_pool() {
 tend_slot() {
   local slot=$1 task=${STATE_SLOT_TASKS[$1]%%:*}
   if has_slot_died "$slot"; then
-    kill_slot_task "$slot" KILL
+    kill_slot_task "$slot" KILL || [[ -n $STATE_POOL_STOP ]] || abort_pool 'a slot has ended before it could start its task.'
     slot_has_ended "$slot" 137 killed
   elif [[ -n ${STATE_CANCELLED_TASKS[task]} ]]; then
     decide_task_fate "$slot" cancelled

@@ -106,6 +106,8 @@ handle_rank_message() {
     signal)
       post 1 signalled
       signal_owned "$CTX_ROLE.$CTX_RANK" "$2" "$3"
+      # A pool warns its tasks of the time limit itself.
+      [[ -z $CTX_WORKER || $3 != any ]] || signal_owned 'slot.*' "$2" any
       ;;
     heard)
       post 1 signalled

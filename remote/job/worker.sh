@@ -1,5 +1,8 @@
 # A worker of a packed sweep, as its supervisor sees it. It is a unit like any other, whose program is the pool.
 
+# A worker that is killed this often in a row, with no task reaching its own end, is not replaced.
+MOST_FRUITLESS_ATTEMPTS=10
+
 # end_worker FAILURE: hands back its tasks. Succeeds if the worker is to run again.
 end_worker() {
   local cause=$1 had_tasks='' own_job state
@@ -27,6 +30,7 @@ end_worker() {
   ((${#STATE_FREE_TASKS[@]} > 0)) || return
   # A worker that fails before its first task would only fail again.
   [[ -n $had_tasks || $cause == @(preempted|node_failed) ]] || return
+  [[ $cause != @(killed|out_of_memory) ]] || is_worth_replacing "$CTX_WORKER.$CTX_ATTEMPT" || return
   if [[ -n ${CTX_PLAN[allocation]} ]]; then
     [[ $cause != preempted && ! -e $CTX_STORE/runs/${CTX_PLAN[allocation]}/closing ]]
     return
@@ -36,6 +40,16 @@ end_worker() {
   name_own_job own_job
   slurm_job_state state "$own_job"
   [[ $state != @(CANCELLED|COMPLETING|gone) ]]
+}
+
+# is_worth_replacing HOLDER: otherwise a large sweep whose tasks all kill their worker would be requeued for weeks.
+is_worth_replacing() {
+  local attempt=${1#*.} oldest=$((${1#*.} - MOST_FRUITLESS_ATTEMPTS))
+  ((oldest >= 0)) || return 0
+  for (( ; attempt > oldest; attempt--)); do
+    ! grep -qsaE '^end .* (exited|signalled) ' "$CTX_RUN_DIR/workers/$CTX_SUBMISSION.${1%.*}/attempt.$attempt/ledger" || return 0
+  done
+  return 1
 }
 
 is_work_done() {

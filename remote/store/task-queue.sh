@@ -42,7 +42,9 @@ read_queue_version() {
 
 # make_queue FOLDER: the first rename wins, since no folder can replace one that holds files.
 make_queue() {
-  local draft=$1.$HOSTNAME.$BASHPID todo
+  local draft=$1.$HOSTNAME.$BASHPID todo ledgers=("$CTX_RUN_DIR/workers/$CTX_SUBMISSION".*/attempt.*/@(ledger))
+  # This host does not see it yet, or a purge has taken it. A new one would run finished tasks again.
+  ((${#ledgers[@]} == 0)) || return 0
   plan_list todo todo
   mkdir -p "$draft" || return
   printf '%s\n' "free ${todo[*]}" 'end 0' >"$draft/first" || return

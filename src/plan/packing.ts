@@ -81,12 +81,14 @@ export function jobCountOf({ header, job, tasks }: RunInput): number {
   return tasks ? Math.min(tasks.length, job.workers ?? Infinity) + (job.workers ? 1 : 0) : 1;
 }
 
-export function packingLines(packing: Packing | undefined): PlanLine[] {
+export function packingLines(packing: Packing | undefined, { workers, timeSeconds }: JobSpec): PlanLine[] {
   if (!packing) return [];
   const items = packing.sets.flatMap(({ tasks, attempt }) => tasks.split(',').map((range) => `${range}:${attempt}:0:`));
   return [
     ['workers', packing.workers],
     ['slots', packing.slots],
+    // Without workers, the time limit is that of a task.
+    ['one_task', workers === undefined && Number.isFinite(timeSeconds)],
     ['todo', items],
   ];
 }

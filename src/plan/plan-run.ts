@@ -60,7 +60,7 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext, tas
 
   const sbatch = { options: usesSbatch && !heterogeneous ? options : [], unset: heterogeneous?.unset };
   const lines = planLines({ input, job, context, mode, roles, chunks, sbatch, setup, uneven: uneven?.arrays });
-  const plan = planText([...lines, ...packingLines(packing), ...(uneven?.lines ?? [])]);
+  const plan = planText([...lines, ...packingLines(packing, job), ...(uneven?.lines ?? [])]);
   const secrets = assignments(input.secrets).map((line) => `${escapeText(line)}\n`);
   return {
     input,

@@ -47,6 +47,7 @@ export const planKeys = {
   // Packed sweeps
   workers: 'number', // The most that run at once.
   slots: 'number',
+  one_task: 'flag', // Each attempt of a worker runs only one task.
   todo: 'list', // The submission's tasks, as items of its queue.
 
   // Allocations, and runs inside them

@@ -109,7 +109,17 @@ function fieldsFromTasks(view: RunView, { facts }: ClusterInfo): Partial<RunStat
   if (view.evidence.journal.some(({ type }) => type === 'mended')) {
     reasons.push('sortie queued tasks that the sweep could not queue from its nodes.');
   }
-  return { ...fields, reason: reasons.filter(Boolean).join(' ') || null, counts: countStates(view.units) };
+  return {
+    ...fields,
+    reason: reasons.filter(Boolean).join(' ') || null,
+    counts: countStates(view.units),
+    ...packingOf(view),
+  };
+}
+
+function packingOf({ submission: { packing }, workers, done }: RunView): Pick<RunStatus, 'packing'> {
+  const running = done ? 0 : workers.filter(({ state }) => state === 'running').length;
+  return packing ? { packing: { workers: packing.workers, slots: packing.slots, running } } : {};
 }
 
 export function countStates(parts: readonly { state: RunState }[]): Partial<Record<RunState, number>> {

@@ -138,6 +138,8 @@ export interface RunStatus {
   pipeline?: string;
   groups?: Record<string, Worker[]>;
   counts?: Partial<Record<RunState, number>>;
+  /** Of a packed sweep: the most workers at once, the slots of each, and how many workers are running. */
+  packing?: { workers: number; slots: number; running: number };
   jobs?: Record<string, RunStatus>;
   failure?: Failure;
 

@@ -82,6 +82,17 @@ describe.concurrent('a lost worker', { timeout: 240_000 }, () => {
     expect(began()).toBe('0001112');
   });
 
+  test('is given up when every task kills it', async () => {
+    const user = await newUser(lab);
+    await user.sortie(['up', 'dev']);
+    const kill = ['sh', '-c', 'kill -KILL $(cut -d" " -f4 /proc/$PPID/stat); sleep 600'];
+    const size = ['--in', 'dev', '--workers', '1', '--folder', 'shared', '--sweep', 'n=range(50)'];
+    const { state, tasks } = await user.json(['run', ...size, '--', ...kill]);
+    expect(state).toBe('failed');
+    expect(field(tasks, 'startedAt').filter(Boolean).length).toBeLessThan(5);
+    expect(tasks[49].reason).toContain('No worker was left');
+  });
+
   test('lets a task save its work before the time limit', async () => {
     const job = `trap 'touch saved; exit 0' USR1; [ $n != 1 ] || [ -e saved ] || { sleep 600 & wait; }`;
     const retry = { attempts: 2, on: ['timeout'], signal: 'USR1' };

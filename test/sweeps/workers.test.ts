@@ -109,7 +109,7 @@ describe.concurrent('a packed task keeps its own', () => {
   });
 
   test('cancel and signal', async () => {
-    const run = `trap 'echo term; exit 0' TERM; trap 'echo usr1' USR1; echo up; touch ran.$n
+    const run = `trap 'echo term; exit 0' TERM; trap 'echo usr1' USR1; trap 'echo usr2' USR2; echo up; touch ran.$n
       until [ -e go ]; do sleep 0.1 || true; done 2>/dev/null`;
     const { user, status, untilStates, untilLog, logs } = await sweep({ sweep: { n: range(4) }, slots: 2, run });
     await user.sortie(['run', '-d']);
@@ -117,11 +117,15 @@ describe.concurrent('a packed task keeps its own', () => {
     await untilLog(1, 'up');
     await user.sortie(['cancel', 'scan', '--task', '1', '--signal', 'USR1']);
     await untilLog(1, 'usr1');
+    const { slurmIds, packing } = await status();
+    expect(packing).toEqual({ workers: 1, slots: 2, running: 1 });
+    await lab.sh(`scancel --batch --signal=USR2 ${slurmIds[0]}_0`);
+    await untilLog(0, 'usr2');
     await user.sortie(['cancel', 'scan', '--task', '2']);
     await user.sortie(['cancel', 'scan', '--task', '0']);
     const { directory } = await untilStates('cancelled', 'running', 'cancelled', 'running');
     await untilLog(3, 'up');
-    expect(await logs('--task', '0')).toBe('up\nterm\n');
+    expect(await logs('--task', '0')).toBe('up\nusr2\nterm\n');
 
     await user.sortie(['cancel', 'scan']);
     expect((await user.sortie(['wait', 'scan'])).code).toBe(130);
@@ -195,6 +199,11 @@ describe.concurrent('workers', () => {
     expect((await user.sortie(['run', '--in', 'dev'])).code).toBe(1);
     expect(field((await status()).tasks, 'exitCode')).toEqual([0, 0, 0, 1, 0]);
     expect(await logs('--task', '4')).toBe(`4 in ${slurmIds[0]}\n`);
+
+    // With a time limit, each task has a step of its own.
+    const limited = ['--name', 'scan', '--sweep', 'n=range(3)', '--parallel', '1', '--time', '5m'];
+    await user.sortie(['run', '--in', 'dev', ...limited, '--', 'printenv', 'SLURM_STEP_ID']);
+    expect(new Set((await logs()).match(/\d+$/gm)).size).toBe(3);
 
     await user.sortie(['run', '--in', 'dev', '-d', '--name', 'scan', '--sweep', 'n=range(5)', '--', 'sleep', '600']);
     await until(async () => (await status()).counts.running === 2, 'two tasks to run');

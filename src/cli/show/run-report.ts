@@ -8,7 +8,7 @@ import { attemptLines, describeResources, taskResourceLines } from './resources.
 import { describeWait, stateColor, stateWord, tally } from './states.js';
 import { ago, clockTime, elapsed, shortDuration, timeUntil } from './time.js';
 import { usageFields } from './usage.js';
-import { describeParameters, shortList } from './words.js';
+import { count, describeParameters, shortList } from './words.js';
 
 const MAX_FAILED_TASKS = 20;
 
@@ -21,6 +21,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Why', run.state === 'pending' ? describeWait(run) : run.reason],
     ['Failed', failedRank(run)],
     ['Tasks', task === undefined && run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
+    ['Workers', describePacking(run)],
     ['Name', !run.id.startsWith(`${run.name}-`) && run.name],
     ['Cluster', run.cluster + slurm],
     ['Inside', run.allocation],
@@ -44,6 +45,12 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Folder', run.directory],
   ];
   return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, true, task)];
+}
+
+function describePacking({ packing, done }: RunStatus): string | undefined {
+  if (!packing) return undefined;
+  const size = `at most ${packing.workers}, of ${count(packing.slots, 'slot')} each`;
+  return done ? size : `${packing.running} running; ${size}`;
 }
 
 /** What is shown at the end of a run that was followed or waited for. */

@@ -5,13 +5,15 @@ import { linkTo, linkToRun } from '../data/address.js';
 import { clockTime, duration, elapsed, formatBytes, secondsUntil } from '../format.js';
 
 export function Details({ run }: { run: RunStatus }) {
-  const { cluster, experiment, failure, git, idleSeconds } = run;
+  const { cluster, experiment, failure, git, idleSeconds, packing } = run;
   const link = (id: string | undefined) => id && <a href={linkToRun({ cluster, id })}>{id}</a>;
   const details: [string, ComponentChildren][] = [
     ['Experiment', experiment && <a href={linkTo({ experiment })}>{experiment}</a>],
     ['Pipeline', link(run.pipeline)],
     ['Inside', link(run.allocation)],
     ['Samples', run.job?.samples !== undefined && `${run.job.samples}, with the seed ${run.job.sampleSeed}`],
+    ['Workers', packing && `${run.done ? '' : `${packing.running} running of `}at most ${packing.workers}`],
+    ['Slots in each', packing?.slots.toString()],
     ['Slurm id', run.slurmIds.join(', ')],
     ['Nodes', run.nodes.join(', ')],
     ['Submitted', run.submittedAt && clockTime(run.submittedAt)],
