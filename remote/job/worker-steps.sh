@@ -1,8 +1,12 @@
 # A sweep inside an allocation. Its workers are steps, each with a supervisor of its own. One at a time waits for room.
 
+# When the work is done, the step that waits usually gets the room that the others leave, and ends by itself. If srun is
+# stopped at that moment, Slurm keeps the room for the step until the allocation ends. So it is stopped only later.
+LAST_STEP_PATIENCE_SECONDS=15
+
 # run_worker_steps ALLOCATION_INBOX_FD ALLOCATION_GPUS_PER_NODE
 run_worker_steps() {
-  local allocation_fd=$1 inbox_fd message started=0 is_waiting='' pids=() now
+  local allocation_fd=$1 inbox_fd message started=0 is_waiting='' pids=() done_at='' now
   open_pipe inbox_fd
   trap : TERM
   while true; do
@@ -19,8 +23,8 @@ run_worker_steps() {
     elif ! is_alive "${pids[@]}"; then
       break
     elif [[ -n $is_waiting && $started != 1 ]] && is_work_done; then
-      # The step that still waits for room is not needed.
-      record_control "$CTX_RUN_DIR" "$CTX_SUBMISSION" stop
+      done_at=${done_at:-$SECONDS}
+      ((SECONDS - done_at < LAST_STEP_PATIENCE_SECONDS)) || record_control "$CTX_RUN_DIR" "$CTX_SUBMISSION" stop
     fi
   done
   [[ -z $allocation_fd ]] || post "$allocation_fd" placed
