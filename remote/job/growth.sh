@@ -82,7 +82,7 @@ find_granted_minutes() {
 # raise_limit RESOURCE AMOUNT: for this job, which has just been requeued.
 raise_limit() {
   local resource=$1 amount=$2 complaint
-  # Time is short, and the requeue has just proved whose id this is.
+  # Time is short, and the requeue has proved whose id this is.
   note_just_queued "${CTX_SLURM_ID%%_*}"
   if [[ $resource == time ]]; then
     update_own_job complaint "TimeLimit=$amount" && return
@@ -96,7 +96,7 @@ raise_limit() {
   record_event ungrown resource="$resource" text="$complaint"
 }
 
-# update_own_job &COMPLAINT SETTING: Slurm is ending this job's processes, and its TERM often hits the first scontrol.
+# update_own_job &COMPLAINT SETTING: Slurm is ending this job's processes, and may hit scontrol.
 update_own_job() {
   local own_job tries
   name_own_job own_job

@@ -106,9 +106,9 @@ requeue_patiently() {
   name_own_job own_job
   for pause in 1 2 4 0; do
     if slurm_requeue "$1" "$own_job" || has_been_requeued; then
-      "${@:2}"
-      # Slurm ends this job now. Leaving first would count as an ordinary end.
+      # Slurm ends this job now. Leaving first would count as an ordinary end, and its TERM would hit the command.
       drain_until is_terminated 60
+      "${@:2}"
       return 0
     fi
     sleep "$pause"

@@ -9,7 +9,7 @@ const MIB = 2 ** 20;
 const KILLS_FOR_MEMORY = ['JobAcctGatherParams=OverMemoryKill', 'JobAcctGatherFrequency=1', 'KillWait=30'];
 const lab = await startCluster({
   accounting: true,
-  slurmConf: ['MaxArraySize=5', ...KILLS_FOR_MEMORY, 'PartitionName=small Nodes=ALL MaxMemPerNode=150'],
+  slurmConf: ['MaxArraySize=5', ...KILLS_FOR_MEMORY, 'PartitionName=small Nodes=ALL MaxMemPerNode=300'],
 });
 await lab.sh('sacctmgr -i add qos few MaxSubmitJobsPerUser=3; sacctmgr -i modify user $USER set qos+=few');
 await until(async () => (await lab.sh('sbatch --test-only -q few --wrap true')).code === 0, 'the QOS');
@@ -53,18 +53,18 @@ describe.concurrent('resources from a column', () => {
 
   test('are read from the rows that extend adds or changes', async () => {
     const user = await newUser(lab);
-    user.write({ 't.csv': 's,mem\na,100M\nb,200M\n' });
+    user.write({ 't.csv': 's,mem\na,400M\nb,500M\n' });
     write(user, { sweep: 't.csv', taskId: 's', memory: '{mem}', run: 'echo $s:$SLURM_MEM_PER_NODE >> $HERE/ran' });
     const { id } = await user.json(['run']);
     const extend = (table: string) => {
       user.write({ 't.csv': table });
       return user.json(['extend', id, '--sweep-file', 't.csv']);
     };
-    expect((await extend('s,mem\na,100M\nb,200M\nc,much\n')).error.message).toMatch(/s="c", mem="much"/);
-    expect(await extend('s,mem\nc,300M\na,100M\nb,250M\n')).toMatchObject({ counts: { completed: 3 } });
-    expect(linesOf(user, 'ran').sort()).toEqual(['a:100', 'b:200', 'b:250', 'c:300']);
+    expect((await extend('s,mem\na,400M\nb,500M\nc,much\n')).error.message).toMatch(/s="c", mem="much"/);
+    expect(await extend('s,mem\nc,600M\na,400M\nb,550M\n')).toMatchObject({ counts: { completed: 3 } });
+    expect(linesOf(user, 'ran').sort()).toEqual(['a:400', 'b:500', 'b:550', 'c:600']);
     const [{ tasks }] = await user.json(['status', id]);
-    expect(tasks.map(({ resources }) => resources.memoryBytes / MIB)).toEqual([100, 250, 300]);
+    expect(tasks.map(({ resources }) => resources.memoryBytes / MIB)).toEqual([400, 550, 600]);
   });
 
   test('give each task its own number of ranks', async () => {
@@ -80,7 +80,7 @@ describe.concurrent('resources from a column', () => {
   test('that the cluster lacks, or Slurm refuses, name the row, and nothing runs', async () => {
     const user = await newUser(lab);
     const submit = (mem: string) => {
-      write(user, { sweep: [{ mem: '100M' }, { mem }], memory: '{mem}', run: 'echo ran >> $HERE/ran' });
+      write(user, { sweep: [{ mem: '400M' }, { mem }], memory: '{mem}', run: 'echo ran >> $HERE/ran' });
       return user.json(['run']);
     };
     expect((await submit('9T')).error.message).toMatch(/^Row 2 \(task 1, mem="9T"\): No node .* has 9216G/);
@@ -96,7 +96,7 @@ describe.concurrent('resources from a column', () => {
   test('keep to parallel, and use all of it, though no two tasks share an array', async () => {
     const user = await newUser(lab);
     const run = `mkdir $HERE/on.$m; ls $HERE | grep -c '^on' >> $HERE/widths; ${awaitFile('go')}; rmdir $HERE/on.$m`;
-    write(user, { sweep: { m: [101, 102, 103, 104, 105, 106] }, memory: '{m}M', parallel: 2, run });
+    write(user, { sweep: { m: [401, 402, 403, 404, 405, 406] }, memory: '{m}M', parallel: 2, run });
     const { id, slurmIds } = await user.json(['run', '-d']);
     await until(() => linesOf(user, 'widths').length >= 2, 'two tasks');
     const waiting = await lab.sh(`squeue -ht pending -j ${slurmIds} -o %E`);
@@ -109,14 +109,14 @@ describe.concurrent('resources from a column', () => {
   test('let a paired task start when its own partner is done, however either sweep is split', async () => {
     const user = await newUser(lab);
     const sweep = [1, 2, 1, 2, 1, 2, 1].map((a, n) => ({ n, a, b: n < 3 ? 1 : 2 }));
-    const first = { memory: '{a}00M', run: `[ $n != 0 ] || ${awaitFile('go')}; [ $n != 3 ]` };
+    const first = { memory: '{a}000M', run: `[ $n != 0 ] || ${awaitFile('go')}; [ $n != 3 ]` };
     const after = { ref: 'first', on: 'each' };
-    const second = { memory: '{b}00M', after, run: 'echo $n:$SLURM_MEM_PER_NODE >> $HERE/second' };
+    const second = { memory: '{b}000M', after, run: 'echo $n:$SLURM_MEM_PER_NODE >> $HERE/second' };
     const third = { after: { ref: 'second', on: 'each' }, run: 'echo $n >> $HERE/third' };
     write(user, { jobs: { first: { sweep, ...first }, second: { sweep, ...second }, third: { sweep, ...third } } });
     const { id } = await user.json(['run', '-d']);
     await until(() => linesOf(user, 'third').length >= 5, 'the tasks whose partners are done');
-    expect(linesOf(user, 'second').sort()).toEqual(['1:100', '2:100', '4:200', '5:200', '6:200']);
+    expect(linesOf(user, 'second').sort()).toEqual(['1:1000', '2:1000', '4:2000', '5:2000', '6:2000']);
     user.write({ go: '' });
     await user.sortie(['wait', id]);
     expect(linesOf(user, 'third').sort()).toEqual(['0', '1', '2', '4', '5', '6']);
@@ -124,11 +124,12 @@ describe.concurrent('resources from a column', () => {
 
   test('are fed from the nodes under a submit limit', async () => {
     const user = await newUser(lab);
-    const sizes = [100, 200, 100, 300, 200, 100];
-    const run = 'echo $n:$SLURM_MEM_PER_NODE >> $HERE/ran';
+    const sizes = [400, 500, 400, 600, 500, 400];
+    const run = `${awaitFile('go')}; echo $n:$SLURM_MEM_PER_NODE >> $HERE/ran`;
     write(user, { sweep: sizes.map((m, n) => ({ n, m })), memory: '{m}M', qos: 'few', run });
     const { slurmIds } = await user.json(['run', '-d']);
     expect(slurmIds.length).toBeLessThan(4);
+    user.write({ go: '' });
     await until(() => linesOf(user, 'ran').length >= sizes.length, 'all tasks');
     expect(linesOf(user, 'ran').sort()).toEqual(sizes.map((m, n) => `${n}:${m}`));
   });
@@ -136,23 +137,23 @@ describe.concurrent('resources from a column', () => {
 
 // test/sites has more, where the kernel kills, and the user is not Slurm's administrator.
 describe.concurrent('retry.grow', { timeout: 240_000 }, () => {
-  const HOG = holdMemory(200, 200);
+  const HOG = holdMemory(350, 200);
 
   test('gives one task more memory, and what follows waits for it', async () => {
     const user = await newUser(lab);
     const run = `echo $n:$SLURM_MEM_PER_NODE >> $HERE/ran; [ $n$SORTIE_ATTEMPT != b1 ] || ${HOG}`;
     const sweep = { n: ['a', 'b', 'c'] };
     const jobs = {
-      hungry: { sweep, memory: '100M', retry: { grow: { memory: 2.5 } }, run },
+      hungry: { sweep, memory: '200M', retry: { grow: { memory: 2.5 } }, run },
       next: { after: 'hungry', run: 'sort $HERE/ran > $HERE/seen' },
     };
     write(user, { jobs });
     const { id } = await user.json(['run', '-d']);
     // No sortie command runs meanwhile.
     await until(() => linesOf(user, 'seen').length > 1, 'the dependent');
-    expect(linesOf(user, 'seen')).toEqual(['a:100', 'b:100', 'b:250', 'c:100']);
+    expect(linesOf(user, 'seen')).toEqual(['a:200', 'b:200', 'b:500', 'c:200']);
     const [{ tasks }] = await user.json(['status', `hungry`]);
-    expect(tasks[1].attempts).toMatchObject([{ memoryBytes: 100 * MIB }, { memoryBytes: 250 * MIB, exitCode: 0 }]);
+    expect(tasks[1].attempts).toMatchObject([{ memoryBytes: 200 * MIB }, { memoryBytes: 500 * MIB, exitCode: 0 }]);
     expect(await user.json(['wait', id])).toMatchObject([{ state: 'completed' }]);
   });
 
@@ -174,11 +175,11 @@ describe.concurrent('retry.grow', { timeout: 240_000 }, () => {
 
   test("stops at the partition's limit, and says so", async () => {
     const user = await newUser(lab);
-    const flags = ['-p', 'small', '--memory', '100M', '--retry', '2', '--retry-grow', 'memory=2'];
+    const flags = ['-p', 'small', '--memory', '200M', '--retry', '2', '--retry-grow', 'memory=2'];
     expect((await user.sortie(['run', ...flags, '--', 'bash', '-c', HOG])).code).toBe(137);
     const { stdout } = await user.sortie(['status']);
-    expect(stdout).toContain('It had 150 MB of memory, the most that its partition and QOS allow.');
-    expect(stdout).toContain('  1  100 MB\n  2  150 MB (the most allowed)\n');
+    expect(stdout).toContain('It had 300 MB of memory, the most that its partition and QOS allow.');
+    expect(stdout).toContain('  1  200 MB\n  2  300 MB (the most allowed)\n');
     expect(stdout).toContain('Another partition');
   });
 
@@ -187,20 +188,20 @@ describe.concurrent('retry.grow', { timeout: 240_000 }, () => {
     const user = await newUser(await startCluster({ slurm: '24', slurmConf: KILLS_FOR_MEMORY }));
     const script = `echo $SLURM_MEM_PER_NODE $(srun echo step) \${SLURM_NTASKS-unset} $SLURM_CPUS_PER_TASK`;
     user.write({
-      'job.sh': `#!/bin/bash\n#SBATCH --mem-per-cpu=50 -c 2\n${script}\n[ $SORTIE_ATTEMPT = 2 ] || exec ${HOG}\n`,
+      'job.sh': `#!/bin/bash\n#SBATCH --mem-per-cpu=100 -c 2\n${script}\n[ $SORTIE_ATTEMPT = 2 ] || exec ${HOG}\n`,
     });
     expect((await user.sortie(['run', '--retry-grow', 'memory=3', 'job.sh'])).code).toBe(0);
-    expect((await user.sortie(['logs'])).stdout).toBe('300 step unset 2\n');
+    expect((await user.sortie(['logs'])).stdout).toBe('600 step unset 2\n');
   });
 
   test('says when the site does not allow it', async () => {
     const user = await newUser(lab);
-    lab.wrap('scontrol', '[[ $* != *MinMemoryNode=202* ]] || { echo "Not here" >&2; exit 1; }; exec "$REAL" "$@"');
-    const flags = ['--memory', '101M', '--retry', '2', '--retry-grow', 'memory=2'];
+    lab.wrap('scontrol', '[[ $* != *MinMemoryNode=402* ]] || { echo "Not here" >&2; exit 1; }; exec "$REAL" "$@"');
+    const flags = ['--memory', '201M', '--retry', '2', '--retry-grow', 'memory=2'];
     expect(await user.json(['run', ...flags, '--', 'bash', '-c', HOG])).toMatchObject({
       state: 'out_of_memory',
       reason: expect.stringContaining('Slurm did not let its memory grow: Not here.'),
-      attempts: [{ memoryBytes: 101 * MIB }, { memoryBytes: 101 * MIB }],
+      attempts: [{ memoryBytes: 201 * MIB }, { memoryBytes: 201 * MIB }],
     });
   });
 });
