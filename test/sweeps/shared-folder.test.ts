@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
@@ -42,6 +42,21 @@ describe.concurrent('folder: shared', () => {
     expect(await user.sortie(['retry', id, '--sync'])).toMatchObject({ code: 0 });
     expect([0, 1, 2].map((n) => textOf(directory, `out.${n}`))).toEqual(['old\n', 'new\n', 'new\n']);
     expect((await user.json(['pull', '--list', id])).map(({ path }) => path)).toEqual(['out.0', 'out.1', 'out.2']);
+  });
+
+  test('new code is refused while other tasks still use the folder', async () => {
+    const user = await newUser(lab);
+    user.write({ 'task.sh': 'until [ -e go ]; do sleep 0.1; done; echo old > out.$n' });
+    const { id, directory } = await user.json(['run', '-d', ...SHARED, '--sweep', 'n=0', '--', 'bash', 'task.sh']);
+    expect(await user.sortie(['extend', id, '-d', '--sync', '--sweep', 'n=0,1'])).toMatchObject({ code: 0 });
+    user.write({ 'task.sh': 'echo new > out.$n' });
+    const extend = () => user.sortie(['extend', id, '--sync', '--sweep', 'n=0,1,2']);
+    expect((await extend()).stderr).toContain('some of them still need it as it is');
+    await until(() => existsSync(directory), 'the folder');
+    writeFileSync(join(directory, 'go'), '');
+    await user.sortie(['wait', id]);
+    expect(await extend()).toMatchObject({ code: 0 });
+    expect([0, 1, 2].map((n) => textOf(directory, `out.${n}`))).toEqual(['old\n', 'old\n', 'new\n']);
   });
 
   test('a setup that fails runs once, and fails every task', async () => {

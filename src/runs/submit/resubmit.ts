@@ -144,6 +144,8 @@ async function draftRerun(
   const pairing = pairTasks(services, { table, tasks: tasks ?? [], isNew }, partners);
 
   const code = sync || changes.files ? await freezeCode(context, job) : undefined;
+  const changesFolder = (code && code.snapshot.id !== before.code.id) || changedLinks.length > 0;
+  if (header.sharedFolder && changesFolder) refuseWhileOthersLive(view, tasks);
   const hasNewImages = changes.image || changes.groups || (sync && typeof job.source.image === 'object');
   const frozen: FrozenJob = {
     ...before,
@@ -172,6 +174,15 @@ async function draftRerun(
     snapshot: code?.snapshot,
     git: code ? (code.snapshot.git ?? undefined) : view.submission.git,
   };
+}
+
+/** Their code was frozen when they were submitted, and in a shared folder it would change under them. */
+function refuseWhileOthersLive({ evidence: { id }, units }: RunView, tasks: readonly number[] | undefined): void {
+  const resubmitted = new Set(tasks);
+  if (units.every(({ done, task }) => done || resubmitted.has(task))) return;
+  throw new SortieError('conflict', `The tasks of ${id} share one folder, and some of them still need it as it is.`, {
+    hint: `Bring new code or links after \`sortie wait ${id}\`, or go on without them.`,
+  });
 }
 
 /** A job that is replaced while it waits in the queue has not used its attempt. */
