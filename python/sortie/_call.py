@@ -11,8 +11,8 @@ from typing import Any
 from ._child import Child, Message, error_from_json, error_to_json
 from ._errors import SortieError
 
-# An event cannot be waited for together with a queue.
-EVENT_POLL_SECONDS = 0.05
+# An event cannot be waited for together with a queue. And a Ctrl-C that comes just as the wait begins does not end it.
+POLL_SECONDS = 0.1
 
 
 class Call:
@@ -81,13 +81,14 @@ class Call:
                 self.child.callbacks.pop(callback_id, None)
 
     def _wait(self) -> Message:
+        is_main_thread = threading.current_thread() is threading.main_thread()
         while True:
             for signal_id, event in list(self._events.items()):
                 if event.is_set():
                     del self._events[signal_id]
                     self._abort(signal_id)
             try:
-                item = self._inbox.get(timeout=EVENT_POLL_SECONDS if self._events else None)
+                item = self._inbox.get(timeout=POLL_SECONDS if self._events or is_main_thread else None)
             except Empty:
                 continue
             if isinstance(item, dict):

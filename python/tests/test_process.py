@@ -11,6 +11,7 @@ import sys
 import termios
 import textwrap
 import threading
+import time
 import tty
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -164,6 +165,16 @@ def test_ctrl_c_stops_the_call_and_nothing_else(user):
         assert program.stdout.readline() == "running\n"
     until(lambda: user.sh(f"test -e /proc/{int(line)} || echo gone"), "the command to be killed")
     assert program.communicate() == ("", "")
+
+
+def test_a_ctrl_c_that_does_not_wake_the_main_thread_still_stops_the_call(cluster):
+    run = cluster.submit(run="sleep 600")
+    # A signal that comes just before the main thread blocks has the same effect as one that goes to another thread.
+    threading.Timer(0.5, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT)).start()
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        run.wait(timeout=120)
+    assert time.monotonic() - began < 100
 
 
 def test_the_child_ends_with_its_parent_and_the_run_carries_on(user):
