@@ -58,7 +58,7 @@ export interface Run {
   watch(options?: CallOptions): AsyncIterable<RunStatus>;
   wait(options?: CallOptions & { timeout?: Duration }): Promise<RunStatus>;
   logs(options?: LogOptions): AsyncIterable<Buffer>;
-  cancel(options?: CancelOptions): Promise<RunStatus>;
+  cancel(options?: CallOptions & CancelOptions): Promise<RunStatus>;
   /** Sends a signal, such as `USR1`, to the run's program. */
   kill(name: string, options?: CallOptions & { task?: TaskRef }): Promise<RunStatus>;
   retry(options?: RetryOptions): Promise<Run>;

@@ -1,6 +1,7 @@
 import type { ClusterSet } from '../api/cluster-set.js';
 import type { CancelOptions, ExtendOptions, Run, TaskRef } from '../api/types.js';
 import { hasCode, SortieError } from '../core/errors.js';
+import { parseTaskRefs } from '../runs/task-refs.js';
 import { gpuTotals } from '../slurm/facts.js';
 import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
 import type { Action, Inventory, LogPiece } from './api-types.js';
@@ -55,6 +56,13 @@ export class ClusterView {
 
   async log(id: string, selection: LogSelection, after: string | undefined): Promise<LogPiece> {
     const { run, status } = await this.#readStatus(id);
+    // The follower would report a wrong id only at a later read.
+    if (typeof selection.task === 'string') {
+      const ids = (status.tasks ?? []).flatMap((task) =>
+        task.id ? [[task.id.normalize('NFC'), task.index] as const] : [],
+      );
+      parseTaskRefs([selection.task], { run: id, tasksById: new Map(ids) });
+    }
     // A retry begins a new log, so the attempt is part of the key.
     const key = JSON.stringify([id, selection, status.attempt]);
     const follower =

@@ -3,6 +3,7 @@ import { SortieError } from '../core/errors.js';
 import type { PlanLine } from '../protocol/plan.js';
 import { compressRanges } from '../slurm/job-rows.js';
 import { MOST_WORKERS } from '../spec/keys/workers.js';
+import { keysFromColumns } from '../spec/resolve/task-resources.js';
 import type { JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import { ranksPerNode } from './fit.js';
@@ -26,7 +27,7 @@ export function checkPacking(
   const { name, workers, slots = 1 } = job;
   if (job.slots && !workers) throw invalid(`${name} has slots but no workers.`, 'Add workers: 1, or more.');
   if (!isPacked(job, header)) {
-    if (tasks.length > MANY_TASKS) {
+    if (tasks.length > MANY_TASKS && keysFromColumns(job.source).length === 0) {
       note(
         `${name} makes a Slurm job of each of its ${tasks.length} tasks. If they are short, --workers N runs them in N jobs.`,
       );

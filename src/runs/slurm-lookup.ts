@@ -3,7 +3,7 @@ import { operations } from '../protocol/operations.js';
 import { baseId, type JobRow, parseAccounting, parseShownJobs, RowIndex } from '../slurm/job-rows.js';
 import { endingOfRow } from '../state/endings.js';
 import type { Knowledge } from '../state/knowledge.js';
-import { isRowOf, type OwnJob } from '../state/slurm-answers.js';
+import { isRowOf, isWholeArray, type OwnJob } from '../state/slurm-answers.js';
 import type { Agent } from '../transport/agent.js';
 import { callRepeatedly } from '../transport/differences.js';
 
@@ -21,7 +21,8 @@ export async function lookUpJobs(
     rows.filter((row) => !run || isRowOf(run, row));
   const forgotten = jobs.filter((job) => {
     const rows = new RowIndex(ownRows(job, shown.get(job.slurmId)));
-    return shown.has(job.slurmId) && (rows.rows.length === 0 || job.tasks?.some((task) => !rows.get(task)));
+    const mayLackTasks = job.run ? job.tasks?.some((task) => !rows.get(task)) : isWholeArray(job.slurmId, rows.rows);
+    return shown.has(job.slurmId) && (rows.rows.length === 0 || mayLackTasks);
   });
   const ids = [...new Set(forgotten.map(({ slurmId }) => baseId(slurmId)))];
   // Otherwise accounting shows only the last job that had the id.
@@ -32,8 +33,12 @@ export async function lookUpJobs(
     const current = ownRows(job, shown.get(job.slurmId));
     // Accounting can go on calling a job running when the controller has lost it, so only its ended rows count.
     const ended = latestRows(ownRows(job, accounted?.rows.family(baseId(job.slurmId)))).filter(endingOfRow);
+    // The two spell a range of tasks differently, so beside the controller's rows only single tasks are added.
+    const known = new RowIndex(current);
+    const isForgottenTask = ({ id }: JobRow) => /_\d+$/.test(id) && !known.get(id);
+    const added = !job.run && current.length > 0 ? ended.filter(isForgottenTask) : ended;
     knowledge.learnLookup(job, {
-      rows: new RowIndex([...ended, ...current]),
+      rows: new RowIndex([...added, ...current]),
       complete: accounted?.failed === false,
       isReused: current.length < (shown.get(job.slurmId)?.length ?? 0),
       serial,

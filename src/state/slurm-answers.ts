@@ -103,9 +103,9 @@ export class SlurmAnswers {
     const last = this.#lastRows.get(id) ?? [];
     const hasEndedForGood = found.every(endingOfRow) && !(lastSubmitted(listed) > lastSubmitted(found));
     const fresh = found.length > 0 && (isCurrent || hasEndedForGood) ? found : listed;
-    const ended = last.filter(
-      (row) => endingOfRow(row) && isSameJob(row, fresh[0]) && !fresh.some((each) => each.id === row.id),
-    );
+    const endedById = new Map([...found, ...last].filter(endingOfRow).map((row) => [row.id, row]));
+    const freshIds = new Set(fresh.map((row) => row.id));
+    const ended = [...endedById.values()].filter((row) => isSameJob(row, fresh[0]) && !freshIds.has(row.id));
     const rows = fresh.length > 0 ? [...fresh, ...ended] : last;
     this.#lastRows.set(id, rows);
     const isGone = fresh.length === 0;
@@ -113,7 +113,8 @@ export class SlurmAnswers {
     return {
       rows,
       forgotten,
-      missing: isGone && !isCurrent,
+      // The controller forgets each task of an array soon after its end, so a listing may have only some.
+      missing: isGone ? !isCurrent : lookup === undefined && isWholeArray(id, fresh),
       stale: queue?.failed === true || (isGone && !forgotten),
     };
   }
@@ -122,5 +123,8 @@ export class SlurmAnswers {
 const lastSubmitted = (rows: readonly JobRow[]) => rows.reduce((last, { submit = 0 }) => Math.max(last, submit), 0);
 
 /** For two rows with the same base id: whether they are of one array, and not of two jobs that had the id in turn. */
+export const isWholeArray = (id: string, rows: readonly JobRow[]): boolean =>
+  id === baseId(id) && rows.some((row) => row.id.includes('_'));
+
 export const isSameJob = (row: JobRow, other: JobRow | undefined): boolean =>
   row.workDir === other?.workDir && row.name === other.name && row.id.includes('_') === other.id.includes('_');

@@ -49,6 +49,8 @@ test.concurrent('an array has tasks, each with its own log and end', async () =>
   expect([await logs(`${id}_3`), await logs(id, '--task', '5')]).toEqual(['task 3\n', 'task 5\n']);
   expect((await user.sortie(['wait', `${id}_3`])).code).toBe(2);
   expect((await user.sortie(['logs', id, '--task', '2'])).code).toBe(2);
+  // Only accounting then knows of the failure.
+  await until(async () => !(await lab.sh(`squeue -h -t all -j ${id} -o %i`)).stdout.includes('_3'), 'the purge');
   expect((await user.sortie(['cancel', id, '--task', '5'])).code).toBe(0);
   await user.sortie(['wait', id]);
   const [{ tasks, state }] = await user.json(['status', id]);
