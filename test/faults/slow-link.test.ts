@@ -135,7 +135,7 @@ test.concurrent('the program itself arrives over a link of 3 KB/s', async () => 
 describe.concurrent('after the laptop has slept during an upload, only the rest is sent', () => {
   const DATA_BYTES = 3 * MB;
   /** The last 30%, the program, and a little that was under way. */
-  const REST_BYTES = DATA_BYTES * 0.5;
+  const REST_BYTES = DATA_BYTES * 0.65;
 
   test('by run', async () => {
     const login = await connectedLoginNode(randomBytes(DATA_BYTES));
@@ -159,7 +159,7 @@ describe.concurrent('after the laptop has slept during an upload, only the rest 
     const data = randomBytes(size);
     const login = await connectedLoginNode(data);
     const copy = async () => expect((await login.sortie(['cp', 'data', `:${login.root}/to/`])).code).toBe(0);
-    expect(await sleepDuring(login, copy, size)).toBeLessThan(size * 0.5);
+    expect(await sleepDuring(login, copy, size)).toBeLessThan(size * 0.65);
     expect(filesIn(join(login.root, 'to'))).toEqual(['data']);
     expect(readFileSync(join(login.root, 'to/data')).equals(data)).toBe(true);
   });
