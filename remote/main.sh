@@ -169,7 +169,7 @@ source ./agent/image-build.sh
 
 # A run keeps the program that submitted it, so one version may start another's `job` or `step`. Their arguments must
 # stay as they are.
-if [[ $1 == @(job|step|rank|task|exec|build|withheld) ]]; then
+if [[ $1 == @(job|step|rank|pool|task|exec|build|withheld) ]]; then
   set_user_environment_aside
   "main_$1" "${@:2}"
 fi

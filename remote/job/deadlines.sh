@@ -38,6 +38,11 @@ start_ready_deadline() {
   STATE_READY_BY=${STATE_READY_BY:-$((SECONDS + READY_SECONDS))}
 }
 
+# set_warning_after SECONDS
+set_warning_after() {
+  STATE_WARNING_AT=$((SECONDS + $1))
+}
+
 # It succeeds only once.
 is_warning_due() {
   [[ -n $STATE_WARNING_AT ]] || return

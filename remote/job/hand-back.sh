@@ -72,7 +72,7 @@ find_records_of_items() {
 # The item is empty if the task has ended.
 close_cut_attempt() {
   local holder_dir=$2 cause=$3 running_count=$4 task=$6 attempt=$7 started_at=$8 slot=$9 log_end=${10} strikes=${11}
-  local most=${CTX_PLAN[retry_attempts]:-$DEFAULT_TASK_ATTEMPTS} next=requeue alone='' first_at now
+  local most=${CTX_PLAN[retry_attempts]:-$DEFAULT_TASK_ATTEMPTS} next=requeue alone='' first_at
   case $cause in
     cancelled) next=final ;;
     preempted) ;;
@@ -90,6 +90,5 @@ close_cut_attempt() {
   [[ ! -e $holder_dir/log.slot.$slot ]] || log_end=$(wc -c <"$holder_dir/log.slot.$slot")
   set_result "$1" ''
   [[ $next == final ]] || set_result "$1" "$task:$((attempt + 1)):$strikes:$alone"
-  current_time now
-  record_in_ledger end task="$task" attempt="$attempt" time="$now" code=0 cause="$cause" next="$next" log_end="$log_end"
+  record_task_end "$task" "$attempt" 0 "$cause" "$next" "$log_end"
 }

@@ -35,15 +35,15 @@ copy_new_output() {
 # keep_task_output SLOT TASK ATTEMPT: also clears the slot for its next task.
 keep_task_output() {
   local slot=$1 fd result=$CTX_SCRATCH_DIR/results/$2.$3.json leftovers
-  copy_new_output "$slot"
-  fd=${STATE_OUTPUT_FDS[slot]}
-  if [[ -n $fd ]]; then
-    exec {fd}<&-
+  if [[ -s $CTX_SCRATCH_DIR/slot.$slot.log || -n ${STATE_OUTPUT_FDS[slot]} ]]; then
+    copy_new_output "$slot"
+    fd=${STATE_OUTPUT_FDS[slot]}
+    [[ -z $fd ]] || exec {fd}<&-
     unset "STATE_OUTPUT_FDS[slot]"
     : >"$CTX_SCRATCH_DIR/slot.$slot.log"
   fi
   [[ ! -f $result ]] || keep_result "$2" "$3" "$result"
-  leftovers=("$CTX_SCRATCH_DIR/slot.$slot"/* "$CTX_SCRATCH_DIR/slot.$slot"/.!(|.))
+  leftovers=("$CTX_SCRATCH_DIR/slot.$slot"/*)
   if ((${#leftovers[@]} > 0)) || [[ ! -d $CTX_SCRATCH_DIR/slot.$slot ]]; then
     empty_scratch_folder "$CTX_SCRATCH_DIR/slot.$slot"
   fi

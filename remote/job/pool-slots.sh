@@ -54,7 +54,7 @@ become_slot() {
   # Each task then opens its own.
   [[ $STATE_TASK_STYLE != program ]] || plan_forget proxy
   add_slot_variables "$1"
-  become_program '' '' "${SCRIPT_BODIES[_sortie_slot]}" "$CTX_SCRATCH_DIR/slot.$1" "$1"
+  become_program '' '' "${SCRIPT_BODIES[_sortie_slot]}" "$CTX_SCRATCH_DIR/slot.$1" "$1" "$CTX_UNIT_NAME/slot.$1"
 }
 
 # add_slot_variables SLOT: its share of the worker.
@@ -91,9 +91,7 @@ find_gpu_share() {
 
 # send_to_slot SLOT TASK ATTEMPT PARAMS_LINE
 send_to_slot() {
-  local slot=$1 task=$2 values=() words variables
-  variables=("SORTIE_TASK=$task" "SLURM_ARRAY_TASK_ID=$task" "SORTIE_ATTEMPT=$3"
-    "SORTIE_RESULT=$CTX_SCRATCH_DIR/results/$task.$3.json")
+  local slot=$1 task=$2 values=() words
   if [[ $STATE_TASK_STYLE == program ]]; then
     words=(/bin/bash -p "$CTX_PROGRAM" task "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_WORKER" "$CTX_ATTEMPT")
   else
@@ -109,10 +107,18 @@ send_to_slot() {
       1 "SORTIE_TASK=$task" "${words[@]}" >"$CTX_SCRATCH_DIR/slot.$slot.feed" || exit
     words=("$BASH" --norc -c "$STATE_LAUNCH_SCRIPT" bash 9)
   fi
-  variables+=("${values[@]}" "SORTIE_OWNER=$CTX_UNIT_NAME/slot.$slot")
-  is_alive "${STATE_SLOT_PIDS[slot]}" || start_slot "$slot"
-  printf '%s\0' "$task" "${#variables[@]}" "${#words[@]}" "${variables[@]}" "${words[@]}" >&"${STATE_SLOT_PIPES[slot]}"
+  [[ -n ${STATE_SLOT_PIDS[slot]} ]] || start_slot "$slot"
+  # bash reads a pipe a byte at a time, so the slot adds whatever it can work out.
+  printf '%s\0' "$task $3 ${#values[@]} $((${#values[@]} + ${#words[@]}))" "${values[@]}" "${words[@]}" >&"${STATE_SLOT_PIPES[slot]}"
   unset "STATE_SLOT_KILL_AT[slot]"
+}
+
+# An idle slot that has died is started anew for its next task.
+forget_dead_slots() {
+  local slot
+  for slot in "${!STATE_SLOT_PIDS[@]}"; do
+    [[ -n ${STATE_SLOT_TASKS[slot]} ]] || is_alive "${STATE_SLOT_PIDS[slot]}" || unset "STATE_SLOT_PIDS[slot]"
+  done
 }
 
 # has_slot_died SLOT
@@ -149,11 +155,12 @@ close_slots() {
   send_signal KILL "${STATE_SLOT_PIDS[@]}"
 }
 
-# The body is a script, which gets the start of its files' names and its number.
+# The body is a script, which gets the start of its files' names, its number, and the mark of its tasks' processes.
 # It shares its shell with the user's functions, so all its names start with _sortie_.
 _sortie_slot() {
   builtin set +e -m
   _sortie_files=$1
+  _sortie_results=${1%/*}/results
   _sortie_terminated=
   _sortie_is_busy=
   # It stays only to report its task's end.
@@ -169,26 +176,33 @@ _sortie_slot() {
 
   # Read as bytes: in a UTF-8 locale, bash can lose the NUL after text that is not UTF-8.
   _sortie_read_request() {
-    builtin local LC_ALL=C IFS='' TMOUT=0
+    builtin local LC_ALL=C IFS=' ' TMOUT=0
+    builtin read -r -d '' _sortie_task _sortie_attempt _sortie_value_count _sortie_count || builtin return
+    IFS=
     _sortie_items=()
-    while ((${#_sortie_items[@]} < 3 || ${#_sortie_items[@]} < 3 + _sortie_items[1] + _sortie_items[2])); do
-      builtin read -r -d '' _sortie_item || builtin return
-      _sortie_items+=("$_sortie_item")
+    for ((_sortie_at = 0; _sortie_at < _sortie_count; _sortie_at++)); do
+      builtin read -r -d '' '_sortie_items[_sortie_at]' || builtin return
     done
   }
 
   while [[ -z $_sortie_terminated ]] && _sortie_read_request; do
     _sortie_is_busy=1
     (
-      builtin export "${_sortie_items[@]:3:_sortie_items[1]}"
-      exec -- "${_sortie_items[@]:3+_sortie_items[1]}"
+      builtin export "SORTIE_TASK=$_sortie_task" "SLURM_ARRAY_TASK_ID=$_sortie_task" "SORTIE_ATTEMPT=$_sortie_attempt" \
+        "SORTIE_RESULT=$_sortie_results/$_sortie_task.$_sortie_attempt.json" \
+        "${_sortie_items[@]:0:_sortie_value_count}" "SORTIE_OWNER=$3"
+      exec -- "${_sortie_items[@]:_sortie_value_count}"
     ) </dev/null >>"$_sortie_files.log" 2>&1 9<"$_sortie_files.feed" &
     _sortie_pid=$!
-    builtin echo "${_sortie_items[0]} $_sortie_pid" >|"$_sortie_files.pid"
+    builtin echo "$_sortie_task $_sortie_pid" >|"$_sortie_files.pid"
+    _sortie_status=0
     # A trapped signal makes `wait` return early.
-    until builtin wait "$_sortie_pid" || ! builtin kill -0 "$_sortie_pid" 2>/dev/null; do :; done
-    builtin wait "$_sortie_pid"
-    _sortie_status=$?
+    until builtin wait "$_sortie_pid"; do
+      builtin kill -0 "$_sortie_pid" 2>/dev/null && builtin continue
+      builtin wait "$_sortie_pid"
+      _sortie_status=$?
+      builtin break
+    done
     _sortie_cause=exited
     if ((_sortie_status > 128)) && [[ -s $_sortie_files.report ]]; then
       _sortie_cause=signalled
@@ -196,7 +210,7 @@ _sortie_slot() {
     fi
     # What it has left behind, such as a tee, gets a moment to finish, then TERM, and after ten seconds KILL.
     for ((_sortie_tick = 0; _sortie_tick <= 104; _sortie_tick++)); do
-      builtin kill -0 -- "-$_sortie_pid" 2>/dev/null || builtin break
+      builtin kill -0 -- "-$_sortie_pid" 2>&- || builtin break
       ((_sortie_tick != 2)) || builtin kill -TERM -- "-$_sortie_pid" 2>/dev/null
       ((_sortie_tick != 102)) || builtin kill -KILL -- "-$_sortie_pid" 2>/dev/null
       builtin command -p sleep 0.1

@@ -6,7 +6,7 @@ TERM_DOUBT_SECONDS=2
 # The pool's exit code when it stops ahead of its time limit, to go on in a new attempt.
 POOL_WARNED=124
 
-declare -g STATE_POOL_INBOX_FD
+declare -g STATE_POOL_INBOX_FD STATE_SUPERVISOR_PID
 # `terminated` or `warned`, once it starts no more tasks.
 declare -g STATE_POOL_STOP
 # By busy slot: its task as an item of the queue, and the cause that its end will have, if that is decided.
@@ -20,8 +20,28 @@ declare -g STATE_SEEN_MEMORY_KILLS
 # The value of $SECONDS when a task last ended.
 declare -g STATE_LAST_BUSY_AT
 
-run_pool() {
+# bash looks for each variable in every function on its stack. So a new process is much quicker than the rank's own.
+become_pool() {
+  local fd nodes
+  for fd in $STATE_INBOX_FD "${STATE_ROLE_PIPES[@]}"; do
+    exec {fd}>&-
+  done
+  find_variable nodes SORTIE_NODES
+  exec_for_user /bin/bash -p "$CTX_PROGRAM" pool "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$CTX_WORKER" "$CTX_ATTEMPT" \
+    "$CTX_SLURM_ID" "$CTX_SLURM_OUTPUT" $$ "$nodes" "${STATE_WARNING_AT:+$((STATE_WARNING_AT - SECONDS))}"
+}
+
+# main_pool RUN_DIR SUBMISSION WORKER ATTEMPT SLURM_ID SLURM_OUTPUT SUPERVISOR_PID NODES SECONDS_UNTIL_WARNING
+main_pool() {
   local message looked_at=-1
+  enter_run "$1" "$2" || exit
+  enter_unit "$3" || exit
+  enter_attempt "$4"
+  enter_rank 0 0 0 0
+  enter_slurm_job "$5" "$6"
+  STATE_SUPERVISOR_PID=$7
+  add_variables "HOSTNAME=$HOSTNAME" "SORTIE_NODES=$8"
+  [[ -z $9 ]] || set_warning_after "$9"
   open_pool
   while true; do
     fill_slots
@@ -49,6 +69,9 @@ open_pool() {
   open_pipe STATE_POOL_INBOX_FD
   trap stop_pool TERM
   trap : HUP INT QUIT USR1 USR2
+  # A task's scratch folder is empty only without hidden files too.
+  shopt -s dotglob
+  find_cgroups /proc/self/cgroup /sys/fs/cgroup
   ! has_memory_cgroup || count_memory_kills STATE_SEEN_MEMORY_KILLS step
   STATE_LAST_BUSY_AT=$SECONDS
   open_requests
@@ -79,18 +102,16 @@ fill_slots() {
 
 # start_task TASK:ATTEMPT:STRIKES:ALONE
 start_task() {
-  local item=$1 task=${1%%:*} rest=${1#*:} last=$((${#STATE_IDLE_SLOTS[@]} - 1)) attempt slot now
+  local item=$1 task=${1%%:*} rest=${1#*:} last=$((${#STATE_IDLE_SLOTS[@]} - 1)) attempt slot
   attempt=${rest%%:*}
   rest=${rest#*:}
   slot=${STATE_IDLE_SLOTS[last]}
   [[ -z ${STATE_CANCELLED_TASKS[task]} ]] || return 0
-  current_time now
   if [[ -n ${STATE_UNMET_TASKS[task]} ]]; then
-    record_in_ledger end task="$task" attempt="$attempt" time="$now" code=130 cause=unmet next=final log_end=0
+    record_task_end "$task" "$attempt" 130 unmet final 0
     return
   fi
-  require_supervisor
-  record_in_ledger start task="$task" attempt="$attempt" time="$now" slot="$slot" log_start="${STATE_LOG_SIZES[slot]:-0}" strikes="${rest%%:*}" ||
+  record_task_start "$task" "$attempt" "$slot" "${STATE_LOG_SIZES[slot]:-0}" "${rest%%:*}" ||
     abort_pool "the run's folder cannot be written from $HOSTNAME."
   # A client that has cancelled the task, and has not seen that record, takes it for over.
   read_requests
@@ -110,7 +131,7 @@ start_task() {
 
 # Where Slurm has no cgroups, the pool can outlive its job. Other workers then run its tasks.
 require_supervisor() {
-  is_alive $$ && return 0
+  is_alive "$STATE_SUPERVISOR_PID" && return 0
   local owned
   find_owned owned
   send_signal KILL "${owned[@]%%:*}"
@@ -120,7 +141,7 @@ require_supervisor() {
 # slot_has_ended SLOT STATUS exited|signalled|terminated
 slot_has_ended() {
   local slot=$1 status=$2 cause=$3
-  if [[ $cause == terminated ]] || is_job_ending; then
+  if [[ $cause == terminated ]] || { [[ -s $CTX_SLURM_OUTPUT ]] && is_job_ending; }; then
     stop_pool
   fi
   if [[ -n ${STATE_SLOT_FATES[slot]} ]]; then
@@ -155,7 +176,7 @@ has_new_memory_kill() {
 
 # end_task SLOT EXIT_CODE CAUSE: an `interrupted` task gets its record from the supervisor, which learns the reason.
 end_task() {
-  local slot=$1 code=$2 cause=$3 item=${STATE_SLOT_TASKS[$1]} task attempt strikes next=final now
+  local slot=$1 code=$2 cause=$3 item=${STATE_SLOT_TASKS[$1]} task attempt strikes next=final
   task=${item%%:*}
   item=${item#*:}
   attempt=${item%%:*}
@@ -177,13 +198,12 @@ end_task() {
       put_task_first "$task:$((attempt + 1)):$strikes:"
     fi
   fi
-  if [[ $next == final ]] && has_task_folders; then
+  if [[ $STATE_TASK_STYLE == program && $next == final ]] && has_task_folders; then
     store_trim_copy "$CTX_RUN_DIR/tasks/$task"
   fi
   # The step's time limit is meant for one task, so the next gets a new step.
   [[ -z ${CTX_PLAN[one_task]} ]] || STATE_POOL_STOP=${STATE_POOL_STOP:-warned}
-  current_time now
-  record_in_ledger end task="$task" attempt="$attempt" time="$now" code="$code" cause="$cause" next="$next" log_end="${STATE_LOG_SIZES[slot]:-0}" ||
+  record_task_end "$task" "$attempt" "$code" "$cause" "$next" "${STATE_LOG_SIZES[slot]:-0}" ||
     abort_pool "the run's folder cannot be written from $HOSTNAME."
 }
 
@@ -220,6 +240,7 @@ tend_pool() {
       end_task "$slot" "${doubt[@]:1}"
     fi
   done
+  forget_dead_slots
   [[ -n $STATE_POOL_STOP ]] || tend_batches
 }
 

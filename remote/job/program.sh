@@ -70,7 +70,7 @@ become_rank_program() {
   [[ -z ${CTX_PLAN[allocation]} || ${CTX_PLAN[$CTX_ROLE.count]} != 1 ]] || hide_single_task
   [[ -z ${CTX_PLAN[$CTX_ROLE.hides_task]} ]] || hide_single_task
   if [[ -n $CTX_WORKER ]]; then
-    run_pool
+    become_pool
   else
     become_role_command "$CTX_ROLE.$CTX_RANK"
   fi

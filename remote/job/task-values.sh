@@ -32,7 +32,16 @@ prepare_task_values() {
 # find_task_values &VARIABLES &WORDS LINE: the task's NAME=VALUE items, and the prepared words with its values in them.
 find_task_values() {
   local task_fields task_variables=() task_words=() task_word pieces=() step at
-  split_params_line task_fields "$3"
+  # Most lines have nothing to unescape, and nothing that could be taken for a pattern.
+  if [[ $3 == *[\\*?[\(]* ]]; then
+    split_params_line task_fields "$3"
+  else
+    local IFS=$'\t'
+    # shellcheck disable=SC2206 # See above.
+    task_fields=($3)
+    task_fields=("${task_fields[@]:1}")
+    IFS=' '
+  fi
   if [[ -n $STATE_NAMES_ARE_VARIABLES ]]; then
     task_variables=("${task_fields[@]}")
   else
@@ -53,8 +62,8 @@ find_task_values() {
         ;;
     esac
   done
-  set_array "$1" "${task_variables[@]}"
-  set_array "$2" "${task_words[@]}"
+  # As set_array does, with one eval for both.
+  eval "$1=(\"\${task_variables[@]}\") $2=(\"\${task_words[@]}\")"
 }
 
 # split_params_line &FIELDS LINE: its NAME=VALUE items, without the task's number.

@@ -83,8 +83,14 @@ store_is_queue_empty() {
   ((${#STATE_FREE_TASKS[@]} + ${#STATE_HELD_TASKS[@]} == 0))
 }
 
-# record_in_ledger TYPE FIELD=VALUE...: about a task of a packed sweep. Only this attempt of the worker writes the file.
-record_in_ledger() {
-  local line=${*#*=}
-  printf '%s ;\n' "$line" >>"$CTX_ATTEMPT_DIR/ledger"
+# The lines of src/protocol/ledger.ts. Only this attempt of the worker writes its ledger.
+
+# record_task_start TASK ATTEMPT SLOT LOG_START STRIKES
+record_task_start() {
+  printf 'start %s %s %(%s)T %s %s %s ;\n' "$1" "$2" -1 "$3" "$4" "$5" >>"$CTX_ATTEMPT_DIR/ledger"
+}
+
+# record_task_end TASK ATTEMPT CODE CAUSE NEXT LOG_END
+record_task_end() {
+  printf 'end %s %s %(%s)T %s %s %s %s ;\n' "$1" "$2" -1 "$3" "$4" "$5" "$6" >>"$CTX_ATTEMPT_DIR/ledger"
 }
