@@ -116,7 +116,7 @@ print_report() {
 
 # print_evidence brief|full|detail RUN...
 print_evidence() (
-  local depth=$1 run now records=() slurm_outputs=() samples=()
+  local depth=$1 run now records=() packed=() slurm_outputs=() samples=()
   current_time now
   echo "#now $now"
   # Before the first submission there is no store.
@@ -133,8 +133,8 @@ print_evidence() (
       continue
     fi
     [[ ! -d $run/tasks ]] || records+=("$run"/tasks/*/events)
-    # A worker that is seen to have ended has no more to add to its ledger.
-    records+=("$run"/@(workers)/*/@(events) "$run"/@(workers)/*/attempt.*/@(ledger))
+    records+=("$run"/@(workers)/*/@(events))
+    packed+=("$run"/@(workers))
     slurm_outputs+=("$run"/slurm.*.out)
     if [[ $depth == detail ]]; then
       records+=("$run"/@(params|params.*|job.*.json))
@@ -143,6 +143,7 @@ print_evidence() (
   done
   # A job can put anything in place of a file, and reading a named pipe would never end.
   on_files 5 grep -saH -Dskip -e '' "${records[@]/#/./}"
+  print_ledgers "${packed[@]}"
   print_slurm_messages "${slurm_outputs[@]}"
   if ((${#samples[@]} > 0)); then
     # The last line of each, in the same form as grep's. A rank may be replacing its file.
@@ -150,6 +151,22 @@ print_evidence() (
   fi
   exit 0
 )
+
+# print_ledgers WORKERS_FOLDER...: after the workers' events, so one that is seen to have ended has no more to add.
+# They are long, so each is named once, as `==> RUN/FILE <==`.
+print_ledgers() {
+  local folder file ledgers=()
+  for folder; do
+    for file in "$folder"/*/attempt.*/@(ledger); do
+      [[ ! -f $file ]] || ledgers+=("$file")
+    done
+  done
+  ((${#ledgers[@]} > 0)) || return 0
+  # The run may have been removed meanwhile.
+  on_files 3 tail -vn +1 "${ledgers[@]}" 2>/dev/null
+  # The last line may be unfinished.
+  echo
+}
 
 # print_slurm_messages FILE...: from the folder runs/.
 print_slurm_messages() {

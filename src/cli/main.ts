@@ -1,4 +1,5 @@
 // The CLI's bundle begins here. start.ts runs it.
+import { allowFrugalHeap } from '../core/frugal-heap.js';
 import { requireSupportedSystem } from '../core/this-machine.js';
 import type { Preconnector } from '../transport/preconnect/index.js';
 import { commandTable } from './command-table.js';
@@ -19,6 +20,7 @@ async function main(argv: string[]): Promise<number> {
   // The command line may not parse, so the flag is looked for directly.
   const json = splitAtDashes(argv).before.includes('--json');
   installLastGuard(json);
+  allowFrugalHeap();
   try {
     requireSupportedSystem();
     const invocation = await parseCommandLine(commandTable, argv);

@@ -5,6 +5,7 @@ import { allowManyListeners } from '../core/abort.js';
 import { errorColors, understandsEscapes } from './colors.js';
 import { oneLine, withoutEscapes } from './escapes.js';
 import { OWN_FAILURE } from './exit-codes.js';
+import { jsonPieces } from './json-pieces.js';
 
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 /** Work that ends before the first frame shows no status line at all. */
@@ -54,7 +55,15 @@ export function write(data: string | Uint8Array, stream: NodeJS.WriteStream = pr
 export const print = (lines: string | readonly string[]): Promise<void> =>
   write(typeof lines === 'string' ? `${lines}\n` : lines.map((line) => `${line}\n`).join(''));
 
-export const printJson = (value: unknown): Promise<void> => print(JSON.stringify(value, null, 2));
+export async function printJson(value: unknown): Promise<void> {
+  // The last piece goes with its newline, so a value of one piece is one write.
+  let held = '';
+  for (const piece of jsonPieces(value)) {
+    if (held) await write(held);
+    held = piece;
+  }
+  await print(held);
+}
 
 /** The line may hold colours, so the caller must remove the escapes from any text that is not sortie's own. */
 export function printToStderr(line: string): void {

@@ -166,12 +166,17 @@ export function encodeJournalEntry(entry: JournalEntry): string {
 
 export function decode<Declared extends Layouts>(layouts: Declared, line: string): Decoded<Declared> | undefined {
   if (!isWholeLine(line)) return undefined;
-  const [type = '', ...words] = line.slice(0, -LINE_END.length).split(' ');
+  const words = line.slice(0, -LINE_END.length).split(' ');
+  const type = words[0] ?? '';
   if (!Object.hasOwn(layouts, type)) return undefined;
-  const fields = Object.entries(layouts[type] ?? {}).map(([name, kind], position) => {
-    if (kind === 'text') return [name, words.slice(position).join(' ')];
-    const word = words[position] ?? '';
-    return [name, kind === 'number' ? Number(word) : word];
-  });
-  return { type, ...Object.fromEntries(fields) };
+  // A packed sweep has hundreds of thousands of lines, so this makes one object and nothing else.
+  const decoded: Record<string, string | number> = { type };
+  const layout = layouts[type] ?? {};
+  let position = 1;
+  for (const name in layout) {
+    const word = layout[name] === 'text' ? words.slice(position).join(' ') : (words[position] ?? '');
+    decoded[name] = layout[name] === 'number' ? Number(word) : word;
+    position++;
+  }
+  return decoded as Decoded<Declared>;
 }

@@ -139,24 +139,31 @@ export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly
     (number) => keysFromColumns(frozenJobOf(view.evidence, number)?.job ?? {}).length > 0,
   );
   const hasColumns = (submissionNumber: number) => withColumns.includes(submissionNumber);
-  return units.map((unit) => ({
-    index: unit.task,
-    id: (idColumn && params.get(unit.task)?.[idColumn]) ?? null,
-    pruned: unit.pruned ?? false,
-    params: params.get(unit.task) ?? {},
-    state: unit.state,
-    exitCode: unit.exitCode,
-    attempt: unit.attempt,
-    directory: directoryOf(view, clusterInfo, unit.task),
-    reason: reasonOf(view, unit, clusterInfo.facts),
-    startedAt: isoTime(unit.startedAt),
-    endedAt: isoTime(unit.endedAt),
-    ...withoutUndefined({
-      usage: usageOf(view, unit),
-      resources: hasColumns(unit.submissionNumber) ? resourcesOf(view, unit) : undefined,
-      attempts: unit.attempt > 1 ? attemptsOf(view, unit) : undefined,
-    }),
-  }));
+  // The tasks of a large sweep have few different times and folders, and then share those texts.
+  const times = new Map<number | undefined, string | null>();
+  const timeOf = (seconds: number | undefined) =>
+    times.get(seconds) ?? times.set(seconds, isoTime(seconds)).get(seconds) ?? null;
+  const sharedDirectory = view.evidence.header?.sharedFolder && directoryOf(view, clusterInfo);
+  return units.map((unit) => {
+    const task: TaskStatus = {
+      index: unit.task,
+      id: (idColumn && params.get(unit.task)?.[idColumn]) ?? null,
+      pruned: unit.pruned ?? false,
+      params: params.get(unit.task) ?? {},
+      state: unit.state,
+      exitCode: unit.exitCode,
+      attempt: unit.attempt,
+      directory: sharedDirectory || directoryOf(view, clusterInfo, unit.task),
+      reason: reasonOf(view, unit, clusterInfo.facts),
+      startedAt: timeOf(unit.startedAt),
+      endedAt: timeOf(unit.endedAt),
+    };
+    const usage = usageOf(view, unit);
+    if (usage) task.usage = usage;
+    if (hasColumns(unit.submissionNumber)) task.resources = resourcesOf(view, unit);
+    if (unit.attempt > 1) task.attempts = attemptsOf(view, unit);
+    return task;
+  });
 }
 
 function attemptsOf(view: RunView, unit: Unit): RunStatus['attempts'] {

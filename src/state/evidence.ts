@@ -1,5 +1,6 @@
 // Parses the agent's report on runs. The evidence is only read here; unit-state.ts decides what it means.
 
+import { expectItems } from '../core/frugal-heap.js';
 import type { FrozenJob, RunHeader, Submission } from '../plan/records.js';
 import type { JobEvent, JournalEntry } from '../protocol/events.js';
 import { decodeEvent, decodeJournalEntry, isWholeLine } from '../protocol/events.js';
@@ -89,11 +90,17 @@ export const NO_JOB = 'none';
 export function parseReport(text: string): Report {
   const report: Report = { runs: new Map(), refs: new Map(), logEnds: new Map() };
   const lines = text.split('\n');
+  expectItems(lines.length);
   let now = 0;
+  let ledger: { run?: RunEvidence; path: string } | undefined;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] as string;
     if (line.startsWith('./')) {
       addReportLine((id) => report.runs.get(id), line);
+      continue;
+    }
+    if (line.startsWith('start ') || line.startsWith('end ')) {
+      if (ledger?.run) addWorkerLine(ledger.run, ledger.path, line);
       continue;
     }
     const [mark, first = '', ...rest] = line.split(' ');
@@ -103,7 +110,10 @@ export function parseReport(text: string): Report {
     else if (mark === '#live') Object.assign(report.runs.get(first) ?? {}, { live: true });
     else if (mark === '#summarised') Object.assign(report.runs.get(first) ?? {}, { summarised: true });
     else if (mark === '#ref') report.refs.set(first, rest.filter(Boolean));
-    else if (mark === '#queue') {
+    else if (mark === '==>') {
+      const slash = first.indexOf('/');
+      ledger = { run: report.runs.get(first.slice(0, slash)), path: first.slice(slash + 1) };
+    } else if (mark === '#queue') {
       const from = at + 1;
       while (at < lines.length && !lines[at]?.startsWith('#end')) at++;
       const failed = rest[1] !== 'ok' || lines[at] === '#end late';

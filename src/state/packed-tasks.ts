@@ -1,4 +1,5 @@
 // The states of a packed sweep's tasks. They follow from the workers' ledgers, and from the states of those workers.
+import { expectItems } from '../core/frugal-heap.js';
 import type { Packing } from '../plan/records.js';
 import type { TaskCause } from '../protocol/ledger.js';
 import type { WorkerAttempt } from '../protocol/store.js';
@@ -44,9 +45,6 @@ interface PackedSubmission {
   workers: Unit[];
 }
 
-/** The unit of a task that has ended never changes, and a large sweep is looked at often. */
-const endedUnits = new WeakMap<PackedAttempt, Unit>();
-
 /** Calls `add` with each task that `isWanted`. */
 export function addPackedTasks(
   submission: PackedSubmission,
@@ -55,7 +53,9 @@ export function addPackedTasks(
 ): void {
   const unitOf = taskReader(submission);
   for (const { tasks, attempt } of submission.packing.sets) {
-    for (const task of expandRanges(tasks)) if (isWanted(task)) add(unitOf(task, attempt));
+    const numbers = expandRanges(tasks);
+    expectItems(numbers.length);
+    for (const task of numbers) if (isWanted(task)) add(unitOf(task, attempt));
   }
 }
 
@@ -94,12 +94,8 @@ function taskReader({ evidence, journal, lookup, submissionNumber, workers }: Pa
     const latest = evidence.packedTasks.get(task);
     const own = latest?.submissionNumber === submissionNumber ? latest : undefined;
     if (own?.cause && own.isFinal) {
-      const known = endedUnits.get(own);
-      if (known?.record?.start && !known.pruned) return known;
       const how = own.cause === 'unmet' ? explainUnmet({ evidence, needs, task }, lookup) : endingOf(own, own.cause);
-      const ended = unit(task, own.number, how, true, own);
-      endedUnits.set(own, ended);
-      return ended;
+      return unit(task, own.number, how, true, own);
     }
 
     const cancel = (hasTaskCancels && journal.cancelOf(submissionNumber, task)) || wholeCancel;
