@@ -48,10 +48,9 @@ export function checkPacking(
   }
   const gpus = job.gpus?.[0]?.count;
   if (gpus && gpus % slots !== 0 && slots % gpus !== 0) {
-    throw invalid(
-      `${slots} slots cannot share ${gpus} GPUs evenly.`,
-      'Make one of the two numbers a multiple of the other.',
-    );
+    const outcome =
+      gpus > slots ? `so each worker leaves ${gpus % slots} unused` : 'so some GPUs get more tasks than others';
+    note(`${slots} slots cannot share ${gpus} GPUs evenly, ${outcome}. Make one number a multiple of the other.`);
   }
   if (slots > 1 && job.cpus === undefined && !gpus && !job.exclusive && !job.script) {
     note(`The ${slots} slots of a worker share its CPUs, and ${name} asks for no more than one. Add --cpus ${slots}.`);

@@ -24,6 +24,24 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
     expect(fromProlog.stdout, fromProlog.stderr).toBe('checked\n');
   });
 
+  test('a packed task has its values, its log and its result', async () => {
+    const user = await site.user(runtime);
+    const run = 'echo "$n $(cat /flavour)"; echo "{\\"n\\": $n}" >"$SORTIE_RESULT"; exit $n';
+    const { code, stdout } = await user.run({
+      name: 'packed',
+      image: full,
+      sweep: { n: [0, 3] },
+      workers: 1,
+      slots: 2,
+      run,
+    });
+    expect({ code, tasks: stdout.match(/^\[task \d\] \d /gm).sort() }).toEqual({
+      code: 3,
+      tasks: ['[task 0] 0 ', '[task 1] 3 '],
+    });
+    expect(await user.json(['results', 'packed'])).toMatchObject([{ result: { n: 0 } }, { result: { n: 3 } }]);
+  });
+
   test('the project, links, mounts, setup, variables and the exit code hold', async () => {
     const container = { mounts: { '/site': '$HOME/base' }, env: { WHO: '${USER:0:1}-$SLURMD_NODENAME' } };
     const user = await site.user(runtime, { container });

@@ -89,6 +89,15 @@ export function tour(lab: TestCluster, user: User, { beforeCommand, stepsShareGp
       );
     });
 
+    test('workers run a sweep, and leave no job in the queue', async () => {
+      user.write({ 'packed.sh': 'echo "x=$1"; echo "{\\"square\\": $((x * x))}" >"$SORTIE_RESULT"' });
+      const size = ['-J', 'packed', '--sweep', 'x=1,2,3', '--workers', '2', '--folder', 'shared'];
+      const output = await sortie(['run', ...size, '--', 'bash', 'packed.sh', '{x}']);
+      expect(sortedLines(output)).toEqual(['[task 0] x=1', '[task 1] x=2', '[task 2] x=3']);
+      expect(await json(['results', 'packed'])).toMatchObject([1, 4, 9].map((square) => ({ result: { square } })));
+      await until(async () => (await lab.sh('squeue -h -n packed')).stdout === '', 'the workers to go');
+    });
+
     test('a failed job is retried by itself and then by hand, and keeps its files', async () => {
       user.write({ 'flaky.sh': 'echo "$SORTIE_ATTEMPT" >>attempts; paste -s attempts; exit 42' });
       const flags = ['-J', 'flaky', '--retry', '2', '--retry-on', '42'];

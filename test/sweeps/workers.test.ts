@@ -262,7 +262,6 @@ test.each([
   [['--slots', '2'], 'has slots but no workers'],
   [['--workers', '2', '--parallel', '2'], 'both workers and parallel'],
   [['--workers', '2', '--ranks', '2'], 'several processes'],
-  [['--workers', '1', '--slots', '3', '--gpus', '2'], '3 slots cannot share 2 GPUs evenly'],
 ])('%j is refused', async (flags, message) => {
   const user = await newUser(lab);
   const { error } = await user.json(['run', '--sweep', 'n=1,2', ...flags, '--', 'true']);
@@ -275,4 +274,11 @@ test('over 1,000 tasks without workers get a note', async () => {
     (await user.sortie(['run', '--dry-run', '--sweep', `n=range(${count})`, '--', 'true'])).stderr;
   expect(await notes(1001)).toContain('--workers');
   expect(await notes(1000)).not.toContain('--workers');
+});
+
+test('GPUs that the slots cannot share evenly get a note', async () => {
+  const user = await newUser(lab);
+  const size = ['--workers', '1', '--slots', '3', '--gpus', '4'];
+  const { stderr } = await user.sortie(['run', '--dry-run', '--sweep', 'n=1,2', ...size, '--', 'true']);
+  expect(stderr).toContain('3 slots cannot share 4 GPUs evenly, so each worker leaves 1 unused');
 });
