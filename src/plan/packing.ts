@@ -22,7 +22,12 @@ export function checkPacking(
   { header, job, tasks }: Pick<RunInput, 'header' | 'job' | 'tasks'>,
   note: (text: string) => void,
 ): void {
-  if (!tasks) return;
+  if (!tasks) {
+    // In a pipeline, the key may be a default that is meant for its sweeps.
+    if (job.workers && !header.pipeline)
+      note(`${job.name} is not a sweep, so workers has no effect. For several processes, use ranks.`);
+    return;
+  }
   const invalid = (message: string, hint: string) => new SortieError('invalid_job', message, { hint });
   const { name, workers, slots = 1 } = job;
   if (job.slots && !workers) throw invalid(`${name} has slots but no workers.`, 'Add workers: 1, or more.');

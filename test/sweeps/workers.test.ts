@@ -282,3 +282,8 @@ test('GPUs that the slots cannot share evenly get a note', async () => {
   const { stderr } = await user.sortie(['run', '--dry-run', '--sweep', 'n=1,2', ...size, '--', 'true']);
   expect(stderr).toContain('3 slots cannot share 4 GPUs evenly, so each worker leaves 1 unused');
 });
+
+test('workers without a sweep get a note', async () => {
+  const user = await newUser(lab);
+  expect((await user.sortie(['run', '--dry-run', '--workers', '2', '--', 'true'])).stderr).toContain('not a sweep');
+});
