@@ -330,9 +330,9 @@ class Run(BaseRun):
     def cancel(
         self,
         *,
+        signal: Event | None = None,
         task: str | int | Sequence[str | int] | None = None,
         prune: bool | None = None,
-        signal: Event | None = None,
     ) -> RunStatus:
         """Options:
         prune: Give these tasks up: they do not fail the sweep, and are not retried.
