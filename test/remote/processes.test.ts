@@ -7,9 +7,10 @@ test("a process's status gives the numbers asked for, in that order", async () =
 });
 
 test('a process that ends while its status is read spoils no later read', async () => {
+  // The reads are counted, because bash can miss a child's end. The zombie's status then stays readable.
   const output = await newStore().output(`for _ in {1..200}; do
     sleep 0.001 &
-    while read_process_status _ $! ShdPnd; do :; done
+    for ((reads = 0; reads < 1000; reads++)); do read_process_status _ $! ShdPnd || break; done
     read_process name parent _ _ $$ && echo "$name $parent"
   done | uniq -c`);
   expect(output.trim()).toBe(`200 bash ${process.pid}`);
