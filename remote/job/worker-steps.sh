@@ -10,6 +10,8 @@ run_worker_steps() {
   open_pipe inbox_fd
   trap : TERM
   while true; do
+    # bash can miss a child's end, and the zombie would count as alive. Waiting for any other child reaps it.
+    (:)
     if [[ -z $is_waiting ]] && ((started < CTX_PLAN[workers])) && is_another_step_wanted "$started"; then
       keep_worker_step "$started" "$inbox_fd" "$2" &
       pids+=($!)
