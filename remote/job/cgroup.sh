@@ -84,27 +84,28 @@ read_cgroup_cpu() {
 
 # read_cgroup_memory &NEEDED &CACHE &HIGH_WATER &FAULTED SCOPE PAGE_BYTES: all in bytes.
 #   NEEDED      what the kernel cannot take back: the processes' own pages, shared memory and files in tmpfs
-#   CACHE       the rest, which is mostly files that were read or written
+#   CACHE       files that were read or written, and what the kernel keeps about them
 #   HIGH_WATER  the most that both together have been. It is 0 in version 2 before Linux 5.19
 #   FAULTED     all pages that processes have touched so far, or empty if that cannot be told
+# CACHE is not the total less NEEDED: while a process frees its pages, the total falls later, and would hide a peak.
 read_cgroup_memory() {
-  local folder=${STATE_MEMORY_CGROUPS[$5]} page_bytes=$6 counts in_all in_use
+  local folder=${STATE_MEMORY_CGROUPS[$5]} page_bytes=$6 counts files kernel
   if ((STATE_CGROUP_VERSION == 2)); then
     read_number "$3" "$folder/memory.peak"
-    read_number in_all "$folder/memory.current"
-    read_counters counts "$folder/memory.stat" anon shmem pgfault thp_fault_alloc
-    in_use=$((counts[0] + counts[1]))
+    read_counters counts "$folder/memory.stat" anon shmem pgfault thp_fault_alloc file slab
+    set_result "$1" $((counts[0] + counts[1]))
+    set_result "$2" $((counts[4] - counts[1] + counts[5]))
     # A huge page is a page of 8-byte entries, each for a small page.
     set_result "$4" $(((counts[2] + counts[3] * page_bytes / 8) * page_bytes))
   else
     read_number "$3" "$folder/memory.max_usage_in_bytes"
-    read_number in_all "$folder/memory.usage_in_bytes"
+    read_number kernel "$folder/memory.kmem.usage_in_bytes"
     read_counters counts "$folder/memory.stat" total_rss total_cache total_active_file total_inactive_file
-    in_use=$((counts[0] + counts[1] - counts[2] - counts[3]))
+    files=$((counts[2] + counts[3]))
+    set_result "$1" $((counts[0] + counts[1] - files))
+    set_result "$2" $((files + kernel))
     set_result "$4" ''
   fi
-  set_result "$1" "$in_use"
-  set_result "$2" $((in_all > in_use ? in_all - in_use : 0))
 }
 
 # read_number &NUMBER FILE: 0 if this kernel has no such file.

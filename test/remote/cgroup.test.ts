@@ -15,7 +15,8 @@ function storeWith(membership: string, files: Record<string, Record<string, stri
 }
 
 describe('version 2', () => {
-  const stat = (anon: number, faults: number) => `anon ${anon * MIB}\nanon_thp 9\nshmem 0\npgfault ${faults * 256}`;
+  const stat = (anon: number, faults: number, file = 0) =>
+    `anon ${anon * MIB}\nanon_thp 9\nfile ${file * MIB}\nshmem 0\npgfault ${faults * 256}`;
   const step = {
     'memory.stat': stat(10, 10),
     'memory.current': 10 * MIB,
@@ -42,14 +43,16 @@ describe('version 2', () => {
   });
 
   test.for([
-    // In MB: the program's own pages now, all pages now, their high-water mark, the pages touched, and the peak.
-    ['memory that is held', 200, 200, 200, 200, 200],
-    ['memory that came and went', 10, 10, 310, 310, 310],
-    ['a cached file', 10, 310, 310, 900, 10],
-    ['a file that came and went', 10, 10, 310, 12, 12],
-  ] as const)('the peak after %s', async ([, anon, current, highWater, faults, peak]) => {
+    // In MB: the program's own pages now, cached files, all pages, their high-water mark, the pages touched, the peak.
+    ['memory that is held', 200, 0, 200, 200, 200, 200],
+    ['memory that came and went', 10, 0, 10, 310, 310, 310],
+    ['memory that is just being freed', 10, 0, 310, 310, 310, 310],
+    ['a cached file', 10, 300, 310, 310, 900, 10],
+    ['a file that came and went', 10, 0, 10, 310, 12, 12],
+  ] as const)('the peak after %s', async ([, anon, file, current, highWater, faults, peak]) => {
     const script = `${FIND}; start_memory step; STATE_PAGE_BYTES=4096; cd mount/scope/job_7/step_0
-      echo '${stat(anon, faults)}' >memory.stat; echo ${current * MIB} >memory.current; echo ${highWater * MIB} >memory.peak
+      echo '${stat(anon, faults, file)}' >memory.stat
+      echo ${current * MIB} >memory.current; echo ${highWater * MIB} >memory.peak
       sample_cgroup_memory step; echo $((STATE_MEMORY_PEAK_BYTES >> 20))`;
     expect(await storeOf('job_7').output(script)).toBe(`${peak}`);
   });
@@ -60,7 +63,7 @@ test('version 1 gives memory without the cache, CPU time, and the kills in any t
   const store = storeWith(`5:cpu,cpuacct:/${step}/task_0\n4:memory:/${step}/task_0\n3:freezer:/${step}\n0::/\n`, {
     [`memory/${step}`]: {
       'memory.stat': 'rss 0\ntotal_cache 700\ntotal_rss 100\ntotal_inactive_file 400\ntotal_active_file 250',
-      'memory.usage_in_bytes': 800,
+      'memory.kmem.usage_in_bytes': 20,
       'memory.max_usage_in_bytes': 900,
       'memory.oom_control': 'oom_kill_disable 0\nunder_oom 0\noom_kill 0',
     },
@@ -70,5 +73,5 @@ test('version 1 gives memory without the cache, CPU time, and the kills in any t
   const script = `${FIND}; read_cgroup_memory needed cache most _ step 4096; read_cgroup_cpu time step
     has_memory_kill step; echo $needed $cache $most $time $?
     echo 'oom_kill 1' >mount/memory/${step}/task_0/memory.oom_control; has_memory_kill step; echo $?`;
-  expect(await store.output(script)).toBe('150 650 900 3000 1\n0');
+  expect(await store.output(script)).toBe('150 670 900 3000 1\n0');
 });
