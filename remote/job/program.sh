@@ -1,5 +1,7 @@
 # The user's program, as its rank sees it.
 
+BUSY_HELPER_SECONDS=3
+
 # The keeper is the program's parent, and reports its id and its end.
 declare -g STATE_PROGRAM_PID STATE_PROGRAM_KEEPER STATE_PROGRAM_IS_RUNNING
 declare -g STATE_PROGRAM_REAPER
@@ -142,16 +144,15 @@ stop_program() {
   local owned deadline message pause=0.02
   await_program_pid
   find_owned owned
-  if [[ -z $STATE_PROGRAM_IS_RUNNING ]] && ((${#owned[@]} > 0 && !STATE_RANK_TERMINATED)); then
-    # The program's own helpers, such as a tee, get a moment to finish by themselves.
-    sleep 0.2
+  if [[ -z $STATE_PROGRAM_IS_RUNNING ]] && ((!STATE_RANK_TERMINATED)) && has_leftovers "${owned[@]}"; then
+    let_helpers_finish
     find_owned owned
   fi
   terminate_owned "$STATE_PROGRAM_PID" "$CTX_ROLE.$CTX_RANK" $((CTX_LOCAL_RANK == 0)) \
     "$STATE_RANK_TERMINATED" "$STATE_RANK_MISSED_TERM" "${owned[@]}"
 
   find_kill_deadline deadline "$STATE_RANK_TERMINATED"
-  while [[ -n $STATE_PROGRAM_IS_RUNNING ]] || ((${#owned[@]} > 0)); do
+  while [[ -n $STATE_PROGRAM_IS_RUNNING ]] || has_leftovers "${owned[@]}"; do
     if ! next_message message "$STATE_RANK_INBOX_FD" "$pause"; then
       pause=0.2
     elif [[ ${message[0]} == exited ]]; then
@@ -161,6 +162,22 @@ stop_program() {
     find_owned owned
   done
   send_signal KILL ${STATE_PROGRAM_PID:+"-$STATE_PROGRAM_PID"}
+}
+
+# has_leftovers OWNED_PROCESS...: a process shows no mark while it starts a new program, so the group counts too.
+# Not after Slurm's TERM, though: its KILL may end this rank, and the reaper finds only what is marked.
+has_leftovers() {
+  (($# == 0)) || return 0
+  ((!STATE_RANK_TERMINATED)) && has_group_member "$STATE_PROGRAM_PID" '[^ZX]'
+}
+
+# The program's own helpers, such as a tee, get a moment to finish by themselves, and longer while they are at work.
+let_helpers_finish() {
+  local deadline=$((SECONDS + BUSY_HELPER_SECONDS))
+  sleep 0.2
+  while ((SECONDS < deadline)) && has_group_member "$STATE_PROGRAM_PID" '[RD]'; do
+    sleep 0.2
+  done
 }
 
 # The rank may be stopped just as the program starts.

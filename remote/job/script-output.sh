@@ -1,7 +1,9 @@
 # A batch script's own --input, --output and --error. Its output goes to those files as well as to the run's log.
 
+COPIER_START_SECONDS=300
+
 redirect_script_streams() {
-  local input_file output_file='' error_file=''
+  local input_file output_file='' error_file='' ready_fd
   if [[ -n ${CTX_PLAN[stdin]} ]]; then
     fill_file_pattern input_file "${CTX_PLAN[stdin]}"
     exec <"$input_file" || exit
@@ -10,19 +12,29 @@ redirect_script_streams() {
   [[ -z ${CTX_PLAN[stderr]} ]] || fill_file_pattern error_file "${CTX_PLAN[stderr]}"
   [[ $error_file != "$output_file" ]] || error_file=
 
-  [[ -z $error_file ]] || exec 2> >(copy_to_file "$error_file" >&2)
-  [[ -z $output_file ]] || exec > >(copy_to_file "$output_file")
+  # Each copier says when it is ready. A short script could otherwise end, and take them with it, before they begin.
+  open_pipe ready_fd
+  if [[ -n $error_file ]]; then
+    exec 2> >(copy_to_file "$error_file" "$ready_fd" >&2)
+    next_message _ "$ready_fd" "$COPIER_START_SECONDS"
+  fi
+  if [[ -n $output_file ]]; then
+    exec > >(copy_to_file "$output_file" "$ready_fd")
+    next_message _ "$ready_fd" "$COPIER_START_SECONDS"
+  fi
+  exec {ready_fd}>&-
   [[ -n $error_file ]] || exec 2>&1
 }
 
-# copy_to_file FILE
+# copy_to_file FILE READY_FD
 copy_to_file() {
-  # The script may still print after a TERM.
-  trap '' TERM
+  # The script may still print after a signal.
+  trap '' TERM HUP INT QUIT USR1 USR2
   mkdir -p "${1%/*}"
   if ((CTX_ATTEMPT == 1)) && [[ -z ${CTX_PLAN[append]} ]]; then
     : >"$1"
   fi
+  post "$2" ready
   SORTIE_OWNER=$CTX_UNIT_NAME/output exec tee -a "$1"
 }
 

@@ -10,6 +10,11 @@ send_signal() {
   (($# > 1)) && kill -s "$1" -- "${@:2}" 2>/dev/null
 }
 
+# has_group_member GROUP STATE_PATTERN: one of the group's processes is in such a state, as `ps` writes it.
+has_group_member() {
+  [[ -n $1 ]] && is_alive -- "-$1" && grep -qsaE "\) $2 [0-9]+ $1 [^)]*\$" /proc/[0-9]*/stat
+}
+
 # wait_for_child PID: gives its exit status. A plain `wait` returns early when a trapped signal comes.
 wait_for_child() {
   # Podman's driver waits with the user's variables. In POSIX mode, bash forgets a status once `wait` has given it.
