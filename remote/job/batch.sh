@@ -2,6 +2,8 @@
 
 # NFS may hide another host's writes for a minute.
 CLAIM_PATIENCE_SECONDS=70
+# A submitter gives up after a minute and one last sbatch call.
+SUBMITTER_PATIENCE_SECONDS=120
 
 # main_job RUN_DIR SUBMISSION CHUNK
 main_job() {
@@ -24,8 +26,8 @@ main_job() {
   fi
 
   # A retry by hand, or an extension, may have taken this job's place.
-  if [[ -z $CTX_WORKER ]]; then
-    ! store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$task" || exit 1
+  if [[ -z $CTX_WORKER ]] && store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$task"; then
+    ! stays_replaced "$task" || exit 1
   fi
 
   supervise $((${SLURM_RESTART_COUNT:-0} + 1))
@@ -41,6 +43,16 @@ main_job() {
     store_delete_files "$CTX_SLURM_OUTPUT"
   fi
   exit "$STATE_EXIT_CODE"
+}
+
+# stays_replaced TASK: a submission that Slurm refuses is taken back, so one that is under way is waited for.
+stays_replaced() {
+  local deadline=$((SECONDS + SUBMITTER_PATIENCE_SECONDS))
+  while store_is_being_submitted "${CTX_PLAN[id]}" && ((SECONDS < deadline)); do
+    sleep 1
+  done
+  relist "$CTX_RUN_DIR"
+  store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$1"
 }
 
 # require_claim CHUNK SLURM_ID: without the claim the user's code could run twice, so the job then ends here.

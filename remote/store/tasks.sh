@@ -40,6 +40,12 @@ store_is_replaced() {
   ((task_owner > $2))
 }
 
+# store_is_being_submitted RUN: a submitter keeps its folder in staging/ until it has finished, or if it is killed.
+store_is_being_submitted() {
+  local staged_dirs=("$CTX_STORE"/staging/*/@("$1"))
+  ((${#staged_dirs[@]} > 0))
+}
+
 # store_has_pruned_tasks RUN_DIR
 store_has_pruned_tasks() {
   local run_dir=$1

@@ -50,6 +50,18 @@ test('a task waits for its partner, and does not start if the list of pairs is g
   expect(await grownSweep(failed).resultOf('0')).toBe('failure');
 });
 
+test.each([
+  ['is taken back', 'store_withdraw_submission staging/x a 2; rm -r staging/x', 'runs'],
+  ['stands', 'rm -r staging/x', ''],
+  ['has lost its submitter', '((SECONDS += 1000))', ''],
+])('a task that starts while an extension replaces it waits until that %s', async (_, meanwhile, expected) => {
+  const { store } = grownSweep({ 'queued.1.0': '7 0 None ;\n' });
+  store.write({ 'staging/x/a/packs/program.sh': '' });
+  const script = `sleep() { ${meanwhile}; }; supervise() { echo runs; exit; }
+    SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=1 main_job "$CTX_STORE/runs/a" 1 0`;
+  expect(await store.output(script)).toBe(expected);
+});
+
 test('a submission that is taken back leaves the secrets of live tasks, and no verdict for the next', async () => {
   const { store } = grownSweep({ secrets: 'A=1\n', journal: 'pruned 1 2 ;\nverdict 2 {} ;\npruned 2 3 ;\n' });
   await store.output('store_withdraw_submission staging/x a 2');
