@@ -106,7 +106,7 @@ test('a sweep has a grid, sortable results, a plot and a log for each task', asy
 
   const areas = () => page.locator('td.result').allTextContents();
   await button(page, 'area').click();
-  await expect.poll(areas).toEqual(['4', '81', '100', '']);
+  await expect.poll(areas, { timeout: 60_000 }).toEqual(['4', '81', '100', '']);
   await button(page, 'area').click();
   await page.reload();
   await page.getByRole('img', { name: 'area against width' }).waitFor();

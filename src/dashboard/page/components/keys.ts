@@ -1,10 +1,11 @@
-import { useEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 
 /** Keyboard shortcuts for the whole page. They are off while the user types or a dialog is open. */
 export function useKeys(actions: Record<string, () => unknown>): void {
   const latest = useRef(actions);
   latest.current = actions;
-  useEffect(() => {
+  // useEffect would run only after the next paint, and a key that is pressed before that would be lost.
+  useLayoutEffect(() => {
     const onKeyDown = (event: KeyboardEvent) => {
       const action = latest.current[event.key];
       const isBusy = (event.target as Element).matches('input, select') || document.querySelector('dialog[open]');
