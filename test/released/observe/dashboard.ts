@@ -7,7 +7,8 @@ import { fieldsOf } from './fields.js';
 
 export async function observeDashboard(build: string) {
   const user = await newUser(await sharedCluster(), { cli: cliOf(build) });
-  const work = 'echo "task $n"; echo \'{"loss": 1}\' > $SORTIE_RESULT; sleep 1; [ $n = 1 ]';
+  const untilSampled = 'until grep -qs . ../attempt.*/usage.*; do sleep 0.2; done';
+  const work = `echo "task $n"; echo '{"loss": 1}' > $SORTIE_RESULT; ${untilSampled}; [ $n = 1 ]`;
   const [sweep, allocation] = await Promise.all([
     user.json(['run', '--sweep', 'n=1,2', '--', 'sh', '-c', work]),
     user.json(['up', 'dev', '--detach', '--sbatch', 'hold']),
