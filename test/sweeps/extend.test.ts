@@ -146,7 +146,7 @@ describe.concurrent('extend', () => {
         name: 'many',
         memory: '50M',
         sweep: { n: [0] },
-        run: 'trap "echo got" USR1; echo ready; while :; do sleep 0.2; done',
+        run: 'trap "echo got" USR1; echo ready; while :; do sleep 0.2 || true; done',
       },
       { cwd: user.project },
     );

@@ -109,7 +109,7 @@ describe.concurrent('a packed task keeps its own', () => {
   });
 
   test('cancel and signal', async () => {
-    const run = `trap 'echo term; exit 0' TERM; trap 'echo usr1' USR1; trap 'echo usr2' USR2; echo up; touch ran.$n
+    const run = `trap 'echo term; exit 0' TERM; trap 'echo usr1' USR1; trap 'echo usr2' USR2; touch ran.$n; echo up
       until [ -e go ]; do sleep 0.1 || true; done 2>/dev/null`;
     const { user, status, untilStates, untilLog, logs } = await sweep({ sweep: { n: range(4) }, slots: 2, run });
     await user.sortie(['run', '-d']);
