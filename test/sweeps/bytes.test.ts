@@ -82,7 +82,9 @@ test('a command about one run does not fetch the rows of 5,000 other jobs', asyn
       const { stderr } = await user.sortie(command);
       expect(stderr.includes('error:'), stderr).toBe(command[1] === 'no-such-name');
     });
-    expect(bytes, command.join(' ')).toBeLessThan(20_000);
+    // These ask again for as long as the job takes to stop. The rows' random text alone is 76,000 bytes, compressed.
+    const followsJob = command[0] === 'cancel' || command[0] === 'wait';
+    expect(bytes, command.join(' ')).toBeLessThan(followsJob ? 60_000 : 20_000);
   }
   expect(await user.json(['status', first.id, external])).toMatchObject(Array(2).fill({ state: 'cancelled' }));
   undo();
