@@ -14,6 +14,8 @@ import type { ExecOptions, ExecResult } from './types.js';
 const INTERRUPTED = 130;
 /** The exit codes of a command that got TERM or KILL, as at the end of its job. */
 const STOPPED = [143, 137];
+/** A job that Slurm is ending gets this long to stop its other commands and record its end. */
+const CLEAN_UP_MS = 10_000;
 
 export type ExecServices = TargetServices & RequestServices;
 
@@ -63,7 +65,7 @@ async function execAt(services: ExecServices, target: ExecTarget, words: readonl
   if (!started) return undefined;
   try {
     const results = await waitForResults(services.agent, started, options);
-    if (results.some(({ exitCode }) => STOPPED.includes(exitCode))) await noteIfEnded(services, target.id);
+    if (results.some(({ exitCode }) => STOPPED.includes(exitCode))) await noteIfEnded(services, target);
     return results;
   } catch (error) {
     if (!hasCode(error, 'ended')) throw error;
@@ -119,9 +121,17 @@ function stopAll(commands: StartedCommands['commands']): void {
 }
 
 /** Tells the user when it was the end of the job that stopped their command. */
-export async function noteIfEnded({ reader, note }: TargetServices, id: string): Promise<void> {
+export async function noteIfEnded(services: TargetServices, { id, slurmId, unit }: ExecTarget): Promise<void> {
+  const { reader, note } = services;
   const error = await errorIfEnded(reader, id);
-  if (error) note(error.message);
+  if (error) return note(error.message);
+  // A sweep does not end with one of its tasks.
+  if (unit?.task !== undefined) return;
+  // A job records its end only after its commands have ended. Until then, only the controller knows of a cancel.
+  await reader.lookUp([slurmId]);
+  const { rows } = reader.knowledge.externalJobRows(slurmId);
+  if (rows.length === 0 || rows.some(({ state }) => state === 'RUNNING')) return;
+  note((await explainFailedStep(services, id, { waitMs: CLEAN_UP_MS })).message);
 }
 
 /** Until there is a command to interrupt, Ctrl-C ends the call. */

@@ -119,7 +119,7 @@ async function shellThrough(
     step = await sendExecRequest(services, target, { words }, { ...options, sync }, startStep);
     const code = await step?.finish();
     const wasKilled = code !== undefined && code > 128;
-    if (wasKilled) await noteIfEnded(services, target.id);
+    if (wasKilled) await noteIfEnded(services, target);
     return code;
   } finally {
     step?.stop();

@@ -104,7 +104,10 @@ test.concurrent('a job that is cancelled under a command says so', async () => {
   const other = await newUser(lab);
   const { slurmIds } = await other.json(['up', 'dev']);
   const running = other.start(['exec', 'dev', '--', 'bash', '-c', 'echo started; sleep 300']);
-  await until(() => running.stdout);
+  // While this one cleans up, the job cannot record its end.
+  const slowly = `trap 'sleep 1; exit' TERM; echo started; ${AWAIT_SIGNAL}`;
+  const slow = other.start(['exec', 'dev', '--', 'bash', '-c', slowly]);
+  await until(() => running.stdout && slow.stdout);
   await lab.sh(`scancel ${slurmIds[0]}`);
   expect(await running.ended).toMatchObject({ code: 143, stderr: expect.stringContaining('has ended') });
   expect((await other.json(['exec', 'dev', '--', 'true'])).error.code).toBe('ended');
