@@ -77,11 +77,14 @@ describe('in a pipe', () => {
 describe('on a terminal', () => {
   test('a sweep shows a bar, then its failed tasks and results', async () => {
     const user = await newUser(lab);
-    const script = 'sleep 1; echo "{\\"square\\": $((n * n))}" >"$SORTIE_RESULT"; [ $n != 2 ]';
+    const go = `${user.home}/go`;
+    const work = 'echo "{\\"square\\": $((n * n))}" >"$SORTIE_RESULT"; [ $n != 2 ]';
+    const script = `until [ -e ${go} ]; do sleep 0.1; done; ${work}`;
     const sweep = await onTerminal(user, ['run', '-J', 'grid', '--sweep', 'n=1,2,3', '--', 'sh', '-c', script]);
+    await until(() => /░ \d\/3/.test(sweep.stdout), 'the bar');
+    user.write({ [go]: '' });
     const { code, stdout } = await sweep.ended;
     expect(code).toBe(1);
-    expect(stdout).toMatch(/░ \d\/3/);
     expect(stdout).toMatch(COLOUR);
     expect((await user.sortie(['status', 'grid'])).stdout).toMatch(/Failed tasks\n {2}1 {2}n=2 {2}exit code 1\n/);
     const csv = (await user.sortie(['results', 'grid', '--csv', '--sort', '-square'])).stdout;

@@ -54,7 +54,8 @@ async function expectNothingLeft({ id, nodes, groups }) {
   for (const node of nodes) {
     const left = [
       `grep -lszx SORTIE_RUN_ID=${id} /proc/[0-9]*/environ`,
-      `find /tmp /dev/shm -maxdepth 1 -name '*${id}*' -o -lname '*${id}*'`,
+      // find would complain of a file that another test's job deletes meanwhile.
+      `shopt -s dotglob; for file in /tmp/* /dev/shm/*; do echo "$file $(readlink "$file")"; done | grep -F ${id}`,
       ...ports.filter(({ host, port }) => port && host === node).map(({ port }) => `ss -Hltn sport = :${port}`),
     ];
     expect(await lab.sh(left.join('\n'), { node })).toMatchObject({ stdout: '', stderr: '' });

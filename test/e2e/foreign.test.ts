@@ -2,6 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
+import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
 // A cluster of its own: every job of the user's shows here, and the controller is to forget them soon.
@@ -24,7 +25,7 @@ const untilListed = (id, state) => until(async () => (await listed(id))?.state =
 test.concurrent('a plain job is listed, followed, signalled and waited for, and accounting remembers it', async () => {
   const id = await sbatch(
     '-J mine -o %x-%j.txt -e errors.txt',
-    'trap "echo heard; exit 3" USR1; echo ready; echo oops >&2; sleep 600 & wait',
+    `trap "echo heard; exit 3" USR1; echo oops >&2; echo ready; ${AWAIT_SIGNAL}`,
   );
   const follower = user.start(['logs', '-f', id]);
   await until(() => follower.stdout.includes('ready'));

@@ -36,6 +36,8 @@ test.concurrent('runs queue for the GPUs of an allocation', async () => {
 
   expect((await submit('--gpus', '3')).error.message).toContain('can never fit');
   await user.sortie(['cancel', running[0].id, waiting[0].id]);
+  // A cancel does not wait long for a run to stop, and one that saw `go` would complete.
+  await user.sortie(['wait', running[0].id, waiting[0].id]);
   user.write({ [`${user.home}/go`]: '' });
   const ended = await user.json(['wait', running[0].id, waiting[0].id, running[1].id, waiting[1].id]);
   expect(ended.map(({ state }) => state)).toEqual(['cancelled', 'cancelled', 'completed', 'completed']);

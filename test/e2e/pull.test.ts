@@ -107,6 +107,8 @@ test.concurrent('a live run gives its growing files as far as they are written',
   await until(async () => paths(await run.files()).includes('short'));
   const to = outside('live');
   expect(paths((await run.pull({ to })).files)).toEqual(['long', 'short', 'still']);
+  const hasGrown = (name) => read(run.snapshot.directory, name).length > read(to, name).length;
+  await until(() => ['long', 'short'].every(hasGrown), 'the job to write more');
   expect(paths((await run.pull({ to })).files)).toEqual(['long', 'short']);
   const { directory } = await run.cancel();
   for (const name of ['long', 'short']) expect(read(directory, name).startsWith(read(to, name))).toBe(true);

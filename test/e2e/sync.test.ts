@@ -7,10 +7,11 @@ import { newUser, until } from '../support/user.js';
 
 const lab = await startCluster();
 // Where a run's folder has the file `cut-at`, unpacking into its copy leaves half of the file named there, and hangs.
+// One process deletes `cut-at` and hangs, since a Ctrl-C between two would be lost.
 lab.wrap(
   'tar',
   `"$REAL" "$@" || exit; for word; do [[ $word != */work || ! -s $word/../cut-at ]] ||
-    { truncate -s 1 "$word/$(<"$word/../cut-at")"; rm "$word/../cut-at"; sleep 200; }; done`,
+    { truncate -s 1 "$word/$(<"$word/../cut-at")"; exec perl -e 'unlink shift; sleep 200' "$word/../cut-at"; }; done`,
 );
 
 async function holder(files) {
