@@ -8,7 +8,8 @@ import { AWAIT_SIGNAL } from '../support/signals.js';
 import { newUser, until } from '../support/user.js';
 
 vi.setConfig({ maxConcurrency: 20, testTimeout: 240_000 });
-const site = ['JobAcctGatherParams=OverMemoryKill', 'JobAcctGatherFrequency=1', 'JobRequeue=0'];
+// KillWait is the time in which a job that has reached its limit must requeue itself.
+const site = ['JobAcctGatherParams=OverMemoryKill', 'JobAcctGatherFrequency=1', 'JobRequeue=0', 'KillWait=15'];
 const [lab, forgetful] = await Promise.all([
   startCluster({ slurmConf: site }),
   startCluster({ slurmConf: ['MinJobAge=2', 'JobRequeue=1'] }),
