@@ -29,6 +29,8 @@ export async function feedRun(services: FeedServices, view: RunView, isFirstTry:
   if (wasStoppedOutside(inSlurm)) return unfinished.length === 0 && isFirstTry() && close(NEVER_QUEUED.stopped);
   // A sweep's tasks queue its later chunks as they end, unless the site keeps its nodes from submitting.
   if (unfinished.some(({ state, awaitsSlurm }) => state === 'pending' || awaitsSlurm)) return false;
+  // These may have been cancelled, and their nodes not have heard of it yet. Their places in the queue are free already.
+  if (unfinished.some(({ slurm }) => slurm.row?.state === 'COMPLETING')) return false;
   // It may only be waiting for the room that an earlier submission takes.
   const isBehindOthers = view.units.some((unit) => unit.submissionNumber < submissionNumber && !unit.done);
   const hasNoJob = evidence.queued.size === 0 || view.units[0]?.task === WHOLE_RUN;

@@ -116,6 +116,8 @@ export class RunReader {
       await lookUpJobs(this.#services, unsure.flatMap(jobsInDoubt));
       // A job may have written its record since the files were read.
       await readAgain(unsure);
+      // Another client may have finalized the run meanwhile, and then no listing would make a follower look again.
+      await readAgain(await repairer.reopen(views()));
     }
     await readAgain(await repairer.repair(liveViews()));
     await repairer.finalizeInBackground(liveViews());
