@@ -9,6 +9,16 @@ const linesOf = (world: World, type: string, unit: string) =>
   world.ledger().flatMap(([each, name, word], at) => (each === type && name === unit ? { word, at } : []));
 const lastSeen = (run) => run.history.findLast(({ what }) => what === 'seen').status;
 
+/**
+ * A job outlasts its program by a moment, in which Slurm can still requeue it. The run may then look ended until the
+ * next listing, and its next attempt finds its secrets deleted.
+ */
+const wasRequeuedAfterItsEnd = (world: World, run) =>
+  world
+    .ledger()
+    .filter(([type, unit]) => type === 'end' && run.units.includes(unit))
+    .some(([, , , attempt]) => run.history.some((each) => each.what === 'abandoned' && each.attempt === attempt));
+
 export async function otherJobsAreUntouched(world: World, lab: TestCluster) {
   const held = (await lab.sh('squeue -h -t pending -n decoy -o %i')).stdout.split('\n');
   const breaches = world.decoyJobs.filter((id) => !held.includes(id)).map((id) => `the decoy job ${id} is gone`);
@@ -35,11 +45,12 @@ export function onlyOwnFilesAreDeleted(world: World) {
 export function statesAreTrue(world: World) {
   return world.runs.flatMap((run) => {
     const breaches = [];
+    const isRevived = wasRequeuedAfterItsEnd(world, run);
     let finished: string | undefined;
     for (const [at, { what, status, ledgerAt, who }] of run.history.entries()) {
       if (['retried', 'requeued', 'purged'].includes(what)) finished = undefined;
       // Once a purge has taken a mark or a record, a run may look ended before it is.
-      if (status && count(run, 'purged') === 0) {
+      if (status && count(run, 'purged') === 0 && !isRevived) {
         if (finished && (status.state !== finished || !status.done))
           breaches.push(`went from ${finished} to ${status.state}`);
         finished = status.done ? status.state : undefined;
@@ -54,7 +65,7 @@ export function statesAreTrue(world: World) {
       if (what === 'retried' && !isDisturbed && !hasRun) breaches.push(`was retried with ${who}, which never ran`);
     }
     const expected = run.exitCode === 0 ? 'completed' : 'failed';
-    if (count(run, 'cancelling', 'purged', 'removed') === 0 && lastSeen(run)?.state !== expected) {
+    if (count(run, 'cancelling', 'purged', 'removed') === 0 && !isRevived && lastSeen(run)?.state !== expected) {
       breaches.push(`ended as ${lastSeen(run)?.state}, not ${expected}: ${lastSeen(run)?.reason}`);
     }
     return breaches.map((breach) => `${run.id} ${breach}`);
@@ -65,11 +76,11 @@ export function nothingHangsOrRestarts(world: World) {
   return world.runs.flatMap((run) => {
     const breaches = lastSeen(run)?.done === false ? [`has not ended: ${lastSeen(run).reason}`] : [];
     const cancel = run.history.findLast(({ what }) => ['cancelled', 'retried'].includes(what));
+    const isStopped = cancel?.what === 'cancelled' && !wasRequeuedAfterItsEnd(world, run);
     for (const unit of run.units) {
       const begins = linesOf(world, 'begin', unit);
       if (begins.length > 1 + count(run, 'retried', 'requeued')) breaches.push(`ran ${begins.length} times`);
-      if (cancel?.what === 'cancelled' && begins.some(({ at }) => at >= cancel.ledgerAt))
-        breaches.push('began after its cancel');
+      if (isStopped && begins.some(({ at }) => at >= cancel.ledgerAt)) breaches.push('began after its cancel');
     }
     return breaches.map((breach) => `${run.id} ${breach}`);
   });

@@ -1,5 +1,5 @@
 // One user with two laptops, the steps that they and the site can take, and a record of it all that sortie never sees.
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { startLoginNode } from '../faults/login-node.js';
 import { writeFiles } from '../remote/store.js';
@@ -19,7 +19,7 @@ log begin "$WHO"
 [ -z "$WHO" ] || sleep 4
 until [ "$3" = false ] || [ -e ${folder}/end ]; do sleep 0.5; done
 [ -e "$SORTIE_PROJECT/job.sh" ] || log lacks folder
-log end "$2"
+log end "$2 $SLURM_JOB_ID.\${SLURM_RESTART_COUNT:-0}"
 exit "$2"`;
 
 export type World = Awaited<ReturnType<typeof newWorld>>;
@@ -60,6 +60,15 @@ export async function newWorld(lab: TestCluster, node: string) {
   async function jobsOf(run, states: string): Promise<string[]> {
     const rows = (await lab.sh(`squeue -h -r -t ${states} -o '%i %Z'`)).stdout.split('\n');
     return rows.flatMap((row) => (idsOf(run).some((id) => row.endsWith(`/${id}`)) ? row.split(' ')[0] : []));
+  }
+
+  /** Notes which attempts Slurm has given up for a requeue, each as `JOB.RESTARTS`. */
+  async function noteAbandonedAttempts() {
+    const rows = (await lab.sh("squeue -h -r -O 'JobID:0 ,RestartCnt:0 ,WorkDir:0'")).stdout.split('\n');
+    for (const [job, restarts, folder] of rows.map((row) => row.split(' '))) {
+      const run = runs.find((each) => idsOf(each).some((id) => folder?.endsWith(`/${id}`)));
+      if (run && Number(restarts) > 0) note(run, 'abandoned', { attempt: `${job}.${Number(restarts) - 1}` });
+    }
   }
 
   async function submit(client: number, kind: string, { exitCode, waits }) {
@@ -122,11 +131,13 @@ export async function newWorld(lab: TestCluster, node: string) {
       if (!job) return;
       note(run, 'requeued');
       await lab.sh(`scontrol requeue ${job}`);
+      await noteAbandonedAttempts();
     },
 
     async preempt() {
       for (const run of runs) note(run, 'requeued');
       await lab.sh(`srun -p main -w ${node} --exclusive true`);
+      await noteAbandonedAttempts();
     },
 
     /** Decoy jobs get the ids that the run has had. `--test-only` uses up an id, and says which. */
@@ -155,13 +166,14 @@ export async function newWorld(lab: TestCluster, node: string) {
     },
 
     /** Takes some of sortie's files, and none of the job's. */
-    purge(_, run, { mask }) {
+    async purge(_, run, { mask }) {
       note(run, 'purged');
-      const inFolder = (id: string) =>
-        existsSync(folderOf(id))
-          ? readdirSync(folderOf(id), { recursive: true }).map((path) => join(folderOf(id), path))
-          : [];
-      const files = idsOf(run).flatMap((id) => [join(login.store, 'live', id), ...inFolder(id).sort()]);
+      const files: string[] = [];
+      for (const id of idsOf(run)) {
+        // Unlike readdirSync, find goes on when a job renames or deletes a folder meanwhile.
+        const inFolder = (await lab.sh(`find ${folderOf(id)} -mindepth 1`)).stdout.split('\n').filter(Boolean);
+        files.push(join(login.store, 'live', id), ...inFolder.sort());
+      }
       const isRecord = (path) =>
         !/\/(work|incoming)\//.test(path) && statSync(path, { throwIfNoEntry: false })?.isFile();
       for (const [at, path] of [join(login.store, 'index'), ...files].filter(isRecord).entries()) {
