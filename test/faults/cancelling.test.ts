@@ -9,7 +9,8 @@ import { type LoginNode, startLoginNode } from './login-node.js';
 const mkdir = `if [[ $1 == -m && -e $3.job ]]; then
   trap 'heard=1' TERM; scancel "$(<"$3.job")"; until [[ $heard ]]; do sleep 0.05; done; rm "$3.job"
 fi`;
-const lab = await startCluster({ slurmConf: ['JobRequeue=1'], systemWrappers: { mkdir } });
+// After Slurm's TERM, a job needs the time to record its end, also on a loaded machine.
+const lab = await startCluster({ slurmConf: ['JobRequeue=1', 'KillWait=30'], systemWrappers: { mkdir } });
 
 const submit = (login: LoginNode, ...flags: string[]) =>
   login.json(['run', '-d', ...flags, '--', ...login.recordingJob('started', 'sleep 600')]);

@@ -24,10 +24,10 @@ const byName = (checks: Check[]) => Object.fromEntries(checks.map((check) => [ch
 const saying = (text: string | RegExp) => expect.stringMatching(text);
 
 async function expectNothingLeft({ root }: User) {
-  const runs = await lab.sh('read -r root; ls "$root"/lab/runs; squeue -h -o %Z | grep -F "$root"', {
-    input: `${root}\n`,
-  });
-  expect(runs.stdout).toBe('');
+  const printed = async (script: string) => (await lab.sh(`read -r root; ${script}`, { input: `${root}\n` })).stdout;
+  expect(await printed('ls "$root"/lab/runs')).toBe('');
+  // Slurm lists a job for a moment after it has recorded its end.
+  await until(async () => (await printed('squeue -h -o %Z | grep -F "$root"')) === '', 'the test job to go');
 }
 
 async function check(cluster: ClusterConfig, { flags = [] as string[], url = env.SORTIE_CHECK_URL } = {}) {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { startCluster, type TestCluster, until } from '../support/cluster.js';
@@ -34,7 +34,8 @@ describe.concurrent('following', () => {
     if (fault === 'freeze') await until(() => run.stderr.includes('reconnecting'));
     login.link.thaw();
     await until(() => run.stdout.length > 4000);
-    rmSync(join(login.env.XDG_RUNTIME_DIR, 'sortie'), { recursive: true });
+    // The folder goes in one step, since the clients may be making sockets in it.
+    renameSync(join(login.env.XDG_RUNTIME_DIR, 'sortie'), join(login.env.XDG_RUNTIME_DIR, 'gone'));
     login.link.cut();
     login.open('end');
     for (const { stdout, stderr } of await Promise.all([run.ended, logs.ended]))
@@ -173,6 +174,8 @@ describe.concurrent('following', () => {
     const run = login.start(['run', '--', 'bash', '-c', script]);
     await until(() => run.stdout);
     const [pids, listings] = [login.processes().map(({ pid }) => pid), login.calls('squeue').length];
+    // The watch is to be killed between two frames, so the listing that it would send next is held back.
+    login.wrap('squeue', `first ${listings + 1} || ${login.until('killed')}`);
     await until(() => login.calls('squeue').length > listings + 1);
     // Of the processes that last, the watch began last.
     const [watch] = login

@@ -10,7 +10,8 @@ const exitOnTerm = (code: number) => `trap "exit ${code}" TERM; echo up; ${AWAIT
 const UNDER_SRUN = `srun bash -c '${exitOnTerm(0)}'`;
 const SLEEP = 'echo up; sleep 300';
 
-const lab = await startCluster({ slurmConf: ['JobRequeue=1'] });
+// After Slurm's TERM, a job needs the time to requeue itself, also on a loaded machine.
+const lab = await startCluster({ slurmConf: ['JobRequeue=1', 'KillWait=15'] });
 const freeNodes = ['cpu[01-02]', 'gpu[01-02]'];
 let partitionCount = 0;
 

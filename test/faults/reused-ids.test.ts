@@ -21,6 +21,14 @@ const submitHeld = (login: LoginNode, ...flags: string[]) =>
 /** So that the next command lists the queue anew, and need not wait until the shared listing is old. */
 const dropListing = (login: LoginNode) => lab.sh(`sed -i -E '1s/^([0-9]+) [0-9]+/\\1 1/' ${login.store}/queue`);
 
+/** Slurm aborts a job that it has lost. Until the second after that, the node would refuse another job with its id. */
+async function untilIdIsFree(node: string, slurmId: string) {
+  const hasProcesses = async () => /^\d/m.test((await lab.sh(`scontrol listpids ${slurmId}`, { node })).stdout);
+  await until(async () => !(await hasProcesses()), 'the lost job to be aborted');
+  const nextSecond = Math.floor(Date.now() / 1000) + 1;
+  await until(() => Date.now() / 1000 > nextSecond);
+}
+
 test('a retry spares the job that has the old id of a cancelled job of the pipeline', async () => {
   const login = await startLoginNode(lab);
   const jobs = { a: { run: `test -e ${login.folder}/fixed` }, b: { run: 'true', after: 'a' } };
@@ -42,10 +50,9 @@ test('a lost run has ended, and nothing that is done to it reaches the job that 
   const allocation = await login.json(['up', 'box']);
   await login.json(['ls']);
   await loseControllerState(lab);
-  expect([await submitPlainJob(lab), await submitPlainJob(lab, '')]).toEqual([
-    ...lost.slurmIds,
-    ...allocation.slurmIds,
-  ]);
+  expect([await submitPlainJob(lab), await submitPlainJob(lab)]).toEqual([...lost.slurmIds, ...allocation.slurmIds]);
+  await untilIdIsFree(allocation.nodes[0], '2');
+  await lab.sh('scontrol release 2');
   await until(async () => (await slurmStateOf(lab, '2')) === 'RUNNING');
 
   // The shared listing may still show both runs as live here.

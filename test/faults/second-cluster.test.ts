@@ -37,6 +37,7 @@ test('two jobs with one Slurm id, and one root, are kept apart', async () => {
   // The second listing is preconnected.
   for (const _ of [1, 2]) expect(await user.json(['ls', '--on', 'far'])).toMatchObject([{ id: far.id }]);
 
+  await until(async () => (await stateOf(user, near.id)) === 'running', 'the job on lab to start');
   await output(user, ['cancel', far.id]);
   await until(async () => (await queueOf('far')).length === 0, 'the job on far to go');
   expect(await queueOf('lab')).toEqual([slurmId]);

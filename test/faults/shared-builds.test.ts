@@ -1,5 +1,5 @@
 // A shared setup that is killed, and one that a purge has damaged.
-import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
 import { newUser, until } from '../support/user.js';
@@ -22,12 +22,16 @@ async function project(setup: { run?: string; inputs?: string[]; on?: string }, 
   return { ...user, builds, marks, open: (gate: string) => user.write({ [`${marks}/${gate}`]: '' }) };
 }
 
+/** The file is made before the profile runs, and filled after the prolog. The job then turns to its setup. */
+const isPastProlog = ({ directory }: { directory: string }) =>
+  statSync(`${directory}/../attempt.1/shell`, { throwIfNoEntry: false })?.size;
+
 const USE = ['--', 'bash', '-c', 'test -e "$SORTIE_ENV/tool" || { echo "bash: tool: command not found"; exit 127; }'];
 
 test.concurrent('a setup that exits 137 is built once for six waiters', async () => {
   const { json, builds, open } = await project({ run: 'await go; exit 137' });
   const runs = await Promise.all(Array.from({ length: 7 }, () => json(['run', '-d', '--', 'true'])));
-  await until(() => runs.every(({ directory }) => existsSync(`${directory}/../attempt.1/shell`)));
+  await until(() => runs.every(isPastProlog));
   open('go');
   const ended = await json(['wait', ...runs.map(({ id }) => id)]);
   expect(ended).toMatchObject(Array(7).fill({ state: 'failed', exitCode: 137 }));
@@ -40,7 +44,7 @@ test.concurrent.each([
 ])('a setup that ends with `%s` has failed for those who wait', async (ending, exitCode) => {
   const { json, builds, open } = await project({ run: `await go; ${ending}` });
   const runs = await Promise.all([1, 2].map(() => json(['run', '-d', '--', 'true'])));
-  await until(() => runs.every(({ directory }) => existsSync(`${directory}/../attempt.1/shell`)));
+  await until(() => runs.every(isPastProlog));
   open('go');
   expect(await json(['wait', ...runs.map(({ id }) => id)])).toMatchObject(Array(2).fill({ state: 'failed', exitCode }));
   expect(builds()).toHaveLength(1);
@@ -53,7 +57,7 @@ test.concurrent.each(['cancelled', 'requeued', 'out of time'])(
     const [job] = (await json(['run', '-d', '--time', '10m', '--sbatch', 'requeue', '--', 'true'])).slurmIds;
     await until(() => builds().length === 1);
     const waiter = await json(['run', '-d', '--', 'true']);
-    await until(() => existsSync(`${waiter.directory}/../attempt.1/shell`));
+    await until(() => isPastProlog(waiter));
     const commands = {
       cancelled: `scancel ${job}`,
       requeued: `scontrol requeuehold ${job}`,
