@@ -18,6 +18,8 @@ REPOSITORY = Path(HARNESS["repository"])
 TOOLS_PYTHON = str(Path(HARNESS["tools"], "bin", "python"))
 """A Python with Hydra, submitit, Optuna, Dask and NumPy, but without sortie. The cluster sees it too."""
 
+HELD = {"hold": True}
+
 # npm's cache and settings are in the real home folder, so this is read before a test user replaces it.
 WITH_NODE = {
     **{name: value for name, value in os.environ.items() if not name.startswith(("npm_", "INIT_CWD"))},
@@ -32,6 +34,28 @@ def until(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}."
         time.sleep(0.05)
     return value
+
+
+def children_of(pid):
+    """The Node processes that it has started."""
+    found = []
+    for folder in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_child = int((folder / "stat").read_text().rpartition(")")[2].split()[1]) == pid
+            if is_child and b"rpc.js" in (folder / "cmdline").read_bytes():
+                found.append(int(folder.name))
+    return found
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except OSError:
+        return True
+
+
+def start_python(user, source, **options):
+    return user.start(sys.executable, "-uc", "import sortie\n" + textwrap.dedent(source), **options)
 
 
 class User:
