@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
@@ -56,6 +57,11 @@ def has_ended(pid):
 
 def start_python(user, source, **options):
     return user.start(sys.executable, "-uc", "import sortie\n" + textwrap.dedent(source), **options)
+
+
+def ctrl_c_without_waking():
+    """A signal that comes just before the main thread blocks has the same effect as one that goes to another thread."""
+    threading.Timer(0.5, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT)).start()
 
 
 class User:

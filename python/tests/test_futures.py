@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import HELD, until
+from support import HELD, ctrl_c_without_waking, until
 
 import sortie
 
@@ -108,6 +108,18 @@ def test_ctrl_c_leaves_the_run_alone(user):
     os.killpg(program.pid, signal.SIGINT)
     assert "KeyboardInterrupt" in program.communicate()[1]
     assert user.json("status", run_id)[0]["state"] == "pending"
+
+
+def test_a_ctrl_c_that_does_not_wake_the_main_thread_still_stops_the_wait(user):
+    executor = sortie.Executor(sbatch=HELD)
+    future = executor.submit(abs, 1)
+    began = time.monotonic()
+    for wait in (future.result, executor.shutdown):
+        with pytest.raises(KeyboardInterrupt):
+            ctrl_c_without_waking()
+            wait()
+        assert time.monotonic() - began < 100
+    assert future.cancel()
 
 
 def test_a_forked_process_can_wait_for_a_future(user):

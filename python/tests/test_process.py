@@ -10,7 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import children_of, has_ended, start_python, until
+from support import children_of, ctrl_c_without_waking, has_ended, start_python, until
 
 import sortie
 
@@ -139,10 +139,9 @@ def test_ctrl_c_stops_the_call_and_nothing_else(user):
 
 def test_a_ctrl_c_that_does_not_wake_the_main_thread_still_stops_the_call(cluster):
     run = cluster.submit(run="sleep 600")
-    # A signal that comes just before the main thread blocks has the same effect as one that goes to another thread.
-    threading.Timer(0.5, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGINT)).start()
     began = time.monotonic()
     with pytest.raises(KeyboardInterrupt):
+        ctrl_c_without_waking()
         run.wait(timeout=120)
     assert time.monotonic() - began < 100
 

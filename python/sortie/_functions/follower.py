@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import os
 import tempfile
 import threading
@@ -56,9 +57,9 @@ class Follower:
             threading.Thread(target=self._follow, name=f"sortie {self.run.id}", daemon=True).start()
 
     def wait(self) -> None:
-        if futures := list(self.futures.values()):
-            self.ensure_started()
-            concurrent.futures.wait(futures)
+        for future in list(self.futures.values()):
+            with contextlib.suppress(concurrent.futures.CancelledError):
+                future.exception()
 
     def last_heard(self, task: int | None) -> TaskChange | None:
         """Waits for the first report. None if the run could not be followed."""

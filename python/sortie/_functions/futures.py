@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import concurrent.futures
+import contextlib
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .._call import POLL_SECONDS
 from .._errors import SortieError
 from .errors import RunCancelled, run_error
 
@@ -70,9 +73,18 @@ class Future(concurrent.futures.Future[T]):
         if not self.done():
             self._follower.ensure_started()
         try:
-            return super().exception(timeout)
+            return self._wait_for_exception(timeout)
         except concurrent.futures.CancelledError:
             raise run_error(self.id, "cancelled", self._cancellation, None) from None
+
+    def _wait_for_exception(self, timeout: float | None) -> BaseException | None:
+        """The main thread wakes now and then, or it would miss a Ctrl-C that comes just as it begins to wait."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        while is_main_thread and (deadline is None or time.monotonic() + POLL_SECONDS < deadline):
+            with contextlib.suppress(concurrent.futures.TimeoutError):
+                return super().exception(POLL_SECONDS)
+        return super().exception(None if deadline is None else deadline - time.monotonic())
 
     def __repr__(self) -> str:
         return f"<sortie.Future {self.id} {self._describe_state()}>"
@@ -103,6 +115,18 @@ class Future(concurrent.futures.Future[T]):
             else:
                 self._values = outcome
                 self.set_result(outcome[0])
+
+
+def as_completed(futures: Sequence[Future[T]]) -> Iterator[concurrent.futures.Future[T]]:
+    """Unlike the standard library's, it never misses a Ctrl-C that comes just as it begins to wait."""
+    ended: SimpleQueue[concurrent.futures.Future[T]] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    left = len(futures)
+    while left > 0:
+        with contextlib.suppress(Empty):
+            yield ended.get(timeout=POLL_SECONDS)
+            left -= 1
 
 
 class MapResults(Iterator[T]):

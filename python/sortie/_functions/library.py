@@ -37,6 +37,7 @@ class TaskChange:
     failed_rank: int | None
 
 
+# Of the options of `Cluster.submit`, only those that an Executor takes. Any other name counts as a job key.
 @remote
 def submit(
     self: Cluster | Clusters,

@@ -22,7 +22,7 @@ from omegaconf import DictConfig, OmegaConf, flag_override
 
 from .._errors import SortieError
 from .._functions.executor import Executor
-from .._functions.futures import Future
+from .._functions.futures import Future, as_completed
 from .._functions.resume import AXIS
 from .job import JobRunner, as_literal
 from .outputs import Outputs
@@ -72,14 +72,14 @@ class Multirun:
             # Hydra prints this kind of error without a traceback.
             raise CompactHydraException(str(error)) from error
         run = futures[0].run
-        log.info(f"Submitted as the sweep {run.id}. To see its output: sortie logs {run.id}")
-        for job in jobs:
-            log.info(f"\t#{job.number} : {' '.join(filter_overrides(job.overrides))}")
         later = f"To wait for them and fetch their files: sortie wait {run.id}; sortie pull {run.id}"
-        if self._detach:
-            log.info(later)
-            return [_job_return(job, JobStatus.COMPLETED, None) for job in jobs]
         try:
+            log.info(f"Submitted as the sweep {run.id}. To see its output: sortie logs {run.id}")
+            for job in jobs:
+                log.info(f"\t#{job.number} : {' '.join(filter_overrides(job.overrides))}")
+            if self._detach:
+                log.info(later)
+                return [_job_return(job, JobStatus.COMPLETED, None) for job in jobs]
             returns = _wait(jobs, futures)
             if others := outputs.fetch(run):
                 log.info(f"Files outside the output folders: {others}. To fetch them: sortie pull {run.id}")
@@ -118,7 +118,7 @@ class Multirun:
 def _wait(jobs: list[Job], futures: list[Future[Any]]) -> list[JobReturn]:
     job_of: dict[concurrent.futures.Future[Any], Job] = dict(zip(futures, jobs))
     returns = {}
-    for future in concurrent.futures.as_completed(job_of):
+    for future in as_completed(futures):
         job = job_of[future]
         error = concurrent.futures.CancelledError() if future.cancelled() else future.exception()
         if error is None:
