@@ -99,7 +99,8 @@ def test_a_stopped_run_raises_its_reason(user, cluster):
     held = sortie.Executor(cluster, sbatch=HELD).submit(abs, 1)
     user.sortie("cancel", held.id)
     until(late.running, "the call to start")
-    user.sh(f"scontrol update job {late.run.snapshot.slurm_ids[0]} EndTime=now+1")
+    # Slurm refuses a time that has passed when the request reaches it.
+    user.sh(f"scontrol update job {late.run.snapshot.slurm_ids[0]} EndTime=now+7")
     for future, state in [(held, "cancelled"), (large, "out_of_memory"), (late, "timeout")]:
         error = future.exception()
         assert isinstance(error, sortie.RunFailed) and error.state == state

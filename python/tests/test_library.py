@@ -198,7 +198,8 @@ def test_an_allocation_with_commands_sockets_and_tunnels(user, cluster):
                 interrupt.set()
 
         interrupt = threading.Event()
-        script = "trap 'exit 9' INT; echo ready; while sleep 0.1; do :; done"
+        # Slurm may signal the sleep before the shell, and that must not end the loop.
+        script = "trap 'exit 9' INT; echo ready; while :; do sleep 0.2 & wait; done"
         (ended,) = nodes.exec(["bash", "-c", script], stdout=InterruptOnOutput(), interrupt=interrupt)
         assert ended.exit_code == 9
 

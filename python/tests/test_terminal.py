@@ -107,6 +107,8 @@ def test_a_notebook_shows_a_run_and_interrupts_a_call(user):
 
     try:
         cell("import sortie; cluster = sortie.connect(); run = cluster.submit(run='echo \"<b>\"; sleep 600')")
+        # A slow answer would otherwise be shown as the last known status, which has no lines of the log.
+        cell("sortie._handles.REFRESH_SECONDS = 120")
         interrupts = [manager.interrupt_kernel]
         printed, stopped = cell(
             "for chunk in run.logs(follow=True): print(chunk.decode(), end='', flush=True)",

@@ -38,7 +38,8 @@ async function testIn(folder: string, words: string[]) {
   // The cluster's `python3` is of the same version, and has nothing installed.
   const bare = join(folder, 'bare');
   execFileSync(join(tools, 'bin', 'python'), ['-m', 'venv', '--without-pip', bare]);
-  const slurmConf = ['JobAcctGatherParams=OverMemoryKill'];
+  // A checkpoint must be written within KillWait, so that is Slurm's usual one.
+  const slurmConf = ['JobAcctGatherParams=OverMemoryKill', 'KillWait=30'];
   const lab = await startCluster({ accounting: true, path: [join(bare, 'bin')], slurmConf });
   const server = await serveUsers(lab, join(folder, 'users.sock'));
   const results = join(folder, 'results.jsonl');

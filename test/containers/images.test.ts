@@ -23,7 +23,9 @@ describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
     const moved = await user.json(['run', user.file({ image, run })]);
     expect(await user.log(moved.id)).toBe('full\n');
     expect(await user.images()).toHaveLength(2);
-    await until(async () => !(await site.must(`find ${user.root}/lab/staging -name uses`)), 'the leases to end');
+    // find fails if a lease ends while it looks.
+    const leases = async () => (await site.lab.sh(`find ${user.root}/lab/staging -name uses`)).stdout;
+    await until(async () => !(await leases()), 'the leases to end');
     await user.sortie(['rm', moved.id, '--yes']);
     expect(await user.images()).toHaveLength(1);
     await site.must(`scontrol release ${held.slurmIds[0]}`);

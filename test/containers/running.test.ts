@@ -150,7 +150,7 @@ describe.each(['apptainer', 'podman'])('inside %s', (runtime) => {
       (await site.must('ps -eo args', { node: nodes[0] })).match(
         /^.*(sleep 987|conmon|squashfuse|runtime parent).*$/gm,
       );
-    expect(await left()).toContain('sleep 987');
+    await expect.poll(left, { timeout: 60_000, interval: 300 }).toContain('sleep 987');
     await site.must(`${command} ${slurmIds[0]}`);
     await expect.poll(left, { timeout: 60_000, interval: 300 }).toBeNull();
   });

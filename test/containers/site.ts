@@ -59,7 +59,8 @@ gzip -1k small-docker.tar`;
 
 export async function startSite() {
   const apptainer = join(await condaEnvironment('apptainer', ['apptainer']), 'bin');
-  const lab = await startCluster({ packages });
+  // Slurm's usual time to clean up after TERM.
+  const lab = await startCluster({ packages, slurmConf: ['KillWait=30'] });
   const base = join(lab.home, 'base');
   mkdirSync(base);
   writeFileSync(join(base, 'Dockerfile'), DOCKERFILE);

@@ -30,7 +30,8 @@ test('a cell runs on the node, through sortie forward', async () => {
 
   const kernel = await (await fetch(`http://${address}/api/kernels?token=${token}`, { method: 'POST' })).json();
   const url = `ws://${address}/api/kernels/${kernel.id}/channels?token=${token}`;
-  const cell = 'import os; print(6 * 7, os.uname().nodename, os.environ["CUDA_VISIBLE_DEVICES"])';
+  // One write, since the kernel may send several in separate messages.
+  const cell = 'import os; print(" ".join([str(6 * 7), os.uname().nodename, os.environ["CUDA_VISIBLE_DEVICES"]]))';
   const { stdout, stderr } = await runProcess(`${prefix}/bin/python`, ['-c', runCell, url, cell]);
   expect(stdout, stderr).toMatch(/^42 gpu0\d 0\n$/);
   await user.sortie(['cancel', 'jupyter']);
