@@ -36,6 +36,14 @@ export async function survivesMishaps(lab, user, mishaps: [string, number][]) {
   const tasks = async () => (await user.json(['status', id]))[0].tasks;
   const words = async (command: string) => (await lab.sh(command)).stdout.split('\n').filter(Boolean);
 
+  /** A wait that fails does not show by itself whether Slurm, a worker or the client is stuck. */
+  async function failWithEvidence(error: Error): Promise<never> {
+    const states = (await tasks()).map(({ index, state, attempt }) => `${index}:${state}:${attempt}`);
+    const { stdout } = await lab.sh(`squeue -h -t all -r -j ${slurmIds[0]} -o '%i %T %r %N %M'
+      cd ${user.root}/*/runs/${id} && tail -n 12 slurm.* workers/queue.*/* workers/*/attempt.*/{ledger,log}`);
+    throw new Error([error.message, states.join(' '), stdout].join('\n'));
+  }
+
   const finished = new Map<number, number>();
   for (const [step, [kind, which]] of mishaps.entries()) {
     const workers = await until(
@@ -49,7 +57,7 @@ export async function survivesMishaps(lab, user, mishaps: [string, number][]) {
       },
       `two busy workers before step ${step}`,
       200_000,
-    );
+    ).catch(failWithEvidence);
     await lab.sh(`${MISHAPS[kind](workers[which])}; touch ${folder}/gate.${step}`);
     const isStruck = async () =>
       !(await words(`squeue -h -t running -j ${slurmIds[0]} -o %i`)).includes(workers[which]);
