@@ -17,10 +17,10 @@ async function project() {
 
 test.concurrent("links and files appear in the run's folder, and rm leaves their targets", async () => {
   const { submit, write, root, cluster } = await project();
-  write({ [`${root}/my data/x`]: 'linked\n', 'data/x': 'local\n', '../shared/vocab': 'shipped\n' });
+  write({ [`${root}/my data/x`]: 'linked\n', 'data/x': 'local\n', '../common/vocab': 'shipped\n' });
   const run = await submit({
     links: { data: `$HOME/${basename(root)}/my data`, 'deep/er/x': `~/${basename(root)}/my data/x` },
-    files: { 'in/vocab.txt': '../shared/vocab' },
+    files: { 'in/vocab.txt': '../common/vocab' },
     run: 'cat data/x deep/er/x in/vocab.txt',
   });
   expect(await output(run)).toBe('linked\nlinked\nshipped\n');
