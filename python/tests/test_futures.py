@@ -4,12 +4,11 @@ import asyncio
 import concurrent.futures
 import os
 import signal
-import sys
 import time
 from pathlib import Path
 
 import pytest
-from support import HELD, ctrl_c_without_waking, until
+from support import HELD, ctrl_c_without_waking, start_python, until
 
 import sortie
 
@@ -100,10 +99,13 @@ def test_shutdown_cancels_only_what_has_not_started(user):
 
 
 def test_ctrl_c_leaves_the_run_alone(user):
-    source = (
-        "import sortie\nwith sortie.Executor(sbatch={'hold': True}) as e:\n r = e.map(abs, [1]); print(r.id); next(r)"
-    )
-    program = user.start(sys.executable, "-uc", source)
+    source = f"""
+        with sortie.Executor(sbatch={HELD}) as executor:
+            results = executor.map(abs, [1])
+            print(results.id)
+            next(results)
+        """
+    program = start_python(user, source)
     run_id = program.stdout.readline().strip()
     os.killpg(program.pid, signal.SIGINT)
     assert "KeyboardInterrupt" in program.communicate()[1]
