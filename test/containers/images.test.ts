@@ -23,9 +23,11 @@ describe.each(['apptainer', 'podman'])('with %s', (runtime) => {
     const moved = await user.json(['run', user.file({ image, run })]);
     expect(await user.log(moved.id)).toBe('full\n');
     expect(await user.images()).toHaveLength(2);
-    // find fails if a lease ends while it looks.
-    const leases = async () => (await site.lab.sh(`find ${user.root}/lab/staging -name uses`)).stdout;
-    await until(async () => !(await leases()), 'the leases to end');
+    await until(async () => {
+      // find fails if a lease ends while it looks, and is then asked again.
+      const { code, stdout } = await site.lab.sh(`find ${user.root}/lab/staging -name uses`);
+      return code === 0 && stdout === '';
+    }, 'the leases to end');
     await user.sortie(['rm', moved.id, '--yes']);
     expect(await user.images()).toHaveLength(1);
     await site.must(`scontrol release ${held.slurmIds[0]}`);
