@@ -187,6 +187,7 @@ _sortie_slot() {
 
   while [[ -z $_sortie_terminated ]] && _sortie_read_request; do
     _sortie_is_busy=1
+    builtin : >|"$_sortie_files.report"
     (
       builtin export "SORTIE_TASK=$_sortie_task" "SLURM_ARRAY_TASK_ID=$_sortie_task" "SORTIE_ATTEMPT=$_sortie_attempt" \
         "SORTIE_RESULT=$_sortie_results/$_sortie_task.$_sortie_attempt.json" \
@@ -204,9 +205,9 @@ _sortie_slot() {
       builtin break
     done
     _sortie_cause=exited
-    if ((_sortie_status > 128)) && [[ -s $_sortie_files.report ]]; then
-      _sortie_cause=signalled
-      builtin : >|"$_sortie_files.report"
+    # Under `bash -c`, an exit is reported too: `[1]+  Exit 139  ...`, in the user's language.
+    if ((_sortie_status > 128)) && builtin read -r _sortie_report <"$_sortie_files.report"; then
+      [[ $_sortie_report == \[*" $_sortie_status "* ]] || _sortie_cause=signalled
     fi
     # What it has left behind, such as a tee, gets a moment to finish, then TERM, and after ten seconds KILL.
     for ((_sortie_tick = 0; _sortie_tick <= 104; _sortie_tick++)); do

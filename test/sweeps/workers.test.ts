@@ -182,6 +182,18 @@ describe.concurrent('workers', () => {
     expect(seen.sort()).toEqual(shares.map((share) => `${share} ${4 / slots}`));
   });
 
+  test('tell a task that was killed from one that exited with the same code', async () => {
+    const run = 'case $n in 1) exit 139;; 2) kill -SEGV $$;; 3) exit 255;; 4) kill -HUP $$;; esac';
+    const { user, status } = await sweep({ sweep: { n: range(5) }, run });
+    await user.sortie(['run']);
+    expect(field((await status()).tasks.slice(1), 'reason')).toEqual([
+      'It exited with code 139.',
+      'It was killed by SIGSEGV.',
+      'It exited with code 255.',
+      'It was killed by SIGHUP.',
+    ]);
+  });
+
   test('that cannot be set up fail their tasks, and say why', async () => {
     const { user, status, logs } = await sweep({ sweep: { n: range(3) }, setup: 'echo broken; exit 7', run: 'true' });
     expect((await user.sortie(['run'])).code).toBe(7);
