@@ -14,8 +14,8 @@ declare -g STATE_CPU_MS STATE_PEAK_BYTES
 declare -gA STATE_NODE_BYTES
 # A program has started steps of its own, and those are missing from the figures above.
 declare -g STATE_HAS_USER_STEPS STATE_IS_PARTLY_MEASURED
-# A rank has got a signal.
-declare -g STATE_WAS_SIGNALLED
+# A rank has got a signal, and one has got TERM.
+declare -g STATE_WAS_SIGNALLED STATE_RANK_HAD_TERM
 # Where the kernel has killed a process for lack of memory: in a rank's `own` step, or under the user's `srun`.
 declare -g STATE_MEMORY_KILL
 
@@ -35,6 +35,7 @@ reset_rank_reports() {
   STATE_HAS_USER_STEPS=
   STATE_IS_PARTLY_MEASURED=
   STATE_WAS_SIGNALLED=
+  STATE_RANK_HAD_TERM=
   STATE_MEMORY_KILL=
 }
 
@@ -90,6 +91,7 @@ note_memory_kill() {
 rank_exited() {
   local role=$1 rank=$2 code=$3 cause=$4 got_term=$5
   if ((got_term)) || is_terminated; then
+    STATE_RANK_HAD_TERM=1
     conclude "$code" interrupted
     return
   fi

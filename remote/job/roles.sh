@@ -182,10 +182,11 @@ launcher_ended() {
 
 stop_roles() {
   ((STATE_ROLES_STARTED > 0)) || return 0
-  tell_roles stop "$STATE_TERMINATED"
+  tell_roles stop "${STATE_TERMINATED:-$STATE_RANK_HAD_TERM}"
   # An srun that still waits for its step hears nothing.
   if ! workers_have_greeted; then
     drain_until are_launchers_known 2
+    [[ -z ${CTX_PLAN[allocation]} || $STATE_CAUSE == interrupted ]] || withdraw_step "${STATE_LAUNCHERS[@]}"
     send_signal TERM "${STATE_LAUNCHERS[@]}"
   fi
   drain_until are_roles_gone $((SLURM_GRACE_SECONDS + 30))

@@ -74,6 +74,24 @@ place_step() {
   enter_slurm_job "$SLURM_JOB_ID.${STATE_STEP_ID:-0}" "$CTX_SLURM_OUTPUT"
 }
 
+# withdraw_step [LAUNCHER]: for a run that ends while its srun waits for room.
+# If srun ends just as Slurm grants the step, that room stays taken until the allocation ends.
+# So srun is frozen while Slurm is asked. A step that has been granted then starts, reads its `stop`, and ends.
+withdraw_step() {
+  local pids
+  (($# > 0)) || return 0
+  # A site may have put a script around srun.
+  find_descendants pids "$1"
+  send_signal STOP "${pids[@]}"
+  if slurm_has_granted_step "$SLURM_JOB_ID" "${pids[@]}"; then
+    send_signal CONT "${pids[@]}"
+    drain_until are_roles_gone "$STOP_GRACE_SECONDS"
+  else
+    send_signal KILL "${pids[@]}"
+    drain_until are_roles_gone 2
+  fi
+}
+
 # For ranks that were stopped from outside. Only now can it be told whether the whole allocation is ending.
 note_what_stopped_step() {
   local state

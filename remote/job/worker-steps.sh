@@ -1,7 +1,7 @@
 # A sweep inside an allocation. Its workers are steps, each with a supervisor of its own. One at a time waits for room.
 
-# When the work is done, the step that waits usually gets the room that the others leave, and ends by itself. If srun is
-# stopped at that moment, Slurm keeps the room for the step until the allocation ends. So it is stopped only later.
+# When the work is done, the step that waits usually gets the room that the others leave, and ends by itself.
+# It is stopped after this long.
 LAST_STEP_PATIENCE_SECONDS=15
 
 # run_worker_steps ALLOCATION_INBOX_FD ALLOCATION_GPUS_PER_NODE

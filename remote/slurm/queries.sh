@@ -25,6 +25,13 @@ slurm_show_job() {
   return "$status"
 }
 
+# slurm_has_granted_step SLURM_ID PID...: the job has a running step for one of these processes of this host.
+slurm_has_granted_step() {
+  local pids=${*:2}
+  slurm 10 scontrol -o show step "$1" 2>/dev/null |
+    grep -qE " State=RUNNING .* SrunHost:Pid=${HOSTNAME%%.*}(\.[^ :]*)?:(${pids// /|})( |\$)"
+}
+
 # slurm_has_forgotten ANSWER: the controller says that it knows no such job.
 slurm_has_forgotten() {
   [[ $1 == *'Invalid job id'* ]]

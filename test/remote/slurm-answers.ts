@@ -30,6 +30,12 @@ export const scontrol = {
   job: (state: string, reason = 'None', run = 'a'): Answer => ({
     stdout: `JobId=1 JobName=wrap JobState=${state} Reason=${reason} Requeue=1 StdOut=/s/runs/${run}/slurm.1.0.1.out\n`,
   }),
+  /** Cut down likewise. Each step is its state, and the host and process of its srun. */
+  steps: (...steps: [string, string][]): Answer => ({
+    stdout: steps
+      .map(([state, srun]) => `StepId=1.0 State=${state} Partition=main SrunHost:Pid=${srun} TresPerStep=cpu:1\n`)
+      .join(''),
+  }),
   forgotten: failure('slurm_load_jobs error: Invalid job id specified'),
 };
 
