@@ -4,6 +4,8 @@
 STOP_GRACE_SECONDS=10
 # After Slurm's own TERM, the site decides how long a program may take to save its work.
 SLURM_GRACE_SECONDS=180
+# Slurm signals one step, and one process, after another. This is how much later than the others one may get its TERM.
+OWN_TERM_SECONDS=5
 
 # find_owned &PROCESSES: PID:WHO for each of the unit's processes.
 find_owned() {
@@ -68,6 +70,11 @@ find_signal_handling() {
   else
     set_result "$1" catches
   fi
+}
+
+# may_have_had_term EXIT_CODE: Slurm's TERM may be what has ended the program, and so be on its way to this process.
+may_have_had_term() {
+  (($1 == 143)) || is_job_ending
 }
 
 # terminate_owned PROGRAM_PID WHO IS_FIRST_ON_NODE GOT_TERM MISSED_TERM PROCESS...

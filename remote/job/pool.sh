@@ -157,14 +157,6 @@ slot_has_ended() {
   fi
 }
 
-# A program can catch Slurm's TERM and exit before the pool gets its own.
-is_job_ending() {
-  local text=''
-  [[ -s $CTX_SLURM_OUTPUT ]] || return
-  read -r -d '' text <"$CTX_SLURM_OUTPUT"
-  says_job_ended "$text"
-}
-
 # The kernel counts the kills of the whole worker. With several slots, one is laid only to a task that died of KILL.
 has_new_memory_kill() {
   local kills

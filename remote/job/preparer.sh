@@ -97,6 +97,9 @@ stop_preparer() {
   [[ -n $STATE_IS_PREPARING$STATE_PREPARER_PID ]] || return 0
   drain_until is_preparer_known 2
   start_reaper reaper
+  if [[ -z $STATE_IS_PREPARING ]] && may_have_had_term "$STATE_EXIT_CODE"; then
+    drain_until is_terminated "$OWN_TERM_SECONDS"
+  fi
   find_owned owned
   terminate_owned "$STATE_PREPARER_PID" '' 1 "${STATE_TERMINATED:-0}" "$STATE_PREPARER_MISSED_TERM" "${owned[@]}"
   drain_until is_preparer_gone 15

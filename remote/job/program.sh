@@ -4,7 +4,7 @@ BUSY_HELPER_SECONDS=3
 
 # The keeper is the program's parent, and reports its id and its end.
 declare -g STATE_PROGRAM_PID STATE_PROGRAM_KEEPER STATE_PROGRAM_IS_RUNNING
-declare -g STATE_PROGRAM_REAPER
+declare -g STATE_PROGRAM_EXIT_CODE STATE_PROGRAM_REAPER
 # The port that it has yet to open.
 declare -g STATE_AWAITED_PORT
 
@@ -121,6 +121,7 @@ program_started() {
 # program_exited EXIT_CODE exited|signalled CPU_TICKS
 program_exited() {
   STATE_PROGRAM_IS_RUNNING=
+  STATE_PROGRAM_EXIT_CODE=$1
   note_cpu_ticks "${3:-0}"
   # It may have left a daemon that listens.
   check_program_port
@@ -147,6 +148,10 @@ stop_program() {
   if [[ -z $STATE_PROGRAM_IS_RUNNING ]] && ((!STATE_RANK_TERMINATED)) && has_leftovers "${owned[@]}"; then
     let_helpers_finish
     find_owned owned
+    if ((${#owned[@]} > 0)) && may_have_had_term "${STATE_PROGRAM_EXIT_CODE:-0}"; then
+      await_own_term
+      find_owned owned
+    fi
   fi
   terminate_owned "$STATE_PROGRAM_PID" "$CTX_ROLE.$CTX_RANK" $((CTX_LOCAL_RANK == 0)) \
     "$STATE_RANK_TERMINATED" "$STATE_RANK_MISSED_TERM" "${owned[@]}"

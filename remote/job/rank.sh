@@ -1,9 +1,6 @@
 # A rank: a small process beside the user's program, which starts it, watches it and cleans up after it.
 # Its stdout goes to the supervisor. Everything that happens reaches it as a message in its own inbox.
 
-# How much later than the supervisor a rank may get Slurm's TERM.
-OWN_TERM_SECONDS=5
-
 declare -g STATE_RANK_INBOX_FD
 # 1 once the rank, or the supervisor, has got TERM.
 declare -g STATE_RANK_TERMINATED
@@ -68,7 +65,7 @@ serve_rank() {
       sample_usage
       ((SECONDS < 3)) || keep_program_text
     elif [[ ${message[0]} == stop ]]; then
-      [[ $place != srun || -z ${message[1]-} ]] || await_own_term
+      [[ $place != srun || -z ${message[1]-} || -z $STATE_PROGRAM_IS_RUNNING ]] || await_own_term
       ((STATE_RANK_TERMINATED |= ${message[1]:-0}))
       break
     else
@@ -92,11 +89,11 @@ rank_got_term() {
   post "$STATE_RANK_INBOX_FD" stop
 }
 
-# The supervisor has got TERM. Slurm signals one step after another, so this one's may still be on its way.
-# A program that got TERM from its rank first would then get two.
+# Another process has got Slurm's TERM, so this one's may still be on its way.
+# Without it, the rank would send a TERM of its own, and the user's processes would get two.
 await_own_term() {
   local deadline=$((SECONDS + OWN_TERM_SECONDS))
-  while [[ -n $STATE_PROGRAM_IS_RUNNING ]] && ((!STATE_RANK_TERMINATED && SECONDS < deadline)); do
+  while ((!STATE_RANK_TERMINATED && SECONDS < deadline)); do
     pause_for 0.05
   done
 }

@@ -29,6 +29,14 @@ says_job_ended() {
   [[ $1 == *'*** JOB '* ]]
 }
 
+# A program can catch Slurm's TERM and exit before sortie's own processes get theirs.
+is_job_ending() {
+  local text=''
+  [[ -s $CTX_SLURM_OUTPUT ]] || return
+  read -r -d '' text <"$CTX_SLURM_OUTPUT"
+  says_job_ended "$text"
+}
+
 # says_plain_cancel MESSAGES: someone cancelled the job, so Slurm gives no reason.
 says_plain_cancel() {
   says_job_ended "$1" && [[ $1 != *'DUE TO'* ]]

@@ -8,12 +8,14 @@ import { cli } from '../support/repository.js';
 import { newUser, until } from '../support/user.js';
 
 vi.setConfig({ maxConcurrency: 4 });
+// A busy node may need some seconds to pass a TERM on, and Slurm's KILL must not come first.
+const PATIENT = 'KillWait=20';
 const [linuxproc, pgid] = await Promise.all([
-  startCluster(),
-  startCluster({ slurmConf: ['ProctrackType=proctrack/pgid'] }),
+  startCluster({ slurmConf: [PATIENT] }),
+  startCluster({ slurmConf: [PATIENT, 'ProctrackType=proctrack/pgid'] }),
 ]);
 
-/** Notes every signal and carries on until it is killed, so that a second one would be seen. */
+/** Notes every signal, and outlives a TERM so that a second one would be seen. A setup stays until it is killed. */
 const LISTENER = `
 import os, signal, sys
 if os.environ.get('APART'): os.setsid()
@@ -21,7 +23,10 @@ notes = os.open('@HOME@/' + sys.argv[1] + os.environ.get('RANK', ''), os.O_WRONL
 signals = [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1]
 signal.pthread_sigmask(signal.SIG_BLOCK, signals)
 os.write(notes, b'%d' % os.getpgrp())
-while True: os.write(notes, b' ' + signal.Signals(signal.sigwait(signals)).name.encode())
+while True:
+    heard = signal.Signals(signal.sigwait(signals))
+    os.write(notes, b' ' + heard.name.encode())
+    if heard == signal.SIGTERM and sys.argv[1] != 'setup': signal.alarm(4)
 `;
 
 async function listeningUser(lab) {

@@ -5,11 +5,14 @@ import { newStore } from './store.js';
 /** Runs the commands as a rank's program, in a process group of their own, and then cleans up as the rank does. */
 const asProgram = (commands: string) => `CTX_UNIT_NAME=unit.$$ CTX_ATTEMPT=1 CTX_LOCAL_RANK=0 STATE_RANK_TERMINATED=0
   open_pipe STATE_RANK_INBOX_FD
-  set -m
-  (set +m; ${commands}) >log &
-  STATE_PROGRAM_PID=$!
-  set +m
-  wait $!
+  # Under job control, bash -c reports the end of a job.
+  {
+    set -m
+    (set +m; ${commands}) >log 2>&3 &
+    STATE_PROGRAM_PID=$!
+    set +m
+    wait $!
+  } 3>&2 2>/dev/null
   stop_program`;
 
 const SLOW_DISK = 'mkdir() { sleep 0.5; command mkdir "$@"; }';
