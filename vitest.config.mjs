@@ -10,6 +10,8 @@ const shellAsText = {
 const separate = [
   'test/faults',
   'test/sweeps',
+  'test/results',
+  'test/in-place',
   'test/engines',
   'test/containers',
   'test/chaos',

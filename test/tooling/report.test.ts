@@ -28,7 +28,7 @@ test('CI runs every suite, and ends with each failure and the logs of its cluste
   esac`);
   expect(code).toBe(1);
   expect(stdout).toContain(
-    'ran: run test:python\nran: run test:faults\nran: run test:sweeps\nran: run test:slurm24\nran: run test:sites\nran: run test:containers\nran: run chaos\n',
+    'ran: run test:python\nran: run test:faults\nran: run test:sweeps\nran: run test:results\nran: run test:in-place\nran: run test:slurm24\nran: run test:sites\nran: run test:containers\nran: run chaos\n',
   );
 
   const [details, list] = stdout.split('== Failed steps and tests\n');
