@@ -39,6 +39,7 @@ source ./slurm/environment.sh
 source ./slurm/queries.sh
 source ./slurm/identity.sh
 source ./slurm/control.sh
+source ./slurm/here.sh
 source ./slurm/sbatch.sh
 source ./slurm/dependencies.sh
 source ./slurm/enqueue.sh

@@ -36,8 +36,8 @@ load_login_environment() {
 
   set_result "$1" "${STATE_USER_VARIABLES[_SORTIE_CLUSTER]}"
   STATE_SLURM_VERSION=${STATE_USER_VARIABLES[_SORTIE_VERSION]}
-  umask "${STATE_USER_VARIABLES[_SORTIE_UMASK]:-$(umask)}"
-  drop_user_variables "@(_SORTIE_@(CLUSTER|VERSION|UMASK)|$SESSION_VARIABLES)"
+  adopt_dumped_umask
+  drop_user_variables "@(_SORTIE_@(CLUSTER|VERSION)|$SESSION_VARIABLES)"
   for item in "${session_items[@]}"; do
     add_user_item "$item"
   done
@@ -93,20 +93,6 @@ find_login_cache() {
     fi
   done
   set_result "$1" "$file"
-}
-
-# load_dump FILE: in place of the user's variables. _SORTIE_WITHHELD then names those that the file has no value for.
-load_dump() {
-  local item withheld=''
-  forget_user_environment
-  while IFS= read -r -d '' item; do
-    if [[ $item == *=* ]]; then
-      add_user_item "$item"
-    else
-      withheld+=${withheld:+ }$item
-    fi
-  done <"$1"
-  [[ -z $withheld ]] || set_user_variable _SORTIE_WITHHELD "$withheld"
 }
 
 # capture_login_environment FILE: its last items are what Slurm says of itself.

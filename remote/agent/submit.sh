@@ -67,9 +67,10 @@ commit_submit() {
 stage_file() {
   local run_dir=$1 path now
   case $2 in
-    link) find_user_path path "$3" "$4" ;;
+    environment) (umask 077 && printf %b "$4" >"$run_dir/environment.$3") || exit ;;
+    link) find_staged_path path "$run_dir" "$3" "$4" ;;
     remote)
-      find_user_path path workdir "$3"
+      find_staged_path path "$run_dir" workdir "$3"
       printf '%s\n' "$path" >"$run_dir/directory"
       ;;
     file) printf %s "$4" >"$run_dir/$3" || exit ;;
@@ -81,6 +82,18 @@ stage_file() {
       ;;
     *) fail internal "A submission has no step called $2." ;;
   esac
+}
+
+# find_staged_path &PATH STAGED_RUN SUBJECT TEXT: find_user_path, with the variables that the run's job will have.
+find_staged_path() {
+  local run_dir=$2 found
+  local dumps=("$run_dir"/environment.*)
+  if ((${#dumps[@]} == 0)); then
+    find_user_path "$1" "$3" "$4"
+    return
+  fi
+  found=$(load_dump "${dumps[0]}" && find_user_path found "$3" "$4" && printf %s "$found") || exit
+  set_result "$1" "$found"
 }
 
 # claim_retries TOKEN (RUN SUBMISSION)...: ends the operation if another retry, or an `rm`, has got to a run first.

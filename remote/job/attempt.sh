@@ -137,7 +137,7 @@ end_attempt() {
     find_log_sizes log_sizes
     store_delete_files "$CTX_ATTEMPT_DIR/shell"
   fi
-  if [[ $STATE_NEXT == final && -e $CTX_RUN_DIR/secrets ]] && ! slurm_may_requeue "$STATE_CAUSE" "$messages"; then
+  if [[ $STATE_NEXT == final && (-e $CTX_RUN_DIR/secrets || -n ${CTX_PLAN[here]}) ]] && ! slurm_may_requeue "$STATE_CAUSE" "$messages"; then
     release_secrets
   fi
 

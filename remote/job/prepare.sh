@@ -94,6 +94,7 @@ check_runtime_environment() {
 main_build() {
   exec 2>&1
   enter_run "$1" "$2" "$3" || exit
+  adopt_shell_environment || exit
   enter_unit '' || exit
   enter_attempt 1 "$CTX_RUN_DIR"
   add_variables "SORTIE_NODES=$HOSTNAME"

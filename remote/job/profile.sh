@@ -5,9 +5,11 @@
 
 # capture_shell FILE START_DIR PROLOG
 capture_shell() {
-  local script reached status mode items_fd
+  local script reached status mode items_fd modes=(with-profile without-profile)
+  # The profile would bring back what the user has unloaded or unset in their shell.
+  [[ -z ${CTX_PLAN[here]} ]] || modes=(without-profile)
   script="_sortie_read_profile() ${SCRIPT_BODIES[_sortie_read_profile]}; ${SCRIPT_BODIES[_sortie_profile]}"
-  for mode in with-profile without-profile; do
+  for mode in "${modes[@]}"; do
     {
       reached=$(
         cd "$2" || exit

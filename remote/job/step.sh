@@ -7,7 +7,7 @@ declare -g STATE_ALLOCATION_INBOX_FD
 
 # main_step RUN_DIR SUBMISSION ALLOCATION_INBOX_FD ALLOCATION_GPUS_PER_NODE
 main_step() {
-  if ! enter_run "$1" "$2" || ! enter_unit ''; then
+  if ! enter_run "$1" "$2" || ! adopt_shell_environment || ! enter_unit ''; then
     post "$3" placed
     exit 1
   fi

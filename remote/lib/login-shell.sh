@@ -70,6 +70,26 @@ dump_prompt_environment() {
   dump_login_shell "$1" bash contained "$2"
 }
 
+# load_dump FILE: in place of the user's variables. _SORTIE_WITHHELD then names those that the file has no value for.
+load_dump() {
+  local item withheld=''
+  forget_user_environment
+  while IFS= read -r -d '' item; do
+    if [[ $item == *=* ]]; then
+      add_user_item "$item"
+    else
+      withheld+=${withheld:+ }$item
+    fi
+  done <"$1"
+  [[ -z $withheld ]] || set_user_variable _SORTIE_WITHHELD "$withheld"
+}
+
+# After load_dump.
+adopt_dumped_umask() {
+  umask "${STATE_USER_VARIABLES[_SORTIE_UMASK]:-$(umask)}"
+  drop_user_variables _SORTIE_UMASK
+}
+
 # It shares its shell with the user's code, so all its names start with _sortie_.
 _sortie_read_profile() {
   builtin set +o posix

@@ -25,6 +25,7 @@ slurm_sbatch() {
     cd "$run_dir" || exit
     hash timeout || exit
     timeout_program=${BASH_CMDS[timeout]}
+    choose_sbatch_environment "$run_dir" "$submission" 2>&1 || exit 1
     enter_sbatch_environment
     exec_for_user "$timeout_program" -k 2 25 sbatch --parsable "--chdir=$run_dir" \
       "--output=slurm.$submission.$chunk.$job_pattern.out" --open-mode=append \

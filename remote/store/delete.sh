@@ -33,7 +33,7 @@ store_withdraw_submission() {
     grep -qsaE '^(beside|follows) ' "$run_dir/plan.$submission" || rm -f "$run_dir/secrets"
     # The plan goes first: see store_claim_chunk.
     rm -f "$run_dir"/{plan."$submission",round."$submission",job."$submission".json} \
-      "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,params,ids,pairs,claim}."$submission"
+      "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,params,ids,pairs,claim,environment}."$submission"
     forget_foregone_ends "$run_dir" "$submission"
     return
   fi
@@ -60,7 +60,7 @@ store_discard_staging() {
 # store_delete_secrets RUN_DIR
 store_delete_secrets() {
   local run_dir=$1
-  rm -f "$run_dir/secrets"
+  rm -f "$run_dir/secrets" "$run_dir"/environment.*
 }
 
 # store_delete_files FILE...: small files that have served their purpose, such as an entry in an inbox.

@@ -85,7 +85,7 @@ store_finalize_run() {
     replace_file "$run_dir/summary" "$summary"
   fi
   record_in_index "$run" ended "$place"
-  rm -f "$run_dir/secrets" "$run_dir"/attempt.*/shell "$CTX_STORE/attention/$run" "$CTX_STORE/live/$run"
+  rm -f "$run_dir/secrets" "$run_dir"/environment.* "$run_dir"/attempt.*/shell "$CTX_STORE"/{attention,live}/"$run"
   # A retry may have begun meanwhile.
   if store_is_resubmitted "$run_dir" "$submission"; then
     store_mark_live "$run"

@@ -19,7 +19,7 @@ export async function addIgnoredHints(status: RunStatus): Promise<void> {
 
 async function ignoredHint(status: RunStatus): Promise<string | undefined> {
   const { workdir, files = {}, links = {} } = status.job ?? {};
-  if (status.state !== 'failed' || typeof workdir !== 'object' || !('local' in workdir)) return undefined;
+  if (status.state !== 'failed' || typeof workdir !== 'object' || !workdir.local) return undefined;
 
   const selection = { root: workdir.local, files, exclude: Object.keys(links) };
   const ignored = await findIgnored(selection, missingPaths(status, workdir.start ?? '')).catch((error) => {

@@ -85,7 +85,14 @@ async function submitProbe(services: SubmitServices, url: string): Promise<strin
   );
   const env = { PROBE_URL: url, PROBE_RUNTIMES: runtimeNames.join(' ') };
   const submitWith = async (more: Job) => {
-    const flags: Job = { name: 'sortie-check', workdir: false, run: ['bash', '-c', probeScript], env, ...more };
+    const flags: Job = {
+      name: 'sortie-check',
+      workdir: false,
+      here: false,
+      run: ['bash', '-c', probeScript],
+      env,
+      ...more,
+    };
     const source = await readJob({ flags, cwd: '/', project: false });
     const job = await resolveJob(source, { ...services.cluster, defaults }, 'run');
     const drafts = await draftRuns({ services, source, options: {}, snapshots: new Map() }, job, {});

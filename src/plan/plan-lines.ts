@@ -100,7 +100,7 @@ function queueingLines({ input, job, context, chunks, sbatch, uneven }: PlanPart
     // Opening the gate would also release a job that the user asked to hold.
     // Slurm may refuse any one of a sweep's different requests, and then none of its tasks must have started.
     ['gate', (input.gated || hasSeveralRequests(chunks)) && !job.sbatch.hold],
-    ['attention', hasSecrets(input) || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
+    ['attention', hasSecrets(input) || job.here || chunks.length > 1 || job.startTimeoutSeconds !== undefined],
     ['need', input.needs.map(needLine)],
     ['paired_submission', input.needs.flatMap(pairedLine)],
     ['has_pairs', Object.keys(input.pairs ?? {}).length > 0],
@@ -133,7 +133,7 @@ function codeLines({ workdir }: JobSpec, { code, links }: FrozenJob): PlanLine[]
     ['code', code.id],
     ['pack', code.packs],
     ['dead', code.dead],
-    ['start', workdir.kind === 'ship' && workdir.start],
+    ['start', workdir.kind !== 'none' && workdir.start],
     ['remote', workdir.kind === 'remote' && workdir.path],
     ['link_path', Object.keys(links)],
     ['link_target', Object.values(links)],
@@ -150,6 +150,7 @@ function environmentLines({ input, job, context, setup }: PlanParts): PlanLine[]
     ['activate', job.activate],
     ['env', assignments(job.env)],
     ['has_secrets', hasSecrets(input)],
+    ['here', job.here],
   ];
 }
 

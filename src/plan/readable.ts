@@ -12,11 +12,12 @@ export function readableScript({ input, job, roles }: PlannedRun, cluster: Clust
   );
   const variables = Object.entries(job.env).map(([name, value]) => `export ${name}=${quoteWord(value)}`);
   const secrets = job.secrets.map((name) => `export ${name} # secret`);
+  const shell = job.here ? ['# all that this shell exports, which is secret'] : [];
   const sections = [
     section('prolog', cluster.prolog),
     section('working folder', folder && `cd ${quoteWord(folder)}`),
     section('links', links.join('\n')),
-    section('environment', [...variables, ...secrets].join('\n')),
+    section('environment', [...shell, ...variables, ...secrets].join('\n')),
     section(setupTitle(job), job.setup?.run),
     section('activate', job.activate),
     section('batch script', job.script?.text),
@@ -42,7 +43,7 @@ function section(title: string, text = ''): string {
 }
 
 function startFolder({ workdir }: JobSpec): string {
-  if (workdir.kind === 'remote') return workdir.path;
+  if (workdir.kind === 'remote') return workdir.start ? `${workdir.path}/${workdir.start}` : workdir.path;
   return workdir.kind === 'ship' ? workdir.start : '';
 }
 

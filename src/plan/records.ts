@@ -116,6 +116,13 @@ export interface RuntimeEnvironment {
   uses: string[];
 }
 
+/** For a job with `here`: enough to tell that another shell's environment differs, without any value. */
+export interface ShellSummary {
+  names: string[];
+  /** Hashes of the variables that name the loaded modules and environments. */
+  software: Record<string, string>;
+}
+
 /** `job.N.json`: all that a retry needs to submit the same again. */
 export interface FrozenJob {
   job: Job;
@@ -128,6 +135,7 @@ export interface FrozenJob {
   links: Record<string, string>;
   /** The sweeps that it needs `on: each`, also those that had completed by then. */
   pairedWith?: string[];
+  shell?: ShellSummary;
   /** The runtime environment, under the name that stored runs have for it. */
   surroundings?: RuntimeEnvironment;
 }

@@ -87,6 +87,8 @@ export const operations = declareOperations({
         /** The submission's record, which is stored with the login node's time. */
         round: { submission: number, json: text },
         secrets: { content: text },
+        /** For `here`: the caller's environment, as NUL-ended items that are escaped for `printf %b`. */
+        environment: { submission: number, items: text },
         journal: { lines: text },
         packs: { packs: idList },
         /** Unpacks this pack as the run's `attached` folder. */

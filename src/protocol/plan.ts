@@ -77,6 +77,7 @@ export const planKeys = {
   activate: 'text',
   env: 'list', // `NAME=VALUE`
   has_secrets: 'flag', // The job must not run without the run's file of them.
+  here: 'flag', // The job gets the environment in `environment.S`, and not the login environment.
   gpus_per_node: 'number',
   proxy: 'text', // A URL, or `login`.
   proxy_host: 'text',

@@ -18,6 +18,8 @@ export const storeNames = {
     'prepared',
     // Only for sweeps that have task ids, are paired by them, or are submitted again:
     ...['ids.', 'pairs.', 'named.', 'params.'],
+    // Only with `here`:
+    'environment.',
     // Only in a packed sweep:
     'workers',
     // Only in an allocation:

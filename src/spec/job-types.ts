@@ -118,14 +118,21 @@ export interface Job {
   /** Any other sbatch option. Give its long name; true stands for an option that takes no value. */
   sbatch?: Record<string, Scalar>;
   /**
-   * The folder to ship. false ships nothing, and {remote: PATH} runs in a folder on the cluster. With {local:
-   * PATH, start: SUBFOLDER}, the job starts in that subfolder, wherever it is submitted from.
+   * The folder to ship. false ships nothing, and {remote: PATH} runs in a folder on the cluster. With {remote:
+   * PATH, sync: true}, that folder is first brought up to date with the project. With {local: PATH, start:
+   * SUBFOLDER}, the job starts in that subfolder, wherever it is submitted from.
    */
-  workdir?: string | false | { remote: string } | { local: string; start?: string };
+  workdir?:
+    | string
+    | false
+    | { remote: string; sync?: boolean; local?: string; start?: string }
+    | { local: string; start?: string };
   /** More files or folders to ship. Each entry maps a path in the run's folder to a local path. */
   files?: Record<string, string>;
   /** Symbolic links. Each entry maps a path in the run's folder to a path on the cluster or in another run. */
   links?: Record<string, string | { run: string; path?: string }>;
+  /** On a login node: run in the current folder with this shell's environment, and copy nothing. */
+  here?: boolean;
   /** Environment variables. Values are taken exactly as typed: nothing in them is expanded. */
   env?: Record<string, Scalar>;
   /** The names of variables whose values are secret. They are read from the caller's environment or --dotenv. */

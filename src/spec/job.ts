@@ -6,6 +6,7 @@ import { readJobFile } from './formats/job-file.js';
 import { keysWith } from './keys/index.js';
 import { findProject, localPath } from './local-paths.js';
 import { jobFromArguments } from './resolve/arguments.js';
+import { placeInFolder, withSbatchVariables } from './resolve/in-place.js';
 import { type Layer, layeredOrigin, readLayer } from './resolve/layers.js';
 import { mergeJobs, withoutKeys } from './resolve/merge.js';
 import { pinJob } from './resolve/pin.js';
@@ -33,6 +34,8 @@ export interface JobInput {
   project?: boolean;
   /** The job was submitted before: its local files are neither read nor checked, and its sweep is left out. */
   frozen?: boolean;
+  /** Sets `sync` of a remote workdir, wherever that is stated. */
+  sync?: boolean;
   onNote?(text: string): void;
 }
 
@@ -52,6 +55,7 @@ export interface UnresolvedJob {
   /** The job file's name, from which the run gets its default name. */
   fileName?: string;
   frozen: boolean;
+  sync?: boolean;
   onNote?(text: string): void;
 }
 
@@ -88,6 +92,7 @@ export async function readJob(input: JobInput): Promise<UnresolvedJob> {
     root: project.root,
     fileName: path && !isProjectFile && !path.startsWith('/dev/') ? basename(path) : undefined,
     frozen: input.frozen ?? false,
+    sync: input.sync,
     onNote,
   };
 }
@@ -100,11 +105,13 @@ export async function resolveJob(
 ): Promise<JobSpec> {
   if (cluster.presetNote) unresolved.onNote?.(cluster.presetNote);
   const origin = objectOrigin('invalid_config', `The defaults of ${cluster.name}`);
-  const below = [...cluster.defaults.map((job) => ({ job, origin })), ...unresolved.files];
+  const stated = [...cluster.defaults.map((job) => ({ job, origin })), ...unresolved.files];
+  const below = withSbatchVariables(stated, unresolved);
   const layers = [...below, dotenvLayer(unresolved, [...below, unresolved.flags]), unresolved.flags];
   const where = new SourceLocation(layeredOrigin(layers));
   const merged = layers.map((layer) => layer.job).reduce(mergeJobs, {});
-  const job = pinJob(withSampleSeed(withoutClustersOption(merged, cluster, where)), unresolved);
+  const pinned = pinJob(withSampleSeed(withoutClustersOption(merged, cluster, where)), unresolved);
+  const job = placeInFolder(pinned, unresolved, cluster, where);
   const needsOneCluster = (['key', 'after'] as const).find((key) => job[key]?.toString());
   if (unresolved.clusters.length > 1 && needsOneCluster) {
     throw where

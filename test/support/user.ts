@@ -46,6 +46,13 @@ export async function newUser(
     return started;
   };
   const sortie = (args: string[], more: ProcessOptions = {}) => start(args, { input: '', ...more }).ended;
+  const runOnLogin = (command: string[], more: ProcessOptions = {}) => {
+    const { HOME: _, ...folders } = privateFolders(join(laptop, 'login'));
+    writeConfig(folders.SORTIE_CONFIG, { [first]: { ...configs[first], ssh: undefined } });
+    const variables = Object.entries({ ...folders, ...more.env }).map(([name, value]) => `${name}=${value}`);
+    const words = ['env', '-C', resolve(project, more.cwd ?? '.'), ...variables, ...command];
+    return runProcess(...labs[first].commandOn('login', words, { wrappers: true }), { input: more.input });
+  };
 
   return {
     env,
@@ -89,13 +96,11 @@ export async function newUser(
     },
 
     /** Runs the CLI on the first cluster's login node, in the same project and root, with no SSH. */
-    onLogin(args: string[], more: ProcessOptions = {}) {
-      const { HOME: _, ...folders } = privateFolders(join(laptop, 'login'));
-      writeConfig(folders.SORTIE_CONFIG, { [first]: { ...configs[first], ssh: undefined } });
-      const variables = Object.entries({ ...folders, ...more.env }).map(([name, value]) => `${name}=${value}`);
-      const words = ['env', '-C', resolve(project, more.cwd ?? '.'), ...variables, 'node', cli, ...args];
-      return runProcess(...labs[first].commandOn('login', words, { wrappers: true }), { input: more.input });
-    },
+    onLogin: (args: string[], more?: ProcessOptions) => runOnLogin(['node', cli, ...args], more),
+
+    /** The same for bash text, in which `sortie` is that CLI. */
+    shellOnLogin: (script: string, more?: ProcessOptions) =>
+      runOnLogin(['bash', '--norc', '-c', `sortie() { node "$0" "$@"; }\n${script}`, cli], more),
 
     cleanup: cleanUpLater('test', async () => {
       await Promise.allSettled(closers.map(async (close) => close()));

@@ -11,9 +11,11 @@ import { hashInputs, type Snapshot, takeSnapshot } from '../../snapshot/index.js
 import { readSecrets, type UnresolvedJob } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { SubmitOptions } from '../types.js';
+import { withHereHint } from './in-place-notes.js';
 import { pairTasks, withPairs } from './pairing.js';
 import { type RelatedRun, resolveRelations } from './relations.js';
 import type { SubmitServices } from './services.js';
+import { readShellEnvironment, type ShellEnvironment } from './shell-environment.js';
 
 const MOST_TRIES = 3;
 
@@ -23,6 +25,8 @@ export interface RunDraft extends RunInput {
   snapshot?: Snapshot;
   /** Files for the run's `attached` folder, in one pack. */
   attachment?: Snapshot;
+  /** For a job with `here`. */
+  shell?: ShellEnvironment;
 }
 
 /** What the drafts of one submit request share. */
@@ -92,9 +96,10 @@ async function draftRun(
   header: RunHeader,
   siblings: Map<string, RelatedRun>,
 ): Promise<RunDraft> {
-  if (job.workdir.kind === 'remote' && Object.keys(job.files).length > 0) {
-    throw new SortieError('invalid_job', 'A job with a remote workdir ships nothing, so it cannot have files.', {
-      hint: 'Copy them there with `sortie cp`.',
+  if (job.workdir.kind === 'remote' && !job.workdir.root && Object.keys(job.files).length > 0) {
+    const subject = job.here ? 'here' : 'a remote workdir';
+    throw new SortieError('invalid_job', `A job with ${subject} ships nothing, so it cannot have files.`, {
+      hint: job.here ? 'Use links, or --no-here.' : 'Copy them there with `sortie cp`, or add --sync.',
     });
   }
   const secrets = readSecrets(job.secrets, context.source);
@@ -113,19 +118,27 @@ async function draftRun(
   const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, pairedWith, surroundings: environment };
   const { rebuildId } = context;
   const git = snapshot.git ?? undefined;
-  return { ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuildId };
+  return withShell({ ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuildId });
+}
+
+/** Adds the caller's environment, if the job takes it. */
+export function withShell(draft: RunDraft): RunDraft {
+  const shell = draft.job.here ? readShellEnvironment() : undefined;
+  return { ...draft, shell, frozen: { ...draft.frozen, shell: shell?.summary } };
 }
 
 export async function freezeCode(
   { services, options, snapshots }: DraftContext,
   job: JobSpec,
 ): Promise<{ snapshot: Snapshot; inputsHash?: string }> {
-  const root = job.workdir.kind === 'ship' ? job.workdir.root : undefined;
+  const root = job.workdir.kind === 'none' ? undefined : job.workdir.root;
   const choice = { root, files: job.files, exclude: Object.keys(job.links) };
   const { cacheKey, note } = services;
   const take = async () => {
     const { maxUploadBytes: maxBytes, signal } = options;
-    const taken = await takeSnapshot({ ...choice, cacheKey, maxBytes, onNote: note, signal });
+    const taken = await takeSnapshot({ ...choice, cacheKey, maxBytes, onNote: note, signal }).catch((error) => {
+      throw withHereHint(error, services.cluster);
+    });
     for (const warning of taken.warnings()) note(warning);
     return taken;
   };

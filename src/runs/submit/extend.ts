@@ -130,10 +130,11 @@ function noteOnFailures({ view, tasks }: Rerun): string | undefined {
 /** A new row often names a new file of the project, which the frozen code lacks. */
 function noteOnNewFiles({ view, tasks = [], table }: Rerun): string | undefined {
   const { workdir } = lastFrozenJob(view).job;
-  if (typeof workdir !== 'object' || !('local' in workdir)) return undefined;
+  const { local, start = '' } = typeof workdir === 'object' ? workdir : {};
+  if (!local) return undefined;
   const values = tasks.flatMap((task) => Object.values(table?.rows.get(task) ?? {})).slice(0, MOST_VALUES_EXAMINED);
   const isNewFile = (value: string) => {
-    const stats = attempt(() => statSync(join(workdir.local, workdir.start ?? '', value)));
+    const stats = attempt(() => statSync(join(local, start, value)));
     return !(stats instanceof Error) && stats.isFile() && stats.mtimeMs / 1000 > frozenAt(view);
   };
   const file = values.find(isNewFile);

@@ -5,6 +5,7 @@ import type { JobSpec } from '../../spec/resolved.js';
 import type { Job } from '../../spec/types.js';
 import type { SubmitOptions } from '../types.js';
 import { type DraftContext, draftRuns, type RunDraft, rebuildIdFor } from './drafts.js';
+import { inPlaceNotes } from './in-place-notes.js';
 import type { SubmitServices } from './services.js';
 
 type Purpose = 'run' | 'up';
@@ -42,6 +43,7 @@ export async function prepareDrafts(
   { dryRun = false } = {},
 ): Promise<RunDraft[]> {
   const { context, job } = await loadJob(services, given, options, 'run');
+  for (const note of inPlaceNotes(job, services.cluster)) services.note(note);
   if (options.in === undefined) return draftRuns({ ...context, dryRun }, job, {});
   const { fitInAllocation } = await import('./in-allocation.js');
   const inside = await fitInAllocation(services, options.in, job);

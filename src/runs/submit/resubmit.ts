@@ -24,6 +24,7 @@ import {
   type RunDraft,
   rebuildIdFor,
   retryIfFilesChange,
+  withShell,
 } from './drafts.js';
 import { fitInAllocation } from './in-allocation.js';
 import { type NeededSweep, pairTasks, withPairs } from './pairing.js';
@@ -32,6 +33,7 @@ import { cancelReplaced, successionOf } from './replaced.js';
 import { firstNeeds, lastFrozenJob, nameOf, type Rerun, tableOf } from './reruns.js';
 import { sendDrafts } from './send.js';
 import type { SubmitServices } from './services.js';
+import { noteOnOtherShell } from './shell-environment.js';
 
 export type ResubmitServices = SubmitServices & { repairer: Repairer };
 type ResubmitOptions = Omit<RetryOptions, 'changes' | 'task'>;
@@ -63,7 +65,7 @@ export async function resubmit(
   await retryIfFilesChange(async () => {
     const group: Group = { ...request, snapshots: new Map(), rebuildId };
     const drafts: RunDraft[] = [];
-    for (const rerun of reruns) drafts.push(await draftRerun(services, rerun, options, group));
+    for (const rerun of reruns) drafts.push(withNewShell(services, await draftRerun(services, rerun, options, group)));
     if (pipeline) drafts.unshift(draftPipeline(pipeline, drafts[0] as RunDraft));
     await sendDrafts(services, drafts, options);
   });
@@ -78,6 +80,20 @@ export async function resubmit(
     services.note(`${error.message} That run may be cancelled, and \`sortie retry\` then runs it.`);
   });
   await cancelReplaced(agent, reruns);
+}
+
+/** The environment that `here` took is secret, and was not kept. So it is taken from this shell again. */
+function withNewShell({ note }: SubmitServices, draft: RunDraft): RunDraft {
+  const { header, job, frozen } = draft;
+  if (job.here && !header.remote) {
+    throw new SortieError('usage', `${header.id} works in a copy of the project, and a run stays where it was.`, {
+      hint: 'Submit a new run with --here.',
+    });
+  }
+  const renewed = withShell(draft);
+  const difference = frozen.shell && renewed.shell && noteOnOtherShell(header.id, frozen.shell, renewed.shell.summary);
+  if (difference) note(difference);
+  return renewed;
 }
 
 /** Slurm may not have cancelled the jobs that waited for a failed one yet. */
@@ -248,10 +264,11 @@ const allocationEndedError = ({ id, allocation }: RunHeader) =>
 /** The run may have come from another laptop, where the project lay elsewhere. Its paths then move to this project. */
 export function withLocalPaths(job: Job, cwd: string): Job {
   const { workdir } = job;
-  if (typeof workdir !== 'object' || !('local' in workdir) || existsSync(workdir.local)) return job;
+  if (typeof workdir !== 'object' || !workdir.local || existsSync(workdir.local)) return job;
+  const { local } = workdir;
   const { root } = findProject(cwd);
   return JSON.parse(JSON.stringify(job), (_, value) => {
-    const isInProject = typeof value === 'string' && `${value}/`.startsWith(`${workdir.local}/`);
-    return isInProject ? root + value.slice(workdir.local.length) : value;
+    const isInProject = typeof value === 'string' && `${value}/`.startsWith(`${local}/`);
+    return isInProject ? root + value.slice(local.length) : value;
   });
 }

@@ -15,6 +15,8 @@ export function stepsOf(reader: RunReader, run: PlannedRun): SubmitStep[] {
   const draft: RunDraft = run.input;
   const { header, submissionNumber: submission, frozen, snapshot, unmet } = draft;
   const steps: SubmitStep[] = [{ step: 'run', run: header.id, submission }];
+  // First, since the paths below may use its variables.
+  if (draft.shell) steps.push({ step: 'environment', submission, items: draft.shell.items });
   for (const { name, path } of linksToCheck(reader, frozen.links)) {
     steps.push({ step: 'link', subject: `The link ${name}`, path });
   }

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { checkExists } from '../local-paths.js';
 import { map, object } from '../validation/collections.js';
 import { mapValues } from '../validation/plain-data.js';
-import { line, literal } from '../validation/scalars.js';
+import { line, literal, trueOrFalse } from '../validation/scalars.js';
 import { either, refine, withType } from '../validation/shape.js';
 import type { SourceLocation } from '../validation/source-location.js';
 import { quoted } from '../validation/source-location.js';
@@ -13,7 +13,13 @@ import { pairs } from './flag-values.js';
 
 export type WorkdirSpec =
   /** `start` is the folder that the job starts in, relative to `root`. It is empty for the root itself. */
-  { kind: 'ship'; root: string; start: string } | { kind: 'none' } | { kind: 'remote'; path: string };
+  | { kind: 'ship'; root: string; start: string }
+  | { kind: 'none' }
+  /** With `root`, that local folder is synced to `path` first. */
+  | { kind: 'remote'; path: string; root?: string; start?: string };
+
+type WorkdirMap =
+  { remote: string; sync?: boolean; local?: string; start?: string } | { local: string; start?: string };
 
 const workdirShape = either({
   scalar: withType(
@@ -21,8 +27,8 @@ const workdirShape = either({
     refine(line, (value) => (/^false$/i.test(value) ? (false as const) : value)),
   ),
   map: withType(
-    '{ remote: string } | { local: string; start?: string }',
-    refine(object({ remote: line, local: line, start: literal }), readWorkdirMap),
+    '{ remote: string; sync?: boolean; local?: string; start?: string } | { local: string; start?: string }',
+    refine(object({ remote: line, sync: trueOrFalse, local: line, start: literal }), readWorkdirMap),
   ),
 });
 
@@ -33,6 +39,7 @@ export const FILE_KEYS = {
   workdir: jobKey({
     help:
       'The folder to ship. false ships nothing, and {remote: PATH} runs in a folder on the cluster. ' +
+      'With {remote: PATH, sync: true}, that folder is first brought up to date with the project. ' +
       'With {local: PATH, start: SUBFOLDER}, the job starts in that subfolder, wherever it is submitted from.',
     shape: workdirShape,
     flags: [
@@ -44,12 +51,16 @@ export const FILE_KEYS = {
     ],
     mapLocalPaths(workdir, absolute) {
       if (typeof workdir === 'string') return absolute(workdir);
-      return workdir && 'local' in workdir ? { ...workdir, local: absolute(workdir.local) } : workdir;
+      return typeof workdir === 'object' && workdir.local ? { ...workdir, local: absolute(workdir.local) } : workdir;
     },
     resolve(workdir, { where, frozen }): WorkdirSpec {
       if (!workdir) return { kind: 'none' };
-      if (typeof workdir === 'object' && 'remote' in workdir) return { kind: 'remote', path: workdir.remote };
-      const { local, start } = typeof workdir === 'string' ? { local: workdir, start: '' } : workdir;
+      if (typeof workdir === 'object' && 'remote' in workdir) {
+        const { remote: path, local: root, start } = workdir;
+        if (root && !frozen) checkExists(root, where, 'folder');
+        return { kind: 'remote', path, ...(root && { root, start }) };
+      }
+      const { local, start = '' } = typeof workdir === 'string' ? { local: workdir, start: '' } : workdir;
       if (!frozen) checkExists(local, where, 'folder');
       return { kind: 'ship', root: local, start };
     },
@@ -93,12 +104,15 @@ export const FILE_KEYS = {
 };
 
 function readWorkdirMap(
-  { remote, local, start = '' }: { remote?: string; local?: string; start?: string },
+  { remote, sync, local, start = '' }: { remote?: string; sync?: boolean; local?: string; start?: string },
   where: SourceLocation,
-): { remote: string } | { local: string; start: string } {
+): WorkdirMap {
+  const subfolder = /^\.?$/.test(start) ? '' : pathInRunFolder(start, where.at('start'));
+  if (remote && sync) return { remote, sync, ...(local && { local }), ...(subfolder && { start: subfolder }) };
   if (remote && !local && !start) return { remote };
+  if (sync) throw where.error('sync needs a folder on the cluster.', 'Write it like {remote: project, sync: true}.');
   if (remote || !local) throw where.error('Give either remote or local.', 'Write it like {remote: $SCRATCH/project}.');
-  return { local, start: /^\.?$/.test(start) ? '' : pathInRunFolder(start, where.at('start')) };
+  return { local, start: subfolder };
 }
 
 function linkFromFlag(target: string): unknown {

@@ -15,6 +15,7 @@ import { FILE_KEYS } from './files.js';
 import { FOLDER_KEYS } from './folder.js';
 import { orFromColumn } from './from-column.js';
 import { groupsKey } from './groups.js';
+import { HERE_KEYS } from './here.js';
 import { LABEL_KEYS, nameKey } from './labels.js';
 import { LIFECYCLE_KEYS } from './lifecycle.js';
 import { RESOURCE_KEYS } from './resources.js';
@@ -57,6 +58,7 @@ export const JOB_KEYS = {
   gpus: orFromColumn(RESOURCE_KEYS.gpus, 'gpus'),
   time: orFromColumn(SCHEDULING_KEYS.time, 'time'),
   ...FILE_KEYS,
+  ...HERE_KEYS,
   ...ENVIRONMENT_KEYS,
   ...COMMAND_KEYS,
   ...LABEL_KEYS,

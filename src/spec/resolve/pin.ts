@@ -22,14 +22,18 @@ export function pinJob(job: Job, caller: Caller): Job {
 function pinPaths(job: Job, caller: Caller): Job {
   const pinned = { ...job };
   if (typeof job.workdir === 'string') {
-    const start = relative(job.workdir, caller.cwd);
-    const isCallerOutside = /^\.\.(\/|$)/.test(start);
-    pinned.workdir = { local: job.workdir, start: isCallerOutside ? '' : start };
+    pinned.workdir = { local: job.workdir, start: folderWithin(job.workdir, caller.cwd) };
   }
   if (job.image && !caller.frozen) pinned.image = pinImage(job.image, caller.cwd);
   if (job.groups) pinned.groups = mapValues(job.groups, (group) => pinPaths(group, caller) as Group);
   if (job.jobs) pinned.jobs = mapValues(job.jobs, (each) => pinPaths(each, caller));
   return pinned;
+}
+
+/** The caller's folder relative to the project's. Empty for a caller outside it. */
+export function folderWithin(root: string, cwd: string): string {
+  const start = relative(root, cwd);
+  return /^\.\.(\/|$)/.test(start) ? '' : start;
 }
 
 /** Decides whether an image file is on this machine or on the cluster. */
