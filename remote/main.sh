@@ -28,6 +28,7 @@ source ./store/records.sh
 source ./store/tasks.sh
 source ./store/claims.sh
 source ./store/succession.sh
+source ./store/labels.sh
 source ./store/starved.sh
 source ./store/packs.sh
 source ./store/partial-packs.sh
@@ -67,6 +68,8 @@ source ./agent/control.sh
 source ./agent/prune.sh
 source ./agent/repair.sh
 source ./agent/remove.sh
+source ./agent/label.sh
+source ./agent/disk.sh
 source ./agent/listing.sh
 source ./agent/transfer.sh
 source ./agent/exec.sh

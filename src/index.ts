@@ -10,8 +10,10 @@ export type {
   ExecOptions,
   ExecResult,
   ExtendOptions,
+  LabelOptions,
   ListOptions,
   LogOptions,
+  MeasureOptions,
   NodeJob,
   PullOptions,
   RetryOptions,
@@ -26,6 +28,8 @@ export { type ErrorCode, SortieError } from './core/errors.js';
 export type { NodeInfo, PartitionInfo } from './slurm/facts.js';
 export type { ClusterConfig, Command, Dockerfile, Duration, Group, Job, SshConfig } from './spec/types.js';
 export type {
+  DiskSize,
+  DiskUsage,
   Failure,
   Plan,
   Progress,

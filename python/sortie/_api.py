@@ -17,6 +17,8 @@ from .types import (
     Check,
     ClusterConfig,
     ClusterRemoveRuns,
+    DiskSize,
+    DiskUsage,
     Endpoint,
     ExecResult,
     File,
@@ -182,6 +184,23 @@ class Cluster(BaseCluster, Disposable):
 
         Options:
         name: Only runs of this name.
+        """
+        ...
+
+    @remote
+    def du(
+        self,
+        refs: Sequence[str] | None = None,
+        *,
+        timeout: Duration | None = None,
+        on_progress: Callable[[DiskSize], object] | None = None,
+        signal: Event | None = None,
+    ) -> builtins.list[DiskUsage]:
+        """The disk space of these runs, largest first. Without refs: of every run, and of what they share.
+
+        Options:
+        timeout: Counting stops after this long, and the sizes that it has not finished are `partial`.
+        on_progress: Hears how much has been counted so far.
         """
         ...
 
@@ -386,6 +405,22 @@ class Run(BaseRun):
         sweep: Rows, a table file, or values for some of the axes. The other axes keep the values that they have.
         samples: How many points the draw has in all, with those that have run.
         sync: Give the new and changed tasks today's code instead of the frozen copy.
+        """
+        ...
+
+    @remote
+    def label(
+        self,
+        *,
+        experiment: str | None = None,
+        note: str | None = None,
+        keep: bool | None = None,
+        signal: Event | None = None,
+    ) -> RunStatus:
+        """Changes the run's experiment or note, or protects it from `remove`.
+
+        Options:
+        keep: Protects the run and its files from `remove`.
         """
         ...
 

@@ -16,6 +16,8 @@ __all__ = [
     "ClusterConfig",
     "ClusterConfigContainer",
     "ClusterRemoveRuns",
+    "DiskSize",
+    "DiskUsage",
     "Dockerfile",
     "Endpoint",
     "ErrorCode",
@@ -276,6 +278,8 @@ class Job(TypedDict, total=False):
     """A batch script, in place of run. It runs as sbatch would run it."""
     experiment: str
     """A label shared by related runs."""
+    note: str
+    """What this run is for, in your own words."""
     key: str
     """Submitting this key again returns the same run. Each experiment has its own keys."""
     sweep: str | Sequence[Mapping[str, Scalar]] | Mapping[str, Scalar | Sequence[Scalar | Sequence[Scalar]]]
@@ -393,6 +397,31 @@ class Check(Record):
     ok: bool
     detail: str
     hint: str | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DiskSize(Record):
+    """Space on the cluster's disk, as a quota counts it."""
+
+    bytes: int
+    files: int
+    """Folders and symbolic links count too."""
+    partial: bool | None = None
+    """The true size is larger: the count ran out of time, or could not read something."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DiskUsage(Record):
+    id: str
+    """A run's id, the folder of a shared build in the store, `uploads` or `other`."""
+    kind: RunKind | Literal["environment", "image", "other", "uploads"]
+    """The set may grow."""
+    cluster: str
+    bytes: int
+    files: int
+    """Folders and symbolic links count too."""
+    partial: bool | None = None
+    """The true size is larger: the count ran out of time, or could not read something."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -565,6 +594,9 @@ class RunStatus(Record):
     cluster: str
     kind: RunKind
     experiment: str | None
+    note: str | None
+    keep: bool
+    """`remove` leaves it and its files alone."""
     slurm_ids: list[str]
     state: RunState
     done: bool

@@ -24,7 +24,7 @@ op_inspect() {
 }
 
 op_list() {
-  local selection=$1 filter=$2 paths=() ended folders header wants_listing=''
+  local selection=$1 filter=$2 paths=() ended folders file wants_listing=''
   # shellcheck disable=SC2206 # The suffix is a pattern.
   case $selection in
     recent)
@@ -42,9 +42,9 @@ op_list() {
       [[ -z $filter ]] || paths=(live/"$filter"-$RUN_ID_SUFFIX)
       ;;
     matching)
-      while IFS= read -r header; do
-        paths+=("${header%/*}")
-      done < <(on_files 5 grep -slF -e "$filter" -- runs/*/run.json)
+      while IFS= read -r file; do
+        paths+=("${file%/*}")
+      done < <(on_files 6 grep -slF -Dskip -e "$filter" -- runs/*/@(run.json|journal))
       ;;
   esac
   echo "#ref list ${paths[*]##*/}"

@@ -69,6 +69,11 @@ export class ClusterHandle implements api.Cluster {
     return listRuns(this.#services, options);
   }
 
+  async du(...[refs, options]: Parameters<api.Cluster['du']>): ReturnType<api.Cluster['du']> {
+    const { diskUsage } = await import('../runs/disk/usage.js');
+    return diskUsage(this.#services, refs, options);
+  }
+
   async remove(...[runs, options]: Parameters<api.Cluster['remove']>): Promise<RunStatus[]> {
     const { removeRuns } = await import('../runs/remove.js');
     return removeRuns(this.#services, runs, options);

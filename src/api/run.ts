@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { allowManyListeners, unlessAborted } from '../core/abort.js';
+import { allowManyListeners, throwIfAborted, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import { isSlurmId } from '../runs/reader.js';
 import { type RunOrTask, requireTasks } from '../runs/refs.js';
@@ -160,6 +160,12 @@ export class RunHandle implements api.Run {
     const { extendRun } = await import('../runs/submit/extend.js');
     await extendRun(this.#services, this.id, options);
     return this;
+  }
+
+  async label({ signal, ...labels }: api.LabelOptions = {}): Promise<RunStatus> {
+    throwIfAborted(signal);
+    this.#readAt = 0;
+    return unlessAborted(this.#services.batched.label({ id: this.id, task: this.#task, labels }), signal);
   }
 
   async down({ signal }: api.CallOptions = {}): Promise<RunStatus> {

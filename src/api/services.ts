@@ -4,6 +4,7 @@ import { TargetCache } from '../exec/target-cache.js';
 import type { ImagePreparer } from '../images/index.js';
 import { FactsCache } from '../inventory/facts.js';
 import type { StatusRequest } from '../runs/details.js';
+import type { LabelRequest } from '../runs/label.js';
 import { RunReader } from '../runs/reader.js';
 import { findRuns, type RunOrTask } from '../runs/refs.js';
 import { Repairer } from '../runs/repair.js';
@@ -57,6 +58,10 @@ export function createServices(cluster: ClusterSpec, options: AgentOptions) {
       status: batched(async (requests: StatusRequest[]) => {
         const { readDetailedStatuses } = await import('../runs/details.js');
         return readDetailedStatuses({ agent, reader }, requests);
+      }),
+      label: batched(async (requests: LabelRequest[]) => {
+        const { labelRuns } = await import('../runs/label.js');
+        return labelRuns({ agent, reader }, requests);
       }),
       cancel: batched(async (runs: RunOrTask[]) => {
         const { cancelRuns } = await import('../runs/cancel.js');

@@ -6,8 +6,10 @@ import type { Check, CheckOptions, NodeJob } from '../inventory/types.js';
 import type {
   CancelOptions,
   ExtendOptions,
+  LabelOptions,
   ListOptions,
   LogOptions,
+  MeasureOptions,
   RetryOptions,
   SubmitOptions,
   TaskRef,
@@ -16,7 +18,7 @@ import type {
 import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
 import type { CallOptions } from '../state/options.js';
-import type { Plan, ResultRow, RunStatus, UsageSample } from '../state/types.js';
+import type { DiskUsage, Plan, ResultRow, RunStatus, UsageSample } from '../state/types.js';
 import type { PullOptions, Transfer, TransferOptions } from '../transfer/types.js';
 
 export type {
@@ -28,8 +30,10 @@ export type {
   ExecOptions,
   ExecResult,
   ExtendOptions,
+  LabelOptions,
   ListOptions,
   LogOptions,
+  MeasureOptions,
   NodeJob,
   PullOptions,
   RetryOptions,
@@ -64,6 +68,8 @@ export interface Run {
   retry(options?: RetryOptions): Promise<Run>;
   /** Runs the points of a sweep that are new or changed, and in a pipeline what depends on them. */
   extend(options?: ExtendOptions): Promise<Run>;
+  /** Changes the run's experiment or note, or protects it from `remove`. */
+  label(options: LabelOptions): Promise<RunStatus>;
   /** What `pull` would fetch. */
   files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;
@@ -101,6 +107,8 @@ export interface Cluster extends AsyncDisposable {
   current(): Promise<Run>;
   /** Newest first: live runs, the last 20 that ended, and the user's other Slurm jobs. */
   list(options?: ListOptions): Promise<RunStatus[]>;
+  /** The disk space of these runs, largest first. Without refs: of every run, and of what they share. */
+  du(refs?: readonly string[], options?: MeasureOptions): Promise<DiskUsage[]>;
   /** Deletes ended runs and what only they used. Resolves to those runs. */
   remove(
     runs: readonly string[] | { olderThan: Duration },

@@ -53,6 +53,16 @@ const commands: Record<string, CommandEntry> = {
     summary: "show the parameters and results of a sweep's tasks",
     load: () => import('./commands/results.js'),
   },
+  label: {
+    heading: RUNS,
+    summary: "change a run's experiment or note, or protect it from rm",
+    load: () => import('./commands/label.js'),
+  },
+  du: {
+    heading: RUNS,
+    summary: 'show the disk space that runs take, and what they share',
+    load: () => import('./commands/du.js'),
+  },
   rm: {
     heading: RUNS,
     summary: 'delete ended runs, with their logs and files',

@@ -1,6 +1,6 @@
 // Finds the runs that the user names: by a ref (an id, a name or a Slurm id), or by an experiment.
 import { type Found, findRun } from '../api/find-run.js';
-import type { Run } from '../api/types.js';
+import type { Cluster, Run } from '../api/types.js';
 import { hasCode, SortieError } from '../core/errors.js';
 import type { RunState, RunStatus } from '../state/types.js';
 import type { Context } from './command.js';
@@ -26,6 +26,15 @@ export async function find({ clusters, signal }: Context, ref: string | undefine
 
 export async function findRuns(context: Context, refs: readonly string[]): Promise<Run[]> {
   return distinctRuns(await Promise.all(refs.map((ref) => find(context, ref))));
+}
+
+/** For each cluster, the refs to hand to its library calls. One such as `12_3` stays, since it may mean a task. */
+export async function findByCluster(context: Context, refs: readonly string[]): Promise<Map<Cluster, string[]>> {
+  const byCluster = new Map<Cluster, string[]>();
+  for (const { cluster, run, ref } of await Promise.all(refs.map((each) => find(context, each)))) {
+    byCluster.set(cluster, [...(byCluster.get(cluster) ?? []), ref && taskIndexIn(ref) ? ref : run.id]);
+  }
+  return byCluster;
 }
 
 /** Drops repeats and keeps the order. `12_3` and `12_4` both stay: they are two tasks of one run. */

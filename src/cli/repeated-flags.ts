@@ -8,6 +8,7 @@ interface GivenFlag {
   name: string;
   flag: Flag;
   values: string[];
+  isGiven: boolean;
 }
 
 const longNameOf = ({ flags }: Flag): string => /--[\w-]+/.exec(flags)?.[0] ?? flags;
@@ -15,8 +16,9 @@ const longNameOf = ({ flags }: Flag): string => /--[\w-]+/.exec(flags)?.[0] ?? f
 /** The lists fill as the parser parses. The parser itself keeps only the last value. */
 export function collectValues(parser: Parser, flags: readonly Flag[]): GivenFlag[] {
   return flags.map((flag) => {
-    const given: GivenFlag = { name: longNameOf(flag), flag, values: [] };
+    const given: GivenFlag = { name: longNameOf(flag), flag, values: [], isGiven: false };
     parser.on(`option:${given.name.slice(2)}`, (value: string | undefined) => {
+      given.isGiven = true;
       if (value !== undefined) given.values.push(value);
     });
     return given;
@@ -25,6 +27,7 @@ export function collectValues(parser: Parser, flags: readonly Flag[]): GivenFlag
 
 /** Refuses values that contradict each other. Returns a note for each value that a later one overrides. */
 export function checkRepeats(givenFlags: readonly GivenFlag[]): string[] {
+  refuseOpposites(givenFlags);
   return givenFlags.flatMap((given) => {
     const { name, flag, values } = given;
     if (flag.repeatable) return overriddenEntries(given);
@@ -33,6 +36,13 @@ export function checkRepeats(givenFlags: readonly GivenFlag[]): string[] {
     if (flag.lastWins) return [`${name} is given more than once. Only the last value counts.`];
     throw usageError(`${name} takes one value, and is given ${distinct.join(' and ')}.`, 'Keep one of them.');
   });
+}
+
+/** Such as `--keep --no-keep`. */
+function refuseOpposites(givenFlags: readonly GivenFlag[]): void {
+  const names = givenFlags.filter(({ isGiven, flag }) => isGiven && !flag.lastWins).map(({ name }) => name);
+  const name = names.find((each) => names.includes(`--no-${each.slice(2)}`));
+  if (name) throw usageError(`${name} and --no-${name.slice(2)} do not go together.`, 'Keep one of them.');
 }
 
 /** For flags such as `--env NAME=VALUE`. The notes leave out the values, which may be private. */

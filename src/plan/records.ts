@@ -13,7 +13,9 @@ export interface RunHeader {
   id: string;
   name: string;
   kind: 'job' | 'sweep' | 'pipeline' | 'allocation';
+  /** As submitted. The journal has later changes to this and to the note. */
   experiment?: string;
+  note?: string;
   key?: string;
   /** Hashes of the job and of its code. They tell whether a run submitted again with this key is the same. */
   fingerprints?: { job: string; code: string };

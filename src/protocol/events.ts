@@ -131,6 +131,8 @@ const clientJournalEntries = {
   spared: { submission: 'number', tasks: 'word' },
   /** The tasks, as ranges, that the user has given up. They do not fail the sweep. */
   pruned: { submission: 'number', tasks: 'word' },
+  /** A new value for one label: `{"experiment":...}`, `{"note":...}` or `{"keep":...}`. */
+  label: { json: 'text' },
   /** Slurm's last row for a job. */
   slurm: { json: 'text' },
   /** Slurm knows nothing of this job any more. `chunk` is `SUBMISSION.CHUNK`, and `why` is `reused` or `unknown`. */

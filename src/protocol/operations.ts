@@ -14,6 +14,7 @@ import {
   taskOrAll,
   text,
 } from './arguments.js';
+import { diskOperations } from './disk-operations.js';
 import { imageOperations } from './image-operations.js';
 import { type ArgumentsOf, declareOperations } from './operation.js';
 import * as reply from './replies.js';
@@ -123,7 +124,7 @@ export const operations = declareOperations({
     args: { depth: choice('brief', 'full', 'detail'), refs: each(id) },
     reply: reply.text,
   },
-  /** A brief report on a selection. The filter is a name's slug, or for `matching` some text in run.json. */
+  /** A brief report on a selection. The filter is a name's slug, or for `matching` some text in run.json or the journal. */
   list: {
     kind: 'op',
     idempotent: true,
@@ -310,6 +311,7 @@ export const operations = declareOperations({
 
   ...transferOperations,
   ...imageOperations,
+  ...diskOperations,
 });
 
 export type SubmitStep = ArgumentsOf<typeof operations.submit>['steps'][number];

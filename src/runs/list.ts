@@ -56,7 +56,9 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
 
   const listed = [...new Set([...found, ...pipelines])]
     .filter((id) => name === undefined || hasName(reader, id, name))
-    .flatMap((id) => reader.statusForList(id) ?? []);
+    .flatMap((id) => reader.statusForList(id) ?? [])
+    // The cluster also finds the runs that once had this experiment.
+    .filter((run) => experiment === undefined || run.experiment === experiment);
   const ids = new Set(listed.map(({ id }) => id));
   const isShownInPipeline = ({ id }: RunStatus) => ids.has(reader.pipelineOf(id) ?? '');
   const matching = [

@@ -1,6 +1,6 @@
 import type { Duration, Job } from '../spec/types.js';
 import type { CallOptions } from '../state/options.js';
-import type { RunState } from '../state/types.js';
+import type { DiskSize, RunState } from '../state/types.js';
 import type { TransferOptions } from '../transfer/types.js';
 
 export interface SubmitOptions extends TransferOptions {
@@ -26,6 +26,21 @@ export interface ListOptions extends CallOptions {
   experiment?: string;
   /** Only runs of this name. */
   name?: string;
+}
+
+/** A label that is left out stays as it is. An empty text removes one. */
+export interface LabelOptions extends CallOptions {
+  experiment?: string;
+  note?: string;
+  /** Protects the run and its files from `remove`. */
+  keep?: boolean;
+}
+
+export interface MeasureOptions extends CallOptions {
+  /** Counting stops after this long, and the sizes that it has not finished are `partial`. */
+  timeout?: Duration;
+  /** Hears how much has been counted so far. */
+  onProgress?: (counted: DiskSize) => void;
 }
 
 /** A task's number, or text as for `--task`: a number, a range or an id, or several with commas between them. */

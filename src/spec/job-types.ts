@@ -156,6 +156,8 @@ export interface Job {
   script?: BatchScript;
   /** A label shared by related runs. */
   experiment?: string;
+  /** What this run is for, in your own words. */
+  note?: string;
   /** Submitting this key again returns the same run. Each experiment has its own keys. */
   key?: string;
   /** The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file. */

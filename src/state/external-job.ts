@@ -1,7 +1,9 @@
 // The status of a job that was submitted without sortie. All that is known of it is Slurm's rows.
+
 import { indicesOf, type JobRow } from '../slurm/job-rows.js';
 import { explainPending } from '../slurm/pending.js';
 import { CANCELLED_OUTSIDE } from './endings.js';
+import { NO_LABELS } from './labels.js';
 import { combineStates } from './run-state.js';
 import { type ClusterInfo, countStates, fieldsFromParts, isoTime, withoutUndefined } from './status.js';
 import type { RunStatus, TaskStatus } from './types.js';
@@ -22,7 +24,7 @@ export function externalJobStatus(
     name: row.name,
     cluster: clusterInfo.cluster,
     kind: 'foreign',
-    experiment: null,
+    ...NO_LABELS,
     slurmIds: [id],
     state: first.state,
     done: first.done,

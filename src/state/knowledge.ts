@@ -1,4 +1,5 @@
 import { FORMAT } from '../plan/records.js';
+import type { JournalEntry } from '../protocol/events.js';
 import { parseAttemptFile, runFileNames, suffixAfter } from '../protocol/store.js';
 import { baseId, type JobRow, type RowIndex } from '../slurm/job-rows.js';
 import type { LogEnd, Queue, Report, RunEvidence } from './evidence.js';
@@ -66,6 +67,7 @@ export class Knowledge implements RunLookup {
   }
 
   #learnRun(run: RunEvidence): void {
+    this.#learnLabels(run);
     const old = this.#runs.get(run.id);
     // A summary says less than the finished sweep's tasks, which are known already.
     const isSame = old?.submissions.size === run.submissions.size && old.journal.length === run.journal.length;
@@ -86,6 +88,15 @@ export class Knowledge implements RunLookup {
     } else {
       this.#earlierViews.delete(run.id);
     }
+  }
+
+  /** A summary may be passed over for what is known already, and still brings new labels. */
+  #learnLabels({ id, journal, summarised }: RunEvidence): void {
+    const old = this.#runs.get(id);
+    if (!old || !summarised) return;
+    const isLabel = ({ type }: JournalEntry) => type === 'label';
+    const added = journal.filter(isLabel).slice(old.journal.filter(isLabel).length);
+    if (added.length > 0) this.#runs.set(id, { ...old, journal: [...old.journal, ...added] });
   }
 
   learnLookup(job: Partial<OwnJob>, lookup: Lookup): void {

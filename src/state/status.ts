@@ -5,6 +5,7 @@ import type { Facts } from '../slurm/facts.js';
 import { baseId, nodesOf } from '../slurm/job-rows.js';
 import { CANCELLED_EXIT_CODE } from './endings.js';
 import { NO_JOB, type RunEvidence, WHOLE_RUN } from './evidence.js';
+import { labelsOf, NO_LABELS } from './labels.js';
 import { pipelineReason } from './pipeline-reason.js';
 import { reasonOf } from './reasons.js';
 import { timeLimitOf } from './requests.js';
@@ -26,7 +27,9 @@ export const isoTime = (seconds: number | undefined): string | null =>
 export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
   const { evidence, submission, units, parts, summary } = view;
   const header = evidence.header as RunHeader;
-  if (summary) return { ...summary, cluster: clusterInfo.cluster, directory: directoryOf(view, clusterInfo) };
+  const labels = labelsOf(evidence);
+  if (summary)
+    return { ...summary, ...labels, cluster: clusterInfo.cluster, directory: directoryOf(view, clusterInfo) };
   const jobs = parts.map(([name, part]) => ({ name, view: part, status: statusOf(part, clusterInfo) }));
   const jobStatuses = jobs.map((job) => job.status);
   const status: RunStatus = {
@@ -34,7 +37,7 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
     name: header.name,
     cluster: clusterInfo.cluster,
     kind: header.kind,
-    experiment: header.experiment ?? null,
+    ...labels,
     slurmIds: [...slurmIdsOf(view), ...jobStatuses.flatMap((job) => job.slurmIds)],
     state: view.state,
     done: view.done,
@@ -247,7 +250,7 @@ export function newerFormatStatus({ id }: RunEvidence, { cluster }: ClusterInfo)
     submittedAt: null,
     startedAt: null,
     endedAt: null,
-    experiment: null,
+    ...NO_LABELS,
   };
 }
 

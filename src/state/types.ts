@@ -107,6 +107,9 @@ export interface RunStatus {
   cluster: string;
   kind: RunKind;
   experiment: string | null;
+  note: string | null;
+  /** `remove` leaves it and its files alone. */
+  keep: boolean;
   slurmIds: string[];
   state: RunState;
   done: boolean;
@@ -153,6 +156,23 @@ export interface RunStatus {
   attempts?: AttemptStatus[];
   /** The description as submitted. */
   job?: Job;
+}
+
+/** Space on the cluster's disk, as a quota counts it. */
+export interface DiskSize {
+  bytes: number;
+  /** Folders and symbolic links count too. */
+  files: number;
+  /** The true size is larger: the count ran out of time, or could not read something. */
+  partial?: boolean;
+}
+
+export interface DiskUsage extends DiskSize {
+  /** A run's id, the folder of a shared build in the store, `uploads` or `other`. */
+  id: string;
+  /** The set may grow. */
+  kind: RunKind | 'environment' | 'image' | 'uploads' | 'other';
+  cluster: string;
 }
 
 export interface ResultRow {

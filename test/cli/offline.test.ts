@@ -16,6 +16,8 @@ test.each([
   [['ls', '--state', 'runing'], /not a state/, /running/],
   [['logs', '--tail', '-1'], /--tail/, /--tail 3/],
   [['wait', 'x', '--timeout', '5'], /no unit/, /5s/],
+  [['label', 'x'], /Which label/, /--note/],
+  [['label', 'x', '--keep', '--no-keep'], /do not go together/, /one/],
   [['cancel'], /Which run/, /--experiment/],
   [['exec', 'dev', '--all', '--node', '1', '--', 'true'], /do not go together/, /one/],
   [['forward', 'dev', '70000'], /not a port/, /8888/],

@@ -27,6 +27,8 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Inside', run.allocation],
     ['Pipeline', run.pipeline],
     ['Experiment', run.experiment],
+    ['Note', run.note],
+    ['Keep', run.keep && 'yes: `sortie rm` leaves it alone'],
     ['Key', run.key],
     ['Samples', run.job?.samples !== undefined && `${run.job.samples}, drawn with --sample-seed ${run.job.sampleSeed}`],
     ['Asked for', resources && describeResources(resources)],

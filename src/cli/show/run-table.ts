@@ -5,6 +5,8 @@ import { table } from './table.js';
 import { ago, elapsed, timeUntil, timeUntilStart } from './time.js';
 import { shortList } from './words.js';
 
+const NOTE_WIDTH = 60;
+
 export function runTable(runs: readonly RunStatus[], { withCluster = false } = {}): Promise<string[]> {
   // An id usually starts with the run's name, and then a column of names adds nothing.
   const showsNames = runs.some(({ id, name }) => !id.startsWith(`${name}-`));
@@ -21,12 +23,20 @@ export function runTable(runs: readonly RunStatus[], { withCluster = false } = {
       { title: 'TIME', text: elapsed, alignRight: true },
       { title: 'SUBMITTED', text: (run) => run.submittedAt && ago(run.submittedAt), alignRight: true, optional: true },
       { title: 'EXPERIMENT', text: (run) => run.experiment, shrink: 1, optional: true },
+      { title: 'KEEP', text: (run) => (run.keep ? 'keep' : '') },
+      { title: 'NOTE', text: (run) => run.note && shortened(run.note), shrink: 2 },
       { title: 'NODES', text: (run) => shortList(run.nodes, 2), shrink: 1, optional: true },
       { title: 'SLURM', text: (run) => shortList(run.slurmIds, 1), optional: true },
       { title: 'DETAIL', text: detail, shrink: 2 },
     ],
     runs,
   );
+}
+
+/** A pipe has no width, and one long note would widen every row. */
+function shortened(note: string): string {
+  const characters = [...note];
+  return characters.length > NOTE_WIDTH ? `${characters.slice(0, NOTE_WIDTH - 1).join('')}…` : note;
 }
 
 function detail(run: RunStatus): string {

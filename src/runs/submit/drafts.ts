@@ -72,6 +72,7 @@ function headerOf(job: JobSpec, extra: Partial<RunHeader>): RunHeader {
     name: job.name,
     kind: kindOf(job),
     experiment: job.experiment,
+    note: job.note,
     key: job.key,
     remote: job.workdir.kind === 'remote' ? job.workdir.path : undefined,
     sharedFolder: (job.folder === 'shared' && kindOf(job) === 'sweep' && job.workdir.kind !== 'remote') || undefined,

@@ -19,9 +19,16 @@ const FIXED_KEYS = [
   'jobs',
   'key',
   'experiment',
+  'note',
   'workdir',
   'folder',
 ] as const;
+
+const FIXED_KEY_HINTS: Record<string, string> = {
+  sweep: '`sortie extend` adds tasks to a sweep.',
+  experiment: '`sortie label` changes it.',
+  note: '`sortie label` changes it.',
+};
 
 export async function retryRun(services: ResubmitServices, id: string, options: RetryOptions): Promise<void> {
   const { reader } = services;
@@ -51,7 +58,7 @@ function refuseFixedKeys(changes: Job | undefined): void {
   const key = FIXED_KEYS.find((each) => changes?.[each] !== undefined);
   if (!key) return;
   throw new SortieError('usage', `A retry is the same run, so it cannot change ${key}.`, {
-    hint: key === 'sweep' ? '`sortie extend` adds tasks to a sweep.' : 'Submit a new run instead.',
+    hint: FIXED_KEY_HINTS[key] ?? 'Submit a new run instead.',
   });
 }
 

@@ -1,7 +1,11 @@
 // The keys by which a run is found again.
 
-import { line } from '../validation/scalars.js';
+import { line, text } from '../validation/scalars.js';
+import { refine } from '../validation/shape.js';
 import { jobKey } from './declaration.js';
+
+/** Every listing carries the notes of its runs. */
+const LONGEST_NOTE = 4000;
 
 export const nameKey = jobKey({
   help: "The run's name. By default, that of its file or script.",
@@ -17,6 +21,20 @@ export const LABEL_KEYS = {
     help: 'A label shared by related runs.',
     shape: line,
     flags: [{ usage: '--experiment <label>' }],
+  }),
+
+  note: jobKey({
+    help: 'What this run is for, in your own words.',
+    shape: refine(text, (value, where) => {
+      if (value.length <= LONGEST_NOTE) return value.trim();
+      throw where.error(
+        `A note has at most ${LONGEST_NOTE} characters, and this one has ${value.length}.`,
+        'Shorten it.',
+      );
+    }),
+    flags: [{ usage: '--note <text>' }],
+    belongsToCommand: true,
+    wholeRunOnly: true,
   }),
 
   key: jobKey({

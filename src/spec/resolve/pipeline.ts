@@ -31,8 +31,8 @@ export async function resolvePipeline(pipeline: Job, where: SourceLocation, cont
 
   // The pipeline's own run keeps only what concerns it as a whole.
   const secrets = [...new Set([...jobs.values()].flatMap((job) => job.secrets))];
-  const { name, key, experiment, workdir } = pipeline;
-  const whole = resolveSettings({ name, key, experiment, workdir, secrets }, where, context);
+  const { name, key, experiment, note, workdir } = pipeline;
+  const whole = resolveSettings({ name, key, experiment, note, workdir, secrets }, where, context);
   return { ...whole, jobs: inDependencyOrder(jobs, where.at('jobs')), source: withoutSecretValues(pipeline) };
 }
 
