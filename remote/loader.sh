@@ -16,15 +16,15 @@ done
 for private_dir in "/tmp/sortie-$UID" "/dev/shm/sortie-$UID" "$HOME/.cache/sortie-login"; do
   session_dir=$private_dir/$session
   program=$private_dir/$program_id.sh
-  if [[ ! -d $private_dir ]]; then
+  if [[ ! -d $private_dir ]] && ((size > 0)); then
     (umask 077 && mkdir -p "$private_dir")
   fi
   [[ -O $private_dir && ! -L $private_dir ]] || continue
   mkdir "$session_dir" || continue
   if ((size > 0)); then
-    printf %s "$text" >"$session_dir/program" && mv -f "$session_dir/program" "$program" && break
+    echo $$ >"$session_dir/pid" && printf %s "$text" >"$session_dir/program" && mv -f "$session_dir/program" "$program" && break
   else
-    [[ -s $program ]] && echo >"$session_dir/room" && break
+    [[ -s $program ]] && echo $$ >"$session_dir/pid" && break
   fi
   rm -rf "$session_dir"
 done 2>/dev/null

@@ -54,6 +54,7 @@ source ./agent/streams.sh
 source ./agent/uploads.sh
 source ./agent/site.sh
 source ./agent/login-environment.sh
+source ./agent/logout.sh
 source ./agent/check.sh
 source ./agent/slurm-queries.sh
 source ./agent/queue-listing.sh

@@ -48,7 +48,7 @@ run_operation() {
   errors=$(
     exec 2>&1 >"$CTX_CALL_FILE.out"
     # The check is how a user finds out what is wrong with the site.
-    [[ $1 == op_check_site ]] || require_usable_site
+    [[ $1 == op_@(check_site|log_out) ]] || require_usable_site
     if [[ -d $CTX_STORE ]]; then
       cd "$CTX_STORE" || exit
     fi

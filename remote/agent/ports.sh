@@ -3,6 +3,7 @@
 stream_dial() {
   local run=$1 slurm_id=$2 het_group=$3 node=$4 host=$5 port=$6 relay submission gpu_options=()
   relay=(/bin/bash --norc -p -c "PATH=/usr/bin:/bin:\$PATH; $(declare -f relay_port print_listening_addresses); relay_port \"\$@\"" relay "$host" "$port")
+  require_tunnels_allowed
   [[ -z $run ]] || keep_in_use "$run"
   if [[ -z $node ]]; then
     pipe_through "${relay[@]}"
@@ -14,6 +15,12 @@ stream_dial() {
     fi
     pipe_through become_step "$slurm_id" "$het_group" "$node" "${gpu_options[@]}" --unbuffered "${relay[@]}"
   fi
+}
+
+# sshd's own settings cannot tell these tunnels from any other command, so a site says it in the login environment.
+require_tunnels_allowed() {
+  [[ -z ${STATE_USER_VARIABLES[SORTIE_NO_TUNNELS]} ]] || fail refused "This site does not allow tunnels into jobs: \
+SORTIE_NO_TUNNELS is set on $HOSTNAME." 'sortie exec and sortie shell still work. Ask the site how to reach a port of a job.'
 }
 
 # relay_port HOST PORT: prints + once it is connected. With no host, it tries wherever this machine listens on the port.
@@ -53,6 +60,7 @@ print_listening_addresses() {
 }
 
 commit_host_key() {
+  require_tunnels_allowed
   if [[ ! -s $CTX_STORE/ssh/host_key ]]; then
     store_create
     store_make_host_key || exit

@@ -5,7 +5,7 @@
 # cannot be made, it returns, and the loader then looks for another place.
 main_early() {
   enter_session "$1"
-  if { mkdir "$CTX_SESSION_DIR" && echo >"$CTX_SESSION_DIR/room"; } 2>/dev/null; then
+  if { mkdir "$CTX_SESSION_DIR" && echo $$ >"$CTX_SESSION_DIR/pid"; } 2>/dev/null; then
     main_serve "$@"
   fi
   rm -rf "$CTX_SESSION_DIR" 2>/dev/null

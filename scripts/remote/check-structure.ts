@@ -23,6 +23,7 @@ const OUTSIDE_THE_STORE = {
   'agent/differences.sh': "the session's folder",
   'agent/image-build.sh': 'its temporary folder',
   'agent/login-environment.sh': 'the private folder on the login node',
+  'agent/logout.sh': 'the private folder on the login node',
   'agent/session.sh': "the session's folder",
   'agent/streams.sh': "the session's folder",
   'agent/terminal.sh': "the session's folder",

@@ -42,6 +42,8 @@ export const operations = declareOperations({
 
   /** Does nothing. Its answer shows that the session has opened. */
   hello: { kind: 'op', idempotent: true, args: {}, reply: reply.nothing },
+  /** Deletes sortie's folder on the login node, and fails with `conflict` if other sessions use it. It ends the session. */
+  logOut: { kind: 'op', idempotent: false, args: {}, reply: reply.nothing },
   /** A session inside this one, for another process on the laptop when sshd allows no more sessions. */
   session: { kind: 'stream', idempotent: false, args: { bootScript: text }, reply: reply.nothing },
   /** What `cluster check` tests, as lines of `NAME<tab>STATUS<tab>TEXT`. It also runs where Slurm is missing. */

@@ -16,6 +16,7 @@ export const failureCodes = [
   'ended',
   'image_failed',
   'slurm_unavailable',
+  'refused',
   'cluster_error',
   'internal',
 ] as const satisfies ErrorCode[];

@@ -1,6 +1,7 @@
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { writeAtomically } from '../core/atomic-write.js';
 import type { SshConfig } from '../spec/types.js';
@@ -119,6 +120,14 @@ export class Ssh {
   async logout(): Promise<boolean> {
     this.#usesUsersConnection = false;
     return this.hasSocket && control('logout', this.args(['-O', 'exit']));
+  }
+
+  /** Deletes what this machine keeps for the connection, which may be in /tmp. Call it after `logout`. */
+  async removeFiles(): Promise<void> {
+    // ssh answers before it has removed its socket.
+    for (const suffix of ['', '.asks', '.key']) rmSync(this.#socket + suffix, { force: true });
+    // It fails while another cluster's connection is open.
+    await rmdir(dirname(this.#socket)).catch(() => {});
   }
 
   #target(): string[] {

@@ -20,6 +20,7 @@ const pages = [
   'experiments',
   'status',
   'library',
+  'scripting',
 ];
 
 test.concurrent.for(pages)('the examples of docs/%s.md work', async (page) => {

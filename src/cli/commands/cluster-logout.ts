@@ -1,17 +1,18 @@
 import { locateCluster } from '../../api/known-clusters.js';
-import { Ssh } from '../../transport/ssh.js';
+import { logOut } from '../../transport/logout.js';
 import type { Command } from '../command.js';
 import { note, printJson } from '../terminal.js';
 
 export default {
   arguments: ['[cluster]'],
-  details: 'Runs carry on. A shared connection that your own ssh config opened is left alone.',
+  details:
+    "sortie first deletes its folder in the login node's /tmp. Runs carry on. " +
+    'A shared connection that your own ssh config opened is left alone.',
   async action({ args, flags, clusters }) {
     const name = args[0] ?? clusters.selected();
     const spec = await locateCluster(clusters.config, name, clusters.options);
-    const ssh = spec.ssh && new Ssh(spec.ssh);
-    if (await ssh?.logout()) note(`Closed the connection to ${name}.`);
-    else note(`sortie had no connection of its own to ${name}.`);
-    if (flags.json) await printJson({ name, connected: !ssh || (await ssh.isConnected()) });
+    const { wasClosed, connected } = await logOut(spec, note);
+    note(wasClosed ? `Closed the connection to ${name}.` : `sortie had no connection of its own to ${name}.`);
+    if (flags.json) await printJson({ name, connected });
   },
 } satisfies Command;
