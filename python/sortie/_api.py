@@ -254,7 +254,12 @@ class Cluster(BaseCluster, Disposable):
     @remote
     def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]: ...
     @remote
-    def partitions(self, *, signal: Event | None = None) -> builtins.list[Partition]: ...
+    def partitions(self, *, signal: Event | None = None) -> builtins.list[Partition]:
+        """`waiting_jobs` counts all users' pending jobs and array tasks. It is null where the site hides other users'
+        jobs.
+        """
+        ...
+
     @remote
     def check(
         self, *, signal: Event | None = None, job: bool | None = None, timeout: Duration | None = None

@@ -41,6 +41,7 @@ __all__ = [
     "PlanRun",
     "PlanRunArray",
     "PlanRunFirstTask",
+    "PlanRunPartition",
     "Progress",
     "RemoteWorkdir",
     "ResultRow",
@@ -186,7 +187,7 @@ class Group(TypedDict, total=False):
     gpus: str | int | Sequence[str | int]
     """GPUs per node: 2, a100, a100:2, or a list of alternatives."""
     partition: str
-    """Slurm partition."""
+    """Slurm partition, or auto for every one that can serve the job."""
     features: str | Sequence[str]
     """Features that every node must have."""
     exclusive: bool
@@ -229,7 +230,7 @@ class Job(TypedDict, total=False):
     gpus: str | int | Sequence[str | int]
     """GPUs per node: 2, a100, a100:2, or a list of alternatives. In a sweep, "{gpus}" takes it from that column."""
     partition: str
-    """Slurm partition."""
+    """Slurm partition, or auto for every one that can serve the job."""
     features: str | Sequence[str]
     """Features that every node must have."""
     exclusive: bool
@@ -515,6 +516,7 @@ class Partition(Record):
     allowed_accounts: list[str] | None
     allowed_qos: list[str] | None
     cluster: str
+    waiting_jobs: int | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -536,6 +538,8 @@ class PlanRun(Record):
     """The arguments of `sbatch`, or of `srun` for a run inside an allocation."""
     script: str
     """The steps of the job as bash, for reading. Secrets appear by name only."""
+    partitions: list[PlanRunPartition] | None = None
+    """With `partition: auto`: the partitions that the job is offered to, and when Slurm would start it in each."""
     tasks: int | None = None
     workers: int | None = None
     """Of a packed sweep: the most workers at once, and the tasks that each runs at once."""
@@ -561,6 +565,12 @@ class PlanRunFirstTask(Record):
     index: int
     params: dict[str, str]
     command: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PlanRunPartition(Record):
+    name: str
+    estimated_start_at: str | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

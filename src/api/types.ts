@@ -123,7 +123,8 @@ export interface Cluster extends AsyncDisposable {
   download(source: string, target: string | Writable, options?: TransferOptions): Promise<Transfer>;
   nodes(options?: CallOptions & { name?: string }): Promise<(NodeInfo & { cluster: string; jobs?: NodeJob[] })[]>;
   gpus(options?: CallOptions): Promise<{ cluster: string; type: string; total: number; free: number }[]>;
-  partitions(options?: CallOptions): Promise<(PartitionInfo & { cluster: string })[]>;
+  /** `waitingJobs` counts all users' pending jobs and array tasks. It is null where the site hides other users' jobs. */
+  partitions(options?: CallOptions): Promise<(PartitionInfo & { cluster: string; waitingJobs: number | null })[]>;
   check(options?: CheckOptions): Promise<Check[]>;
   /** Ends the session. Runs carry on. */
   close(): Promise<void>;

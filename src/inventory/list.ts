@@ -2,8 +2,9 @@
 
 import { SortieError } from '../core/errors.js';
 import { operations } from '../protocol/operations.js';
-import { gpuTotals, NODES_COMMAND, PARTITIONS_COMMAND, parseFacts } from '../slurm/facts.js';
+import { CONFIG_COMMAND, gpuTotals, NODES_COMMAND, PARTITIONS_COMMAND, parseFacts } from '../slurm/facts.js';
 import { listPhrase, plainText } from '../slurm/phrases.js';
+import { countWaiting, hidesOthersJobs, WAITING_COMMAND } from '../slurm/waiting.js';
 import { closest } from '../spec/suggest.js';
 import type { CallOptions } from '../state/options.js';
 import type { Agent } from '../transport/agent.js';
@@ -36,8 +37,14 @@ export async function listGpus(agent: Agent, { signal }: CallOptions = {}) {
 }
 
 export async function listPartitions(agent: Agent, { signal }: CallOptions = {}) {
-  const { partitions } = await askNodesAndPartitions(agent, signal);
-  return partitions.map((partition) => ({ cluster: agent.clusterName, ...partition }));
+  const { partitions, otherAnswers } = await askNodesAndPartitions(agent, signal, [WAITING_COMMAND, CONFIG_COMMAND]);
+  const [queue, config] = otherAnswers;
+  const waiting = queue?.ok && config?.ok && !hidesOthersJobs(config.text) ? countWaiting(queue.text) : undefined;
+  return partitions.map((partition) => ({
+    cluster: agent.clusterName,
+    ...partition,
+    waitingJobs: waiting ? (waiting.get(partition.name) ?? 0) : null,
+  }));
 }
 
 /** Nodes need the partitions too: nothing is free on a node whose partitions are all closed. */

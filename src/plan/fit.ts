@@ -4,13 +4,16 @@ import { type Facts, partitionsFor } from '../slurm/facts.js';
 import { hasFeatures, shareOfNode, siteFeature, siteGpuType } from '../slurm/fit.js';
 import type { ClusterSpec, GroupSpec, JobSpec, ResourceSpec } from '../spec/resolved.js';
 
+/** Stands for every partition that can serve the job, unless the site has one of this name. */
+export const AUTO_PARTITION = 'auto';
+
 export const ranksPerNode = ({ ranks = 1, gpus }: ResourceSpec): number =>
   ranks === 'gpus' ? (gpus?.[0]?.count ?? 1) : ranks;
 
 /** Whether the job can be planned only with knowledge of the cluster's nodes. */
 export function needsFacts(job: JobSpec): boolean {
-  const dependsOnNodes = ({ cpus, memoryMb, gpus = [] }: ResourceSpec) =>
-    cpus === 'share' || memoryMb === 'share' || gpus.length > 1;
+  const dependsOnNodes = ({ cpus, memoryMb, gpus = [], partition }: ResourceSpec) =>
+    cpus === 'share' || memoryMb === 'share' || gpus.length > 1 || partition === AUTO_PARTITION;
   if (job.retry?.grow || retriesForMemory(job)) return true;
   return [job, ...job.groups].some(dependsOnNodes) || job.groups.some((_, at) => precedesGpus(job.groups, at));
 }

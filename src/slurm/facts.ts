@@ -1,6 +1,7 @@
 import { type AccountInfo, type Limit, parseAccounts, type QosInfo } from './accounts.js';
 import { type NodeInfo, parseNodes } from './node-info.js';
 import { closedPartitions, type PartitionInfo, parsePartitions } from './partition-info.js';
+import { preemptiblePartitions } from './preemption.js';
 import { field, listField, numberField, recordsOf } from './scontrol-records.js';
 
 export { gpuTotals, type NodeInfo } from './node-info.js';
@@ -28,6 +29,8 @@ export interface Facts {
   maxMemoryPerCpuMb?: Record<string, number>;
   /** The cluster's own limit, for the partitions that set none. */
   maxMemoryPerNodeMb?: number;
+  /** The partitions whose jobs may be preempted, if there are any. */
+  preemptible?: string[];
   /** Slurm's version. Empty if the config could not be read. */
   version: string;
   accounting: boolean;
@@ -76,6 +79,7 @@ export function parseFacts(texts: CommandOutputs): Facts {
   const maxArrayTasks = /max_array_tasks=(\d+)/i.exec(setting('SchedulerParameters') ?? '')?.[1] ?? Infinity;
   const maxMemoryPerNodeMb = Number(setting('MaxMemPerNode'));
   const killSettings = `${setting('JobAcctGatherParams')} ${setting('TaskPluginParam')}`;
+  const preemptible = preemptiblePartitions(texts.partitions, nodes, setting('PreemptType'));
   const facts: Facts = {
     nodes,
     partitions: parsePartitions(texts.partitions, nodes),
@@ -89,6 +93,7 @@ export function parseFacts(texts: CommandOutputs): Facts {
     ...(/(?<!No)OverMemoryKill|OOMKillStep/i.test(killSettings) && { killsWholeStep: true }),
     ...(maxMemoryPerNodeMb > 0 && { maxMemoryPerNodeMb }),
     ...memoryLimitsPerCpu(texts.partitions, Number(setting('MaxMemPerCPU'))),
+    ...(preemptible.length > 0 && { preemptible }),
     accounts,
     qos,
     reservations: recordsOf(texts.reservations ?? '', 'ReservationName').flatMap(parseReservation),

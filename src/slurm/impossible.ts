@@ -71,7 +71,7 @@ export function explainPartition(job: JobOnCluster): SortieError | undefined {
   );
 }
 
-function usablePartitions({ facts, request }: JobOnCluster): PartitionInfo[] {
+export function usablePartitions({ facts, request }: JobOnCluster): PartitionInfo[] {
   const accounts = request.account ? [request.account] : facts.accounts.map(({ name }) => name);
   return facts.partitions.filter(
     ({ state, hidden, allowedAccounts }) =>

@@ -48,7 +48,7 @@ export interface Group {
   memory?: string;
   /** GPUs per node: 2, a100, a100:2, or a list of alternatives. */
   gpus?: number | string | readonly (number | string)[];
-  /** Slurm partition. */
+  /** Slurm partition, or auto for every one that can serve the job. */
   partition?: string;
   /** Features that every node must have. */
   features?: string | readonly string[];
@@ -99,7 +99,7 @@ export interface Job {
   memory?: string;
   /** GPUs per node: 2, a100, a100:2, or a list of alternatives. In a sweep, "{gpus}" takes it from that column. */
   gpus?: number | string | readonly (number | string)[];
-  /** Slurm partition. */
+  /** Slurm partition, or auto for every one that can serve the job. */
   partition?: string;
   /** Features that every node must have. */
   features?: string | readonly string[];

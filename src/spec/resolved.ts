@@ -12,6 +12,8 @@ export type { GpuRequest } from './keys/resources.js';
 export interface ResourceSpec extends ResolvedKeys<typeof RESOURCE_KEYS> {
   /** Nodes that the job must not get. The planner sets this. */
   avoid?: string[];
+  /** What `partition: auto` came to, with Slurm's estimates in seconds since 1970. The planner sets this. */
+  offers?: { partition: string; startTime?: number }[];
 }
 
 /** A group, with the resources and the image that it inherits from the job. */

@@ -201,6 +201,8 @@ export interface Plan {
     options: string[];
     /** The steps of the job as bash, for reading. Secrets appear by name only. */
     script: string;
+    /** With `partition: auto`: the partitions that the job is offered to, and when Slurm would start it in each. */
+    partitions?: { name: string; estimatedStartAt: string | null }[];
     tasks?: number;
     /** Of a packed sweep: the most workers at once, and the tasks that each runs at once. */
     workers?: number;

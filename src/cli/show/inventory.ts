@@ -71,6 +71,7 @@ export function partitionTable(partitions: Row<'partitions'>[], withCluster: boo
       { title: 'FREE NODES', text: (each) => `${each.freeNodes}/${each.nodes}`, alignRight: true },
       { title: 'FREE CPUS', text: (each) => `${each.freeCpus}/${each.cpus}`, alignRight: true },
       { title: 'FREE GPUS', text: (each) => freeGpus(each.gpus), shrink: 1 },
+      { title: 'WAITING', text: (each) => `${each.waitingJobs ?? '?'}`, alignRight: true, optional: true },
       {
         title: 'DEFAULT TIME',
         text: (each) => each.defaultTimeSeconds && formatDuration(each.defaultTimeSeconds),

@@ -2,6 +2,7 @@ import { formatBytes } from '../../spec/units.js';
 import type { Plan } from '../../state/types.js';
 import { colors } from '../colors.js';
 import { oneLine, withoutEscapes } from '../escapes.js';
+import { clockTime, timeUntilStart } from './time.js';
 import { count, shellWord } from './words.js';
 
 const MAX_FILES_ON_A_TERMINAL = 30;
@@ -26,12 +27,25 @@ function describePlannedRun(run: PlannedRun, cluster: string): string[] {
     colors.bold('Slurm options'),
     ...options.map((option) => indent(oneLine(shellWord(option)))),
     '',
+    ...describePartitions(run),
     ...describeArrays(run),
     colors.bold('Script'),
     ...withoutEscapes(script).trimEnd().split('\n').map(indent),
     '',
     ...describeFirstTasks(run),
   ];
+}
+
+function describePartitions({ partitions }: PlannedRun): string[] {
+  if (!partitions) return [];
+  const width = Math.max(...partitions.map(({ name }) => name.length));
+  const when = (estimatedStartAt: string | null) => {
+    if (!estimatedStartAt) return 'unknown';
+    const wait = timeUntilStart({ estimatedStartAt });
+    return wait ? `in ~${wait}, at ${clockTime(estimatedStartAt)}` : 'now';
+  };
+  const lines = partitions.map(({ name, estimatedStartAt }) => `${name.padEnd(width)}  ${when(estimatedStartAt)}`);
+  return [colors.bold('Estimated start'), ...lines.map((line) => indent(oneLine(line))), ''];
 }
 
 /** A single array is among the options. */

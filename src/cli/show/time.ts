@@ -33,6 +33,6 @@ export function elapsed({ startedAt, endedAt, state }: Pick<RunStatus, 'startedA
 }
 
 /** How long until Slurm expects a queued run to start. It is undefined without an estimate in the future. */
-export function timeUntilStart({ estimatedStartAt }: RunStatus): string | undefined {
+export function timeUntilStart({ estimatedStartAt }: Pick<RunStatus, 'estimatedStartAt'>): string | undefined {
   return estimatedStartAt && secondsUntil(estimatedStartAt) > 1 ? timeUntil(estimatedStartAt) : undefined;
 }

@@ -1,4 +1,5 @@
 // What a submission would do, found out without changing anything on the cluster.
+import { componentsOf } from '../../plan/options.js';
 import type { PlannedRun } from '../../plan/plan-run.js';
 import { readableCommand, readableScript } from '../../plan/readable.js';
 import type { ClusterSpec } from '../../spec/resolved.js';
@@ -37,6 +38,7 @@ function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number
     kind: header.kind,
     options: [...(indices ? [`--array=${indices}${throttle}`] : []), ...run.options],
     script: readableScript(run, cluster),
+    ...describeOffers(run),
     ...(tasks && {
       tasks: tasks.length,
       ...(packing && { workers: packing.workers, slots: packing.slots }),
@@ -44,6 +46,14 @@ function describeRun(run: PlannedRun, cluster: ClusterSpec): Plan['runs'][number
       firstTasks: tasks.slice(0, TASKS_SHOWN).map((index, row) => describeTask(run, index, row)),
     }),
   };
+}
+
+function describeOffers({ job }: PlannedRun): Pick<Plan['runs'][number], 'partitions'> {
+  const partitions = componentsOf(job)[0]?.offers?.map(({ partition, startTime }) => ({
+    name: partition,
+    estimatedStartAt: startTime ? new Date(startTime * 1000).toISOString() : null,
+  }));
+  return partitions ? { partitions } : {};
 }
 
 function describeArrays({ submission, calls }: PlannedRun): Plan['runs'][number]['arrays'] {

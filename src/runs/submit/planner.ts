@@ -1,31 +1,29 @@
 // Fits drafts to the site. Facts about it are fetched only when a plan cannot do without, or Slurm has said no.
 
 import { hasCode, SortieError } from '../../core/errors.js';
-import { needsFacts, offGpuNodes, withBatchStepSpared, withFigures, withSiteNames } from '../../plan/fit.js';
-import { componentsOf, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
+import {
+  AUTO_PARTITION,
+  needsFacts,
+  offGpuNodes,
+  withBatchStepSpared,
+  withFigures,
+  withSiteNames,
+} from '../../plan/fit.js';
+import { componentsOf, isHeterogeneous, type SiteQuirks, sbatchOptions } from '../../plan/options.js';
 import { jobCountOf } from '../../plan/packing.js';
 import { type PlannedRun, planRun, type RunInput, requestOf } from '../../plan/plan-run.js';
 import { operations } from '../../protocol/operations.js';
-import { type Facts, submitLimit } from '../../slurm/facts.js';
+import { type Facts, partitionsFor, submitLimit } from '../../slurm/facts.js';
 import { taskSetsOf } from '../../spec/resolve/single-job.js';
 import { keysFromColumns, rowsOf, type TaskSet, withLabel } from '../../spec/resolve/task-resources.js';
 import type { JobSpec, ResourceSpec } from '../../spec/resolved.js';
 import { PROGRAM_ID } from '../../transport/program.js';
 import type { SubmitServices } from './services.js';
+import { earliestOf, parseTrial, type Trial } from './trials.js';
 
 const DEFAULT_MAX_ARRAY_SIZE = 1001;
 
-/** Estimates that are made one after another can be this far apart for no reason. */
-const TIE_SECONDS = 2;
-
-type PlannerServices = Pick<SubmitServices, 'agent' | 'cluster' | 'facts' | 'reader'>;
-
-/** The answer of `sbatch --test-only`. */
-interface Trial {
-  /** In seconds since 1970. Absent if Slurm refuses the job. */
-  startTime?: number;
-  text: string;
-}
+type PlannerServices = Pick<SubmitServices, 'agent' | 'cluster' | 'facts' | 'note' | 'reader'>;
 
 export class Planner {
   readonly #services: PlannerServices;
@@ -34,6 +32,7 @@ export class Planner {
   #hasFreshFacts = false;
   #quirks: SiteQuirks = {};
   #largestChunk = Infinity;
+  readonly #notes = new Set<string>();
   readonly #taskSets = new Map<RunInput, TaskSet[] | undefined>();
 
   constructor(services: PlannerServices, signal?: AbortSignal) {
@@ -104,7 +103,7 @@ export class Planner {
   async #trySubmitEach(alternatives: readonly (readonly string[])[]): Promise<Trial[]> {
     const commands = alternatives.map((options) => ['sbatch', '--test-only', ...options, '@SCRIPT@']);
     const answers = await this.#services.agent.call(operations.facts, { commands }, { signal: this.#signal });
-    return answers.map(({ text }) => ({ text, startTime: Number(/to start at (\d+)/.exec(text)?.[1]) || undefined }));
+    return answers.map(({ text }) => parseTrial(text));
   }
 
   async #fetchFacts(): Promise<void> {
@@ -158,25 +157,42 @@ export class Planner {
   }
 
   async #fitJob(draft: RunInput): Promise<JobSpec> {
-    if (draft.job.groups.length === 0) return withBatchStepSpared(await this.#fit(draft.job, draft), this.#facts);
+    const { job } = draft;
+    if (job.groups.length === 0) return withBatchStepSpared(await this.#fit(job, draft), this.#facts);
     const groups = [];
-    for (const group of draft.job.groups) groups.push(await this.#fit(group, draft));
-    return { ...draft.job, groups: offGpuNodes(groups, this.#facts) };
+    for (const group of job.groups) {
+      // Groups that are alike are one request to Slurm, and must get the same partitions.
+      const nodes = group.partition === AUTO_PARTITION && !isHeterogeneous(job) ? (job.nodes ?? 1) : group.nodes;
+      groups.push({ ...(await this.#fit({ ...group, nodes }, draft)), nodes: group.nodes });
+    }
+    return { ...job, groups: offGpuNodes(groups, this.#facts) };
   }
 
   /** Of several GPU alternatives, takes the one that can start first. */
-  async #fit<T extends ResourceSpec>(resources: T, { job, header }: RunInput): Promise<T> {
+  async #fit<T extends ResourceSpec>(resources: T, draft: RunInput): Promise<T> {
+    const { job, header } = draft;
     const named = withSiteNames(resources, this.#services.cluster, this.#facts);
-    const figures = (gpus: ResourceSpec['gpus']) => withFigures({ ...named, gpus }, this.#facts);
+    const optionsOf = (choice: T) =>
+      sbatchOptions({ ...job, ...choice, name: job.name, groups: [] }, false, this.#quirks);
+    const tryEach = (choices: T[]) => this.#trySubmitEach(choices.map(optionsOf));
+    const facts = this.#facts;
+    if (facts && named.partition === AUTO_PARTITION && partitionsFor(facts, AUTO_PARTITION).length === 0) {
+      // A run inside an allocation has that one's partition, and a pipeline's jobs each have their own.
+      if (header.allocation || header.jobs) return this.#fit({ ...resources, partition: undefined }, draft);
+      const { withAutoPartition } = await import('./auto-partition.js');
+      const note = (text: string) => this.#noteOnce(text);
+      return withAutoPartition(named, { job, facts, cluster: this.#services.cluster.name, tryEach, note });
+    }
+    const figures = (gpus: ResourceSpec['gpus']) => withFigures({ ...named, gpus }, facts);
     if ((named.gpus?.length ?? 0) < 2 || header.allocation) return figures(named.gpus?.slice(0, 1));
     const choices = (named.gpus ?? []).map((gpu) => figures([gpu]));
-    const asJob = (choice: T): JobSpec => ({ ...job, ...choice, name: job.name, groups: [] });
-    const trials = await this.#trySubmitEach(
-      choices.map((choice) => sbatchOptions(asJob(choice), false, this.#quirks)),
-    );
-    const times = trials.map(({ startTime = Infinity }) => startTime);
-    // In a tie, the user's order decides.
-    return choices[times.findIndex((time) => time <= Math.min(...times) + TIE_SECONDS)] as T;
+    return choices[earliestOf(await tryEach(choices))] as T;
+  }
+
+  /** A job may be planned several times. */
+  #noteOnce(text: string): void {
+    if (!this.#notes.has(text)) this.#services.note(text);
+    this.#notes.add(text);
   }
 
   /** A trial names only one of several partitions, and not always one that can take the job. */
@@ -191,7 +207,7 @@ export class Planner {
       { signal: this.#signal },
     );
     if (ofProfile?.text.includes(',')) return ofProfile.text.trim();
-    return / in partition (\S+)/.exec(trial?.text ?? '')?.[1];
+    return parseTrial(trial?.text ?? '').partition;
   }
 
   async #refuseIfImpossible({ job, options, taskSets }: PlannedRun): Promise<void> {

@@ -85,7 +85,7 @@ export const RESOURCE_KEYS = {
   }),
 
   partition: jobKey({
-    help: 'Slurm partition.',
+    help: 'Slurm partition, or auto for every one that can serve the job.',
     shape: slurmName,
     flags: [{ usage: '-p, --partition <name>' }],
     sbatchOptions: { equivalent: ['partition'] },
