@@ -48,6 +48,12 @@ op_lines() {
   return 0
 }
 
+op_descriptions() {
+  cd runs 2>/dev/null || return 0
+  on_files 6 grep -saH -Dskip -e '' -- "$@"
+  return 0
+}
+
 op_results() {
   local run=$1 files
   cd "runs/$run" 2>/dev/null || return 0

@@ -51,6 +51,7 @@ export function planLines(parts: PlanParts): PlanLine[] {
     ...queueingLines(parts),
     ...allocationLines(parts),
     ...codeLines(job, input.frozen),
+    ['git_commit', input.git?.commit ?? undefined],
     ['shared_folder', input.header.sharedFolder],
     ...environmentLines(parts),
     ...scriptLines(job),

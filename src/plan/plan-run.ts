@@ -6,6 +6,7 @@ import type { TaskSet } from '../spec/resolve/task-resources.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import { chunkTasks } from './chunks.js';
+import { listedCommandOf } from './command-text.js';
 import { heterogeneousScript } from './heterogeneous.js';
 import { digest } from './ids.js';
 import { componentsOf, isHeterogeneous, sbatchOptions } from './options.js';
@@ -158,5 +159,6 @@ function submissionRecord(input: RunInput, job: JobSpec, chunks: Chunk[], roles:
     fresh: input.fresh,
     startTimeoutSeconds: job.startTimeoutSeconds,
     git: input.git,
+    command: listedCommandOf(input.frozen.job) ?? '',
   };
 }

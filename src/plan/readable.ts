@@ -1,6 +1,7 @@
 import type { CommandSpec } from '../spec/keys/command.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import { fillWords } from '../spec/sweep/placeholders.js';
+import { quoteWord } from './command-text.js';
 import type { PlannedRun } from './plan-run.js';
 import type { Role } from './roles.js';
 
@@ -60,8 +61,4 @@ function roleTitle({ name, srun }: Role, job: JobSpec): string {
 
 function commandText(command: CommandSpec): string {
   return 'text' in command ? command.text : command.words.map(quoteWord).join(' ');
-}
-
-function quoteWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

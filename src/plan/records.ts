@@ -98,6 +98,8 @@ export interface Submission {
   fresh?: string;
   startTimeoutSeconds?: number;
   git?: { commit: string | null; dirty: boolean };
+  /** For listings, and empty if the job has none. The first release did not record it. */
+  command?: string;
 }
 
 /** The snapshot of the project that a run uses. */

@@ -153,6 +153,8 @@ export const operations = declareOperations({
   tail: { kind: 'op', idempotent: true, args: { path: text, lines: number }, reply: reply.bytes },
   /** `FILE:LINE` for each line of the run's small files that match the patterns. */
   lines: { kind: 'op', idempotent: true, args: { run: id, patterns: each(id) }, reply: reply.lines },
+  /** `PATH:JSON` for each of these `job.S.json` files, whose paths start with the run's id. */
+  descriptions: { kind: 'op', idempotent: true, args: { paths: each(id) }, reply: reply.lines },
   /** `FILE:LINE` for the run's results. One that is too large is only named, as `#large FILE`. */
   results: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.text },
   /** Enough of the end of each log to show why it failed. */

@@ -60,6 +60,7 @@ export const planKeys = {
 
   // Code
   code: 'text', // The snapshot's id.
+  git_commit: 'text', // The commit that was checked out when it was taken.
   pack: 'list',
   dead: 'list', // Files that the packs hold and the snapshot does not.
   start: 'text', // The folder within the project where the job starts.

@@ -1,5 +1,6 @@
 // The detailed status: tasks, attempts, usage, and for a failure the last lines and what to do next.
 
+import { commandOfJob } from '../plan/command-text.js';
 import type { ExitCause } from '../protocol/events.js';
 import { operations } from '../protocol/operations.js';
 import { attemptFile, runFolder, slotLogFile, workerFile } from '../protocol/store.js';
@@ -12,7 +13,14 @@ import { hintsFor, hintToRebuild } from '../state/hints.js';
 import { startedAttempts } from '../state/ledger.js';
 import { reasonOf } from '../state/reasons.js';
 import { chunkOf, resourcesOf } from '../state/requests.js';
-import { type ClusterInfo, directoryOf, isoTime, statusOfTask, withoutUndefined } from '../state/status.js';
+import {
+  type ClusterInfo,
+  commandOfPipeline,
+  directoryOf,
+  isoTime,
+  statusOfTask,
+  withoutUndefined,
+} from '../state/status.js';
 import { paramsOf } from '../state/tasks.js';
 import type { AttemptStatus, RunStatus, TaskStatus } from '../state/types.js';
 import { sumUsage, usageOf } from '../state/usage.js';
@@ -71,6 +79,9 @@ export async function detailedStatuses(
         view.parts.map(([name, part]) => [name, describe(part, jobs[name] as RunStatus)]),
       );
     }
+    const ownJob = unit ? frozenJobOf(view.evidence, unit.submissionNumber)?.job : detailed.job;
+    const command = detailed.jobs ? commandOfPipeline(detailed.jobs) : commandOfJob(ownJob ?? {});
+    if (command) detailed.command = command;
     detailed.hints = hintsFor(detailed);
     const units = unit ? [unit] : view.units;
     const damage = [...units, ...view.parts.flatMap(([, part]) => part.units)].map(damageOf).find(Boolean);

@@ -6,6 +6,7 @@ import { externalJobStatus } from '../state/external-job.js';
 import { isSameJob } from '../state/slurm-answers.js';
 import type { RunState, RunStatus } from '../state/types.js';
 import type { Agent } from '../transport/agent.js';
+import { addOlderCommands } from './commands.js';
 import type { ListQuery, RunReader } from './reader.js';
 import { hasName, runInFolder } from './refs.js';
 import { askAccounting } from './slurm-lookup.js';
@@ -68,6 +69,7 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
     .filter((run) => !states || states.includes(run.state))
     .filter((run) => since === undefined || wasLiveWithin(run, since));
   const shown = query.selection === 'recent' ? withoutOld(matching) : matching;
+  await addOlderCommands(services, shown, signal);
   return shown.sort(newestFirst('submittedAt'));
 }
 

@@ -1,4 +1,5 @@
 // A run's state as the library reports it.
+import { labelledCommands } from '../plan/command-text.js';
 import type { RunHeader } from '../plan/records.js';
 import { runFileNames, runFolder, unitPrefix } from '../protocol/store.js';
 import type { Facts } from '../slurm/facts.js';
@@ -51,6 +52,7 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
     startedAt: null,
     endedAt: null,
     ...withoutUndefined({
+      command: header.jobs ? undefined : submission.command || undefined,
       git: submission.git,
       key: header.key,
       pipeline: header.pipeline,
@@ -64,18 +66,23 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
   if (header.kind === 'pipeline') {
     const gone = Object.keys(header.jobs ?? {}).filter((name) => view.done && !jobs.some((job) => job.name === name));
     const damage = gone.length > 0 ? `It is damaged: the folder of ${gone.join(' and ')} is gone.` : undefined;
+    const byName = Object.fromEntries(jobs.map((job) => [job.name, job.status]));
     return {
       ...status,
+      ...withoutUndefined({ command: commandOfPipeline(byName) }),
       ...fieldsFromParts(view, jobStatuses, ({ name }) => name),
       ...(damage && view.state === 'failed' && { exitCode: 1 }),
       reason: damage ?? cancelReason(view.state, jobStatuses) ?? pipelineReason(jobs),
-      jobs: Object.fromEntries(jobs.map((job) => [job.name, job.status])),
+      jobs: byName,
     };
   }
   const [unit] = units;
   if (unit?.task === WHOLE_RUN) return { ...status, ...fieldsFromUnit(view, unit, clusterInfo) };
   return { ...status, ...fieldsFromTasks(view, clusterInfo) };
 }
+
+export const commandOfPipeline = (jobs: Record<string, RunStatus>): string | undefined =>
+  labelledCommands(Object.entries(jobs).map(([name, { command }]) => [name, command]));
 
 /** A sweep's status, narrowed to one of its tasks. */
 export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, clusterInfo: ClusterInfo): RunStatus {

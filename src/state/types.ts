@@ -127,6 +127,8 @@ export interface RunStatus {
   estimatedStartAt?: string;
   /** When the time limit ends it, while running. */
   expiresAt?: string;
+  /** What it runs, as a shell would take it. A pipeline has a line for each job. A listing cuts a long one short. */
+  command?: string;
   git?: { commit: string | null; dirty: boolean };
   key?: string;
   /** Of an allocation or a run with groups: every node is set up and every port is open. */

@@ -11,6 +11,7 @@ import { usageFields } from './usage.js';
 import { count, describeParameters, shortList } from './words.js';
 
 const MAX_FAILED_TASKS = 20;
+const MAX_COMMAND_LINES = 30;
 
 /** What `status` shows. `task` is given when the status is that of one task. */
 export function describeRun(run: RunStatus, colors: Colors, task?: number | string): string[] {
@@ -23,6 +24,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Tasks', task === undefined && run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
     ['Workers', describePacking(run)],
     ['Name', !run.id.startsWith(`${run.name}-`) && run.name],
+    ['Command', commandLines(run).length === 1 && run.command],
     ['Cluster', run.cluster + slurm],
     ['Inside', run.allocation],
     ['Pipeline', run.pipeline],
@@ -46,8 +48,19 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Commit', describeCommit(run)],
     ['Folder', run.directory],
   ];
-  return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, true, task)];
+  const longCommand = commandLines(run).length > 1 ? titled('Command', commandLines(run), colors) : [];
+  const rest = sections(run, colors, true, task);
+  return [headline(run, colors, task), ...alignFields(fields, colors), ...longCommand, ...rest];
 }
+
+function commandLines({ command }: RunStatus): string[] {
+  const lines = command ? withoutEscapes(command).split('\n') : [];
+  if (lines.length <= MAX_COMMAND_LINES + 1) return lines;
+  return [...lines.slice(0, MAX_COMMAND_LINES), `and ${lines.length - MAX_COMMAND_LINES} more lines; --json has all`];
+}
+
+const titled = (title: string, lines: string[], colors: Colors): string[] =>
+  lines.length ? ['', colors.bold(title), ...lines.map((line) => `  ${line}`)] : [];
 
 function describePacking({ packing, done }: RunStatus): string | undefined {
   if (!packing) return undefined;
@@ -102,8 +115,7 @@ function describeIdleLimit({ done, idleSeconds }: RunStatus): string | undefined
 }
 
 function sections(run: RunStatus, colors: Colors, withLastLines: boolean, task: number | string | undefined): string[] {
-  const section = (title: string, lines: string[] = []) =>
-    lines.length ? ['', colors.bold(title), ...lines.map((line) => `  ${line}`)] : [];
+  const section = (title: string, lines: string[] = []) => titled(title, lines, colors);
   // A progress bar redraws its line: only its last state means anything.
   const lastState = (line: string) => withoutEscapes(line.split('\r').findLast(Boolean) ?? '');
   return [
