@@ -29,6 +29,7 @@ from .types import (
     Plan,
     Progress,
     ResultRow,
+    RunDiff,
     RunState,
     RunStatus,
     Transfer,
@@ -426,6 +427,25 @@ class Run(BaseRun):
 
         Options:
         keep: Protects the run and its files from `remove`.
+        """
+        ...
+
+    @remote
+    def diff(
+        self,
+        other: Run | None = None,
+        *,
+        task: str | int | Sequence[str | int] | None = None,
+        cwd: StrPath | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> RunDiff:
+        """From this run's frozen code and settings to the other's. Without `other`, from its code to the working
+        tree.
+
+        Options:
+        task: Compare only what these tasks ran, of each run that is a sweep.
+        cwd: Where the working tree is found, if the folder that the run came from is gone.
         """
         ...
 

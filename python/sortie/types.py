@@ -45,6 +45,8 @@ __all__ = [
     "Progress",
     "RemoteWorkdir",
     "ResultRow",
+    "RunDiff",
+    "RunDiffFile",
     "RunKind",
     "RunState",
     "RunStatus",
@@ -248,13 +250,16 @@ class Job(TypedDict, total=False):
     sbatch: Mapping[str, Scalar]
     """Any other sbatch option. Give its long name; true stands for an option that takes no value."""
     workdir: StrPath | bool | RemoteWorkdir | JobWorkdir
-    """The folder to ship. false ships nothing, and {remote: PATH} runs in a folder on the cluster. With {local:
-    PATH, start: SUBFOLDER}, the job starts in that subfolder, wherever it is submitted from.
+    """The folder to ship. false ships nothing, and {remote: PATH} runs in a folder on the cluster. With {remote:
+    PATH, sync: true}, that folder is first brought up to date with the project. With {local: PATH, start:
+    SUBFOLDER}, the job starts in that subfolder, wherever it is submitted from.
     """
     files: Mapping[str, str]
     """More files or folders to ship. Each entry maps a path in the run's folder to a local path."""
     links: Mapping[str, str | JobLink]
     """Symbolic links. Each entry maps a path in the run's folder to a path on the cluster or in another run."""
+    here: bool
+    """On a login node: run in the current folder with this shell's environment, and copy nothing."""
     env: Mapping[str, Scalar]
     """Environment variables. Values are taken exactly as typed: nothing in them is expanded."""
     secrets: Sequence[str]
@@ -359,8 +364,14 @@ class JobWorkdir(_JobWorkdir, total=False):
     start: str
 
 
-class RemoteWorkdir(TypedDict):
+class _RemoteWorkdir(TypedDict):
     remote: str
+
+
+class RemoteWorkdir(_RemoteWorkdir, total=False):
+    sync: bool
+    local: str
+    start: str
 
 
 class _SshConfig(TypedDict):
@@ -598,6 +609,21 @@ class ResultRow(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class RunDiff(Record):
+    text: str
+    """A unified diff in git's form: the settings first, as the file `(settings)`. Empty if nothing differs."""
+    files: list[RunDiffFile]
+    settings: list[str]
+    """The job keys that differ between two runs."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class RunDiffFile(Record):
+    path: str
+    change: Literal["added", "changed", "removed"]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RunStatus(Record):
     id: str
     name: str
@@ -624,6 +650,10 @@ class RunStatus(Record):
     """Slurm's estimate, while pending."""
     expires_at: str | None = None
     """When the time limit ends it, while running."""
+    command: str | None = None
+    """What it runs, as a shell would take it. A pipeline has a line for each job. A listing cuts a long one
+    short.
+    """
     git: RunStatusGit | None = None
     key: str | None = None
     ready: bool | None = None

@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { allowManyListeners, throwIfAborted, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
+import type { RunRef } from '../runs/provenance/versions.js';
 import { isSlurmId } from '../runs/reader.js';
 import { type RunOrTask, requireTasks } from '../runs/refs.js';
 import type { TaskChange } from '../runs/task-changes.js';
@@ -168,6 +169,17 @@ export class RunHandle implements api.Run {
     return unlessAborted(this.#services.batched.label({ id: this.id, task: this.#task, labels }), signal);
   }
 
+  async diff(other?: api.Run, options: api.DiffOptions = {}): Promise<api.RunDiff> {
+    if (other !== undefined && !(other instanceof RunHandle)) {
+      throw new SortieError('usage', 'diff takes a run to compare with.', { hint: 'Find it with cluster.get(ref).' });
+    }
+    const { diffRuns } = await import('../runs/provenance/diff.js');
+    const isSweep = (run?: api.Run) => run?.snapshot.kind === 'sweep';
+    // If neither is a sweep, the error says so.
+    const own = this.#ref(isSweep(other) && !isSweep(this) ? undefined : options.task);
+    return diffRuns(own, other ? other.#ref(isSweep(other) ? options.task : undefined) : undefined, options);
+  }
+
   async down({ signal }: api.CallOptions = {}): Promise<RunStatus> {
     const { reader, watcher } = this.#services;
     if (!isSlurmId(this.id)) await reader.inspect([this.id], 'brief', signal);
@@ -231,6 +243,10 @@ export class RunHandle implements api.Run {
   async expose(localPort: number, options: api.CallOptions = {}): Promise<api.Tunnel> {
     const { expose } = await import('../exec/ports.js');
     return expose(this.#services, this.id, localPort, { ...options, task: this.#task });
+  }
+
+  #ref(task?: api.TaskRefs): RunRef {
+    return { services: this.#services, id: this.id, task: task ?? this.#task };
   }
 
   get #wasJustRead(): boolean {

@@ -5,12 +5,14 @@ import type { Endpoint, ExecOptions, ExecResult, Tunnel, UpOptions } from '../ex
 import type { Check, CheckOptions, NodeJob } from '../inventory/types.js';
 import type {
   CancelOptions,
+  DiffOptions,
   ExtendOptions,
   LabelOptions,
   ListOptions,
   LogOptions,
   MeasureOptions,
   RetryOptions,
+  RunDiff,
   SubmitOptions,
   TaskRef,
   TaskRefs,
@@ -26,6 +28,7 @@ export type {
   CancelOptions,
   Check,
   CheckOptions,
+  DiffOptions,
   Endpoint,
   ExecOptions,
   ExecResult,
@@ -37,6 +40,7 @@ export type {
   NodeJob,
   PullOptions,
   RetryOptions,
+  RunDiff,
   SubmitOptions,
   TaskRef,
   TaskRefs,
@@ -70,6 +74,8 @@ export interface Run {
   extend(options?: ExtendOptions): Promise<Run>;
   /** Changes the run's experiment or note, or protects it from `remove`. */
   label(options: LabelOptions): Promise<RunStatus>;
+  /** From this run's frozen code and settings to the other's. Without `other`, from its code to the working tree. */
+  diff(other?: Run, options?: DiffOptions): Promise<RunDiff>;
   /** What `pull` would fetch. */
   files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;

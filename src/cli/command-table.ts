@@ -63,6 +63,11 @@ const commands: Record<string, CommandEntry> = {
     summary: 'show the disk space that runs take, and what they share',
     load: () => import('./commands/du.js'),
   },
+  diff: {
+    heading: RUNS,
+    summary: "compare a run's code and settings with another's, or with yours",
+    load: () => import('./commands/diff.js'),
+  },
   rm: {
     heading: RUNS,
     summary: 'delete ended runs, with their logs and files',

@@ -94,3 +94,18 @@ export interface ExtendOptions extends TransferOptions {
   dotenv?: string[];
   cwd?: string;
 }
+
+export interface DiffOptions extends TransferOptions {
+  /** Compare only what these tasks ran, of each run that is a sweep. */
+  task?: TaskRefs;
+  /** Where the working tree is found, if the folder that the run came from is gone. */
+  cwd?: string;
+}
+
+export interface RunDiff {
+  /** A unified diff in git's form: the settings first, as the file `(settings)`. Empty if nothing differs. */
+  text: string;
+  files: { path: string; change: 'added' | 'removed' | 'changed' }[];
+  /** The job keys that differ between two runs. */
+  settings: string[];
+}

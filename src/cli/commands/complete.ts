@@ -57,6 +57,7 @@ async function valuesFor(placeholder: string): Promise<string[]> {
     case 'cluster':
       return [...Object.keys((await loadConfig().catch(() => undefined))?.clusters ?? {}), SANDBOX];
     case 'ref':
+    case 'ref2':
     case 'ref[:on]':
       return recentRuns().flatMap(({ id, name }) => [name, id]);
     case 'name':
