@@ -32,6 +32,7 @@ source ./store/labels.sh
 source ./store/starved.sh
 source ./store/packs.sh
 source ./store/partial-packs.sh
+source ./store/children.sh
 source ./store/publish.sh
 source ./store/delete.sh
 source ./store/garbage.sh
@@ -39,6 +40,7 @@ source ./store/garbage.sh
 source ./slurm/environment.sh
 source ./slurm/queries.sh
 source ./slurm/identity.sh
+source ./slurm/children.sh
 source ./slurm/control.sh
 source ./slurm/here.sh
 source ./slurm/sbatch.sh
@@ -66,6 +68,7 @@ source ./agent/details.sh
 source ./agent/files.sh
 source ./agent/submit.sh
 source ./agent/control.sh
+source ./agent/children.sh
 source ./agent/prune.sh
 source ./agent/repair.sh
 source ./agent/remove.sh

@@ -25,11 +25,13 @@ export type {
   TransferOptions,
   Tunnel,
   UpOptions,
+  WaitOptions,
 } from './api/types.js';
 export { type ErrorCode, SortieError } from './core/errors.js';
 export type { NodeInfo, PartitionInfo } from './slurm/facts.js';
 export type { ClusterConfig, Command, Dockerfile, Duration, Group, Job, SshConfig } from './spec/types.js';
 export type {
+  ChildJob,
   DiskSize,
   DiskUsage,
   Failure,

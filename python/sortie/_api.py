@@ -329,7 +329,14 @@ class Run(BaseRun):
         ...
 
     @remote
-    def wait(self, *, signal: Event | None = None, timeout: Duration | None = None) -> RunStatus: ...
+    def wait(
+        self, *, timeout: Duration | None = None, children: bool | None = None, signal: Event | None = None
+    ) -> RunStatus:
+        """Options:
+        children: Also wait for the jobs that it has submitted with `sbatch`. `child_jobs` says how they ended.
+        """
+        ...
+
     @remote
     def logs(
         self,
@@ -358,9 +365,11 @@ class Run(BaseRun):
         signal: Event | None = None,
         task: str | int | Sequence[str | int] | None = None,
         prune: bool | None = None,
+        children: bool | None = None,
     ) -> RunStatus:
         """Options:
         prune: Give these tasks up: they do not fail the sweep, and are not retried.
+        children: Also cancel the jobs that it has submitted with `sbatch`.
         """
         ...
 

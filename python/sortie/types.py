@@ -13,6 +13,7 @@ __all__ = [
     "AttemptStatus",
     "BatchScript",
     "Check",
+    "ChildJob",
     "ClusterConfig",
     "ClusterConfigContainer",
     "ClusterRemoveRuns",
@@ -412,6 +413,16 @@ class Check(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class ChildJob(Record):
+    """A job that a run has submitted with `sbatch`. Its Slurm id is a ref, so `get` gives the rest."""
+
+    slurm_id: str
+    state: RunState
+    done: bool
+    exit_code: int | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class DiskSize(Record):
     """Space on the cluster's disk, as a quota counts it."""
 
@@ -634,6 +645,10 @@ class RunStatus(Record):
     keep: bool
     """`remove` leaves it and its files alone."""
     slurm_ids: list[str]
+    children: list[str]
+    """The Slurm ids of the jobs that it has submitted with `sbatch`, and of those that these have submitted."""
+    child_jobs: list[ChildJob] | None = None
+    """The state of each of them, if there are any."""
     state: RunState
     done: bool
     stale: bool

@@ -127,7 +127,7 @@ print_evidence() (
     echo "#folder $run"
     [[ ! -e ../live/$run ]] || echo "#live $run"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
-    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory|held.*|feeding.*))
+    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory|held.*|feeding.*|children.*))
     if [[ $depth == brief && -e $run/summary && ! -e ../live/$run ]]; then
       echo "#summarised $run"
       continue

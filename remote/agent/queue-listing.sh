@@ -115,7 +115,8 @@ print_in_scope() {
   shift
   read -r first_line
   echo "#queue $first_line"
-  if (($# == 0 || $# > LARGEST_SCOPE)); then
+  # Nothing in the row of a child shows its run.
+  if (($# == 0 || $# > LARGEST_SCOPE)) || store_has_children "$@"; then
     rows=$(exec cat)
   else
     echo "#scope $*"

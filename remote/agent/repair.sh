@@ -14,7 +14,9 @@ commit_finalize() {
       # On a full disk the run stays on the live list, and Slurm is asked again next time.
       append_client_lines "$run_dir" "$lines" 2>/dev/null || continue
     fi
-    if [[ $place != live ]]; then
+    if [[ $place == parent ]]; then
+      store_drop_secrets "$run"
+    elif [[ $place != live ]]; then
       store_finalize_run "$run" "$submission" "$place" "$summary"
     fi
   done

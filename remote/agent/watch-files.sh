@@ -135,9 +135,9 @@ measure_watched_files() {
   for run in "${STATE_WATCH_RUNS[@]}"; do
     if [[ -d runs/$run/tasks ]]; then
       # Slurm's messages come last, so that they are never older than the events.
-      files+=(runs/"$run"/@(round.*|queued.*|journal|held.*|feeding.*) runs/"$run"/tasks/*/events runs/"$run"/slurm.*.out)
+      files+=(runs/"$run"/@(round.*|queued.*|journal|held.*|feeding.*|children.*) runs/"$run"/tasks/*/events runs/"$run"/slurm.*.out)
     else
-      files+=(runs/"$run"/@(round.*|queued.*|journal|events|held.*|feeding.*|slurm.*.out))
+      files+=(runs/"$run"/@(round.*|queued.*|journal|events|held.*|feeding.*|children.*|slurm.*.out))
     fi
     if [[ ${STATE_WATCH_WANTED[$run]} == logs ]]; then
       files+=(runs/"$run"/attempt.*/log* runs/"$run"/tasks/*/attempt.*/log*)

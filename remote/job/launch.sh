@@ -67,6 +67,16 @@ _sortie_launch() {
     builtin cd "$_sortie_start_dir" || exit
   fi
 
+  # The run's own sbatch notes its children. It goes just before the real one, so all else on the PATH keeps its place.
+  _sortie_bin=${SORTIE_RUN_FOLDER-}/bin
+  if [[ -n ${SLURM_JOB_ID-} && $_sortie_bin != *:* && :$PATH: != *":$_sortie_bin:"* && -x $_sortie_bin/sbatch ]]; then
+    _sortie_rest=$PATH
+    while [[ $_sortie_rest == *:* && ! -x ${_sortie_rest%%:*}/sbatch ]]; do
+      _sortie_rest=${_sortie_rest#*:}
+    done
+    [[ ! -x ${_sortie_rest%%:*}/sbatch ]] || PATH=${PATH%"$_sortie_rest"}$_sortie_bin:$_sortie_rest
+  fi
+
   # Item 3 is `activate`, and item 4 the text. They stay in the array, which `set -a` cannot export.
   set -e --
   eval "${_sortie_items[3]}"

@@ -1,6 +1,10 @@
 # The user's program, as its rank sees it.
 
 BUSY_HELPER_SECONDS=3
+# The profile of a script that starts with `#!/bin/bash -l` may reset the PATH. A function then leads to the run's sbatch.
+LOGIN_SHELL_PATTERN='bash +(-[a-z]*l|--login)'
+# shellcheck disable=SC2016
+SBATCH_FUNCTION='BASH_FUNC_sbatch%%=() { [[ -x ${SORTIE_RUN_FOLDER-}/bin/sbatch ]] || { command sbatch "$@"; return; }; "$SORTIE_RUN_FOLDER/bin/sbatch" "$@"; }'
 
 # The keeper is the program's parent, and reports its id and its end.
 declare -g STATE_PROGRAM_PID STATE_PROGRAM_KEEPER STATE_PROGRAM_IS_RUNNING
@@ -88,6 +92,7 @@ become_role_command() {
     write_script script_words || exit
     words=("${script_words[@]}" "${words[@]}")
     redirect_script_streams
+    [[ ! ${CTX_PLAN[script]%%$'\n'*} =~ $LOGIN_SHELL_PATTERN ]] || add_user_item "$SBATCH_FUNCTION"
   fi
   become_program "${CTX_PLAN[$CTX_ROLE.image]:-${CTX_PLAN[image]}}" "${CTX_PLAN[activate]}" \
     "${CTX_PLAN[$CTX_ROLE.text]}" "${words[@]}"

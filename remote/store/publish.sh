@@ -3,7 +3,8 @@
 # store_stage_run FOLDER
 store_stage_run() {
   local run_dir=$1
-  (umask 077 && exec mkdir -p "$run_dir/packs") || return
+  (umask 077 && exec mkdir -p "$run_dir/packs" "$run_dir/bin") || return
+  store_write_sbatch_wrapper "$run_dir" || return
   printf '#!/bin/bash -p\nexec /bin/bash -p "$@"\n' >"$run_dir/batch.sh" || return
   printf %s "$PATH" >"$run_dir/path"
 }
@@ -37,7 +38,7 @@ store_publish_submission() {
 add_submission() {
   local staged_dir=$1 run_dir=$2 plan=$1/plan.$3 list pack new_packs=()
   ln "$plan" "$run_dir/" 2>/dev/null || cp -n "$plan" "$run_dir/" || return
-  rm -f "$plan" "$run_dir/summary"
+  rm -f "$plan" "$run_dir/summary" "$run_dir/no-children"
   [[ -e $staged_dir/secrets ]] || grep -qa '^beside ' "$run_dir/plan.$3" || rm -f "$run_dir/secrets"
   # They still need the environments that they used, and the runs that they wait for.
   for list in uses related; do
@@ -48,10 +49,11 @@ add_submission() {
   for pack in "$staged_dir"/packs/*; do
     [[ $pack -ef $run_dir/packs/${pack##*/} ]] || new_packs+=("$pack")
   done
-  mkdir -p "$run_dir/packs" || return
+  mkdir -p "$run_dir/packs" "$run_dir/bin" || return
+  mv -f -t "$run_dir/bin" "$staged_dir"/bin/* || return
   on_files 4 mv -f -t "$run_dir/packs" "${new_packs[@]}" || return
   # The record goes last, since clients take the submission to be there when they see it.
-  mv -f -t "$run_dir" "$staged_dir"/!(packs|round.*) "$staged_dir"/round.*
+  mv -f -t "$run_dir" "$staged_dir"/!(packs|bin|round.*) "$staged_dir"/round.*
 }
 
 # store_activate_submission RUN SUBMISSION top|part: puts a published run on the live list.
@@ -85,11 +87,17 @@ store_finalize_run() {
     replace_file "$run_dir/summary" "$summary"
   fi
   record_in_index "$run" ended "$place"
-  rm -f "$run_dir/secrets" "$run_dir"/environment.* "$run_dir"/attempt.*/shell "$CTX_STORE"/{attention,live}/"$run"
+  store_drop_secrets "$run" "$CTX_STORE/live/$run"
   # A retry may have begun meanwhile.
   if store_is_resubmitted "$run_dir" "$submission"; then
     store_mark_live "$run"
   fi
+}
+
+# store_drop_secrets RUN [FILE...]: for a run that has ended. The other files go with the same process.
+store_drop_secrets() {
+  local run=$1 run_dir=$CTX_STORE/runs/$1
+  rm -f "$run_dir/secrets" "$run_dir"/environment.* "$run_dir"/attempt.*/shell "$CTX_STORE/attention/$run" "${@:2}"
 }
 
 # store_reopen_run RUN: takes that back. The run is looked for afterwards, since `sortie rm` may be deleting it.

@@ -72,6 +72,14 @@ export class RunHandle implements api.Run {
     return new Map(units.map((unit) => [unit.task, unit]));
   }
 
+  /** For a run that has just been seen to end. */
+  static async noteLiveChildren(run: api.Run, signal?: AbortSignal): Promise<void> {
+    const handle = run as RunHandle;
+    if (!run.snapshot.childJobs) return;
+    const { noteLiveChildren } = await import('../runs/children.js');
+    await noteLiveChildren(handle.#services, [{ id: run.id, task: handle.#task }], signal);
+  }
+
   /** For the Python package's futures, as is `fetchReturned`. Neither is part of the public `Run`. */
   async *watchTasks({ signal }: api.CallOptions = {}): AsyncGenerator<TaskChange[]> {
     const { watchTasks } = await import('../runs/task-changes.js');
@@ -102,20 +110,30 @@ export class RunHandle implements api.Run {
     return this.#services.watcher.statuses(this.id, signal);
   }
 
-  async wait({ signal, timeout }: api.CallOptions & { timeout?: string } = {}): Promise<RunStatus> {
-    if (this.#wasJustRead && this.snapshot.done) return this.snapshot;
+  async wait({ signal, timeout, children }: api.WaitOptions = {}): Promise<RunStatus> {
+    const hadEnded = this.#wasJustRead && this.snapshot.done;
     const limit = new AbortController();
     const giveUp = () => {
-      const message = `${this.id} has not ended after ${timeout}; it is ${this.snapshot.state}.`;
+      const { done, state } = this.snapshot;
+      const message = done
+        ? `${this.id} has ended, but after ${timeout} some of the jobs that it submitted have not.`
+        : `${this.id} has not ended after ${timeout}; it is ${state}.`;
       limit.abort(new SortieError('timeout', message, { hint: 'It carries on. Wait again, or cancel it.' }));
     };
     const timer =
       timeout === undefined
         ? undefined
         : setTimeout(giveUp, Math.min(parseDuration(timeout) * 1000, LONGEST_TIMEOUT_MS));
+    const stop = signal ? AbortSignal.any([signal, limit.signal]) : limit.signal;
     try {
-      for await (const _ of this.watch({ signal: signal ? AbortSignal.any([signal, limit.signal]) : limit.signal })) {
+      for await (const _ of hadEnded ? [] : this.watch({ signal: stop })) {
         if (this.snapshot.done) break;
+      }
+      if (children) {
+        const { waitForChildren } = await import('../runs/children.js');
+        await waitForChildren(this.#services, { id: this.id, task: this.#task }, stop);
+      } else {
+        await RunHandle.noteLiveChildren(this, signal);
       }
       return this.snapshot;
     } finally {
@@ -128,7 +146,7 @@ export class RunHandle implements api.Run {
     yield* readLogs(this.#services, this.id, { ...options, task: await this.#oneTask(options) });
   }
 
-  async cancel({ signal, task = this.#task, prune }: api.CancelOptions = {}): Promise<RunStatus> {
+  async cancel({ signal, task = this.#task, prune, children }: api.CancelOptions = {}): Promise<RunStatus> {
     const { reader, batched } = this.#services;
     const { id } = this;
     const tasks = task === undefined ? undefined : await resolveTasks(reader, id, task, { signal });
@@ -139,7 +157,10 @@ export class RunHandle implements api.Run {
     }
     const pruned = prune ? await (await import('../runs/prune.js')).markPruned(this.#services, id, tasks) : [];
     const targets = [...pruned.filter((each) => each.id !== id), ...(tasks?.map((task) => ({ id, task })) ?? [{ id }])];
-    const statuses = await unlessAborted(Promise.all(targets.map((target) => batched.cancel(target))), signal);
+    const statuses = await unlessAborted(
+      Promise.all(targets.map((target) => batched.cancel({ ...target, children }))),
+      signal,
+    );
     return this.#ownPart(statuses.at(-1) as RunStatus);
   }
 

@@ -3,10 +3,11 @@ import { batched } from '../core/batch.js';
 import { TargetCache } from '../exec/target-cache.js';
 import type { ImagePreparer } from '../images/index.js';
 import { FactsCache } from '../inventory/facts.js';
+import type { CancelRequest } from '../runs/cancel.js';
 import type { StatusRequest } from '../runs/details.js';
 import type { LabelRequest } from '../runs/label.js';
 import { RunReader } from '../runs/reader.js';
-import { findRuns, type RunOrTask } from '../runs/refs.js';
+import { findRuns } from '../runs/refs.js';
 import { Repairer } from '../runs/repair.js';
 import { Watcher } from '../runs/watcher.js';
 import type { ClusterSpec } from '../spec/resolved.js';
@@ -63,9 +64,9 @@ export function createServices(cluster: ClusterSpec, options: AgentOptions) {
         const { labelRuns } = await import('../runs/label.js');
         return labelRuns({ agent, reader }, requests);
       }),
-      cancel: batched(async (runs: RunOrTask[]) => {
+      cancel: batched(async (runs: CancelRequest[]) => {
         const { cancelRuns } = await import('../runs/cancel.js');
-        return cancelRuns({ agent, reader, watcher }, runs);
+        return cancelRuns({ agent, reader, watcher, note }, runs);
       }),
     },
   };

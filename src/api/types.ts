@@ -16,6 +16,7 @@ import type {
   SubmitOptions,
   TaskRef,
   TaskRefs,
+  WaitOptions,
 } from '../runs/types.js';
 import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
@@ -48,6 +49,7 @@ export type {
   TransferOptions,
   Tunnel,
   UpOptions,
+  WaitOptions,
 };
 
 export interface ConnectOptions {
@@ -64,7 +66,7 @@ export interface Run {
   status(options?: CallOptions): Promise<RunStatus>;
   /** The status now and at each change, until the run is done. */
   watch(options?: CallOptions): AsyncIterable<RunStatus>;
-  wait(options?: CallOptions & { timeout?: Duration }): Promise<RunStatus>;
+  wait(options?: WaitOptions): Promise<RunStatus>;
   logs(options?: LogOptions): AsyncIterable<Buffer>;
   cancel(options?: CallOptions & CancelOptions): Promise<RunStatus>;
   /** Sends a signal, such as `USR1`, to the run's program. */

@@ -27,7 +27,7 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
 export const exitCodeOfError = (code: ErrorCode): number => EXIT_CODES[code] ?? OWN_FAILURE;
 
 /** The code of the first run that did not complete, or 0 if all did. */
-export function exitCodeOfRuns(...runs: RunStatus[]): number {
+export function exitCodeOfRuns(...runs: Pick<RunStatus, 'state' | 'exitCode'>[]): number {
   const failed = runs.find(({ state }) => state !== 'completed');
   if (!failed) return 0;
   return failed.exitCode || 1;

@@ -1,3 +1,4 @@
+import { RunHandle } from '../api/run.js';
 import type { LogOptions, Run } from '../api/types.js';
 import { errorColors } from './colors.js';
 import type { Context } from './command.js';
@@ -39,6 +40,7 @@ export async function followOrDetach(
   const lastLine = status.lastLines?.findLast((line) => line.trim()) ?? '';
   const isOnScreen = withoutEscapes(onScreen).includes(withoutEscapes(lastLine));
   for (const line of describeEnd(status, errorColors, { lastLines: !isOnScreen })) printToStderr(line);
+  await RunHandle.noteLiveChildren(run, signal);
   return exitCodeOfRuns(status);
 }
 

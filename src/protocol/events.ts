@@ -119,6 +119,8 @@ export const agentJournalEntries = {
   mended: { time: 'number' },
   /** The chunk had been queued, and a purge has taken the file that named its job. */
   lost: { submission: 'number', chunk: 'number' },
+  /** `cancel --children` has cancelled this job. */
+  child_cancelled: { slurmId: 'word' },
 } as const satisfies Layouts;
 
 /** The journal lines that the client writes and the agent only appends. */
@@ -137,6 +139,17 @@ const clientJournalEntries = {
   slurm: { json: 'text' },
   /** Slurm knows nothing of this job any more. `chunk` is `SUBMISSION.CHUNK`, and `why` is `reused` or `unknown`. */
   forgotten: { slurmId: 'word', chunk: 'word', why: 'word' },
+  /** How a job that the run submitted has ended. The exit code is `NaN` if Slurm did not say. */
+  child_ended: { slurmId: 'word', state: 'word', exitCode: 'number' },
+} as const satisfies Layouts;
+
+/** The lines of `children.HOST`, which the run's own sbatch writes (remote/store/children.sh). */
+export const childRecords = {
+  /**
+   * `session` is that of the sbatch process, which Slurm keeps too. Listings with a higher `serial` began after the job
+   * was queued. `task` is the number of the task that it descends from, or `none`.
+   */
+  child: { slurmId: 'word', session: 'word', time: 'number', serial: 'number', task: 'word' },
 } as const satisfies Layouts;
 
 export const journalEntries = { ...agentJournalEntries, ...clientJournalEntries };
@@ -148,6 +161,7 @@ export type Decoded<Declared extends Layouts> = {
 }[keyof Declared];
 
 export type JobEvent = Decoded<typeof events>;
+export type ChildRecord = Decoded<typeof childRecords>;
 export type JournalEntry = Decoded<typeof journalEntries>;
 
 const LINE_END = ' ;';

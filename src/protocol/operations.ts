@@ -23,6 +23,9 @@ import { transferOperations } from './transfer-operations.js';
 /** A pack that `write` requests have just put under packs/, by its temporary name. */
 const upload = { file: id, size: number };
 
+/** Runs, or single tasks, whose children are meant. */
+const parents = records({ run: id, task: taskOrAll });
+
 /** Where a command is to run. An external job has no `run`, and then `command` is the command itself. */
 const execTarget = {
   run: optional(id),
@@ -186,6 +189,10 @@ export const operations = declareOperations({
     },
     reply: reply.nothing,
   },
+  /** The children that Slurm has and that have not ended, as `RUN/SLURM_ID`. It does not use the shared listing. */
+  liveChildren: { kind: 'op', idempotent: true, args: { parents }, reply: reply.lines },
+  /** Cancels those children, and answers with them. The runs can submit no more until they are retried. */
+  cancelChildren: { kind: 'commit', idempotent: true, args: { parents }, reply: reply.lines },
   /** Adds the `pruned` lines to each run's journal. A sweep that had ended goes back on the live list. */
   prune: { kind: 'commit', idempotent: true, args: { runs: records({ run: id, lines: id }) }, reply: reply.nothing },
   /** Works out again what these submissions wait for, and tells Slurm. */
@@ -212,12 +219,19 @@ export const operations = declareOperations({
   /**
    * Keeps what Slurm said, since Slurm forgets. Unless `place` is `live`, the run then leaves the live list and its
    * secrets are deleted. `part` is a job of a pipeline, and `top` any other run.
+   * A `parent` has ended and has live children, so it loses its secrets but stays on the list.
    */
   finalize: {
     kind: 'commit',
     idempotent: true,
     args: {
-      runs: records({ run: id, submission: number, place: choice('top', 'part', 'live'), lines: text, summary: text }),
+      runs: records({
+        run: id,
+        submission: number,
+        place: choice('top', 'part', 'parent', 'live'),
+        lines: text,
+        summary: text,
+      }),
     },
     reply: reply.nothing,
   },

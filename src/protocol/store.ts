@@ -12,6 +12,8 @@ export const storeNames = {
     ...['run.json', 'round.', 'job.', 'plan.', 'params', 'secrets', 'related', 'linked', 'uses', 'directory'],
     ...['packs', 'batch.sh', 'path', 'queued.', 'waiters', 'slurm.', 'journal', 'journal.more', 'summary'],
     ...['tasks', 'begun.', 'finished.', 'env', 'debug.', 'claim.', 'held.', 'feeding.', 'unproven.'],
+    // For the jobs that it submits with sbatch:
+    ...['bin', 'children.', 'no-children'],
     // Only for calls of Python functions:
     ...['attached', 'returned'],
     // Only if the tasks share one folder:

@@ -8,6 +8,7 @@ import { openSubmissions } from '../state/submissions.js';
 import type { RunStatus } from '../state/types.js';
 import { type RunView, slurmUnitsOf, type Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
+import { cancelChildren, cancelLateChildren, childIdsOf, noteLiveChildren } from './children.js';
 import { isSlurmId, type RunReader } from './reader.js';
 import { findRuns, type RunOrTask, requireTask } from './refs.js';
 import type { Watcher } from './watcher.js';
@@ -17,30 +18,44 @@ const STOPPING_MS = 3000;
 
 type CancelTarget = ArgumentsOf<typeof operations.cancel>['targets'][number];
 
+export interface CancelRequest extends RunOrTask {
+  children?: boolean;
+}
+
 /** Cancels them all with one scancel. Gives a status or an error for each. */
 export async function cancelRuns(
-  { agent, reader, watcher }: { agent: Agent; reader: RunReader; watcher: Watcher },
-  runs: readonly RunOrTask[],
+  services: { agent: Agent; reader: RunReader; watcher: Watcher; note(text: string): void },
+  runs: readonly CancelRequest[],
 ): Promise<(RunStatus | Error)[]> {
+  const { agent, reader, watcher } = services;
   const ids = [...new Set(runs.map(({ id }) => id))];
   await findRuns(reader, ids, 'full');
   const targetsByRun = runs.map((run) => attempt(() => targetsOf(reader, run)));
   const targets = targetsByRun.flatMap((each) => (each instanceof Error ? [] : each));
-  if (targets.length > 0) {
-    await agent.call(operations.cancel, { targets });
-    await findRuns(reader, ids, 'full');
-  }
+  const valid = runs.filter((_, at) => !(targetsByRun[at] instanceof Error));
+  const parents = valid.filter(({ children }) => children);
+  const knownChildren = new Set(childIdsOf(reader, parents));
+  // The run goes first, or it would see its children fail and act on that.
+  if (targets.length > 0) await agent.call(operations.cancel, { targets });
+  await cancelChildren(services, parents);
+  if (targets.length + parents.length > 0) await findRuns(reader, ids, 'full');
+
   const timeout = AbortSignal.timeout(STOPPING_MS);
+  const stopping = valid.filter(({ id, task }) => task === undefined && !reader.status(id).done);
+  await Promise.all(stopping.map(({ id }) => watcher.untilDone(id, timeout)));
+  await cancelLateChildren(services, parents, knownChildren);
+  for (const id of ids) {
+    await noteLiveChildren(
+      services,
+      valid.filter((run) => run.id === id && !run.children),
+    );
+  }
   // Many tasks of one sweep share its status.
-  const statuses = new Map<string, RunStatus>();
-  return Promise.all(
-    runs.map(async ({ id, task }, at) => {
-      if (targetsByRun[at] instanceof Error) return targetsByRun[at];
-      const status = statuses.get(id) ?? reader.status(id);
-      statuses.set(id, status);
-      return status.done || task !== undefined ? status : watcher.untilDone(id, timeout);
-    }),
-  );
+  const statuses = new Map([...new Set(valid.map(({ id }) => id))].map((id) => [id, reader.status(id)]));
+  return runs.map(({ id }, at) => {
+    const found = targetsByRun[at];
+    return found instanceof Error ? found : (statuses.get(id) as RunStatus);
+  });
 }
 
 /** None for what has ended already. */

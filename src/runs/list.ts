@@ -1,10 +1,12 @@
 import { slugOf } from '../plan/ids.js';
 import { baseId, type RowIndex } from '../slurm/job-rows.js';
 import { parseDuration } from '../spec/units.js';
+import { rowOfNewChild } from '../state/children.js';
 import { endingOfRow } from '../state/endings.js';
 import { externalJobStatus } from '../state/external-job.js';
 import { isSameJob } from '../state/slurm-answers.js';
 import type { RunState, RunStatus } from '../state/types.js';
+import { childrenIn } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { addOlderCommands } from './commands.js';
 import type { ListQuery, RunReader } from './reader.js';
@@ -64,7 +66,7 @@ export async function listRuns(services: ListServices, options: ListOptions = {}
   const isShownInPipeline = ({ id }: RunStatus) => ids.has(reader.pipelineOf(id) ?? '');
   const matching = [
     ...listed.filter((run) => !isShownInPipeline(run)),
-    ...(isGeneral ? externalJobs(reader, history) : []),
+    ...(isGeneral ? withNewChildren(reader, listed, externalJobs(reader, history)) : []),
   ]
     .filter((run) => !states || states.includes(run.state))
     .filter((run) => since === undefined || wasLiveWithin(run, since));
@@ -78,11 +80,13 @@ function runsInSlurm(reader: RunReader): string[] {
   return rows.flatMap((row) => (endingOfRow(row) ? [] : (runInFolder(reader, row.workDir) ?? [])));
 }
 
-const wasLiveWithin = ({ done, endedAt, submittedAt }: RunStatus, seconds: number): boolean =>
-  !done || Date.parse(endedAt ?? submittedAt ?? '') >= Date.now() - seconds * 1000;
+const isAllDone = ({ done, childJobs = [] }: RunStatus): boolean => done && childJobs.every((child) => child.done);
+
+const wasLiveWithin = (run: RunStatus, seconds: number): boolean =>
+  !isAllDone(run) || Date.parse(run.endedAt ?? run.submittedAt ?? '') >= Date.now() - seconds * 1000;
 
 function withoutOld(all: readonly RunStatus[]): RunStatus[] {
-  const ended = all.filter(({ done }) => done);
+  const ended = all.filter(isAllDone);
   const oldOnes = (some: RunStatus[]) => some.sort(newestFirst('endedAt')).slice(RECENT);
   const old = new Set([
     ...oldOnes(ended.filter(({ kind }) => kind === 'foreign')),
@@ -110,6 +114,21 @@ async function readHistory({ agent, note }: ListServices, seconds: number, signa
     );
   }
   return rows;
+}
+
+/** Adds the runs' children that are newer than the listing. */
+function withNewChildren(reader: RunReader, runs: readonly RunStatus[], external: RunStatus[]): RunStatus[] {
+  const shown = new Set(external.map(({ id }) => id));
+  const children = runs.flatMap((run) => (run.childJobs ? childrenIn(reader.view(run.id)) : []));
+  const records = new Map(children.filter(({ isNew }) => isNew).map(({ record }) => [record.slurmId, record]));
+  const added = [...records]
+    .filter(([id]) => !shown.has(id))
+    .map(([id, record]) => ({
+      ...externalJobStatus(id, [rowOfNewChild(record)], { stale: false }, reader.clusterInfo),
+      reason: 'It has just been submitted.',
+      directory: null,
+    }));
+  return [...external, ...added];
 }
 
 function externalJobs(reader: RunReader, history: RowIndex | undefined): RunStatus[] {

@@ -119,6 +119,12 @@ export class RunReader {
       // Another client may have finalized the run meanwhile, and then no listing would make a follower look again.
       await readAgain(await repairer.reopen(views()));
     }
+    const missing = liveViews().flatMap(({ children = [] }) =>
+      children.filter(({ done, isMissing }) => isMissing && !done),
+    );
+    if (missing.length > 0 && !knowledge.queue?.failed) {
+      await (await import('./child-lookup.js')).lookUpChildren(this.#services, missing);
+    }
     await readAgain(await repairer.repair(liveViews()));
     await repairer.finalizeInBackground(liveViews());
 

@@ -4,6 +4,7 @@ import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
 import { runFileNames } from '../protocol/store.js';
 import { baseId } from '../slurm/job-rows.js';
+import { childEndLines } from '../state/children.js';
 import { START_TIMED_OUT } from '../state/endings.js';
 import { slurmRowLine, verdictLine } from '../state/journal.js';
 import type { Knowledge } from '../state/knowledge.js';
@@ -41,11 +42,14 @@ export class Repairer {
 
   /**
    * Puts runs that were finalized too early back on the live list, since Slurm is asked about live runs only.
-   * That happens when a job starts while it is being cancelled, or is requeued by hand. Returns those runs.
+   * That happens when a job starts while it is being cancelled, or is requeued by hand, or a child is found late.
+   * Returns those runs.
    */
   async reopen(views: readonly RunView[]): Promise<RunView[]> {
     const unfinished = views.filter(
-      ({ evidence, units }) => !evidence.live && units.some((unit) => !unit.done && (unit.slurmId ?? unit.record)),
+      (view) =>
+        !view.evidence.live &&
+        (hasLiveChildren(view) || view.units.some((unit) => !unit.done && (unit.slurmId ?? unit.record))),
     );
     const runs = unfinished.map(({ evidence }) => evidence.id);
     if (runs.length > 0) await this.#services.agent.call(operations.reopen, { runs });
@@ -72,10 +76,13 @@ export class Repairer {
     if (view.damage) return undefined;
     const stored = new Set(evidence.journal.map(encodeJournalEntry));
     const lines = [...linesToKeep(view)].filter((line) => !stored.has(line) && isFirstTime(id, line)).join('');
-    const hasJustEnded = done && isFirstTime(id, submissionNumber, evidence.lineCount, 'finalize');
+    const isParent = hasLiveChildren(view);
+    const hasJustEnded = done && isFirstTime(id, submissionNumber, isParent || evidence.lineCount, 'finalize');
     if (!lines && !hasJustEnded) return undefined;
     const update = { run: id, submission: submissionNumber, lines };
     if (!done) return { ...update, place: 'live', summary: '' };
+    // Slurm is asked only about runs on the live list.
+    if (isParent) return { ...update, place: 'parent', summary: '' };
     const summary = header?.kind === 'sweep' ? JSON.stringify(statusOf(view, this.#services.clusterInfo())) : '';
     return { ...update, place: header?.pipeline ? 'part' : 'top', summary };
   }
@@ -146,10 +153,12 @@ export class Repairer {
   };
 }
 
+const hasLiveChildren = ({ children = [] }: RunView): boolean => children.some(({ done }) => !done);
+
 /** The journal lines that keep the ended units' states the same once Slurm has forgotten their jobs. */
 function linesToKeep(view: RunView): Set<string> {
   const { evidence } = view;
-  const lines = new Set<string>();
+  const lines = new Set(childEndLines(view.children ?? []));
   for (const unit of slurmUnitsOf(view).filter(({ done }) => done)) {
     const { row, forgotten } = unit.slurm;
     // A plain exit record needs no word from Slurm, except 137, which may be a kill for memory.

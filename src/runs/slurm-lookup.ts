@@ -47,7 +47,7 @@ export async function lookUpJobs(
 }
 
 /** Accounting has a row for each attempt. */
-function latestRows(rows: readonly JobRow[]): JobRow[] {
+export function latestRows(rows: readonly JobRow[]): JobRow[] {
   const oldestFirst = rows.toSorted((a, b) => (a.submit ?? 0) - (b.submit ?? 0));
   return [...new Map(oldestFirst.map((row) => [row.id, row])).values()];
 }

@@ -51,6 +51,14 @@ export interface CancelOptions extends CallOptions {
   task?: TaskRefs;
   /** Give these tasks up: they do not fail the sweep, and are not retried. */
   prune?: boolean;
+  /** Also cancel the jobs that it has submitted with `sbatch`. */
+  children?: boolean;
+}
+
+export interface WaitOptions extends CallOptions {
+  timeout?: Duration;
+  /** Also wait for the jobs that it has submitted with `sbatch`. `childJobs` says how they ended. */
+  children?: boolean;
 }
 
 export interface LogOptions extends CallOptions {

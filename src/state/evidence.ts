@@ -2,8 +2,8 @@
 
 import { expectItems } from '../core/frugal-heap.js';
 import type { FrozenJob, RunHeader, Submission } from '../plan/records.js';
-import type { JobEvent, JournalEntry } from '../protocol/events.js';
-import { decodeEvent, decodeJournalEntry, isWholeLine } from '../protocol/events.js';
+import type { ChildRecord, JobEvent, JournalEntry } from '../protocol/events.js';
+import { childRecords, decode, decodeEvent, decodeJournalEntry, isWholeLine } from '../protocol/events.js';
 import { parseUnitPath, parseWorkerFile, runFileNames, suffixAfter, type WorkerAttempt } from '../protocol/store.js';
 import { baseId, type JobRow, parseQueue, RowIndex } from '../slurm/job-rows.js';
 import { addLedgerLine, type PackedTasks } from './ledger.js';
@@ -46,6 +46,8 @@ export interface RunEvidence {
   /** By `SUBMISSION.CHUNK`. */
   queued: Map<string, Queued>;
   journal: JournalEntry[];
+  /** The jobs that it has submitted with sbatch, by Slurm id. */
+  children: Map<string, ChildRecord>;
   /** By task number, or WHOLE_RUN. */
   events: Map<number, JobEvent[]>;
   /** Of a packed sweep. By `SUBMISSION.WORKER`. */
@@ -147,7 +149,7 @@ function queueRows(lines: string[]): RowIndex {
 export function emptyEvidence(id: string, now: number): RunEvidence {
   const empty = { submissions: new Map(), queued: new Map(), journal: [], events: new Map(), files: new Map() };
   const packed = { workerEvents: new Map(), ledgers: new Map(), packedTasks: new Map() };
-  return { id, now, hasFolder: false, live: false, lineCount: 0, ...empty, ...packed };
+  return { id, now, hasFolder: false, live: false, lineCount: 0, children: new Map(), ...empty, ...packed };
 }
 
 /** Takes a line of the form `./RUN/PATH:TEXT`. */
@@ -175,6 +177,10 @@ export function addLine(run: RunEvidence, path: string, text: string): number | 
     if (isWholeLine(text)) run.lineCount++;
     const entry = decodeJournalEntry(text);
     if (entry) run.journal.push(entry);
+  } else if (suffixAfter('children.', path) !== undefined) {
+    if (isWholeLine(text)) run.lineCount++;
+    const child = decode(childRecords, text);
+    if (child) run.children.set(child.slurmId, child);
   } else if (chunk !== undefined) {
     run.lineCount++;
     const [jobId, serial, reason = ''] = isWholeLine(text) ? text.split(' ').slice(0, -1) : [];

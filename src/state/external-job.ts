@@ -26,6 +26,7 @@ export function externalJobStatus(
     kind: 'foreign',
     ...NO_LABELS,
     slurmIds: [id],
+    children: [],
     state: first.state,
     done: first.done,
     stale: known.stale && !first.done,

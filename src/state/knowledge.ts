@@ -2,6 +2,7 @@ import { FORMAT } from '../plan/records.js';
 import type { JournalEntry } from '../protocol/events.js';
 import { parseAttemptFile, runFileNames, suffixAfter } from '../protocol/store.js';
 import { baseId, type JobRow, type RowIndex } from '../slurm/job-rows.js';
+import { childrenOf } from './children.js';
 import type { LogEnd, Queue, Report, RunEvidence } from './evidence.js';
 import { REORDERING_MS } from './listings.js';
 import { type EarlierUnits, viewRun } from './run-state.js';
@@ -137,7 +138,7 @@ export class Knowledge implements RunLookup {
     const view = viewRun(run, this, earlier?.surroundings === surroundings ? earlier : undefined);
     // Only a watch says what has changed.
     if (run.isWatched) this.#earlierViews.set(run.id, { units: view.units, changedTasks: new Set(), surroundings });
-    return view;
+    return run.children.size > 0 ? { ...view, children: childrenOf(run, this.#slurm) } : view;
   }
 
   slurmAnswerFor(job: OwnJob, queuedAtSerial: number, hadEarlierJob: boolean): SlurmAnswer {

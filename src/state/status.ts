@@ -11,7 +11,7 @@ import { pipelineReason } from './pipeline-reason.js';
 import { reasonOf } from './reasons.js';
 import { timeLimitOf } from './requests.js';
 import type { RunState, RunStatus, Worker } from './types.js';
-import { type RunView, slurmUnitsOf, type Unit } from './view.js';
+import { childrenIn, type RunView, slurmUnitsOf, type Unit } from './view.js';
 
 /** What a status needs to know of the cluster. */
 export interface ClusterInfo {
@@ -29,8 +29,10 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
   const { evidence, submission, units, parts, summary } = view;
   const header = evidence.header as RunHeader;
   const labels = labelsOf(evidence);
-  if (summary)
-    return { ...summary, ...labels, cluster: clusterInfo.cluster, directory: directoryOf(view, clusterInfo) };
+  if (summary) {
+    const current = { cluster: clusterInfo.cluster, directory: directoryOf(view, clusterInfo) };
+    return { ...summary, ...labels, ...childFields(view), ...current };
+  }
   const jobs = parts.map(([name, part]) => ({ name, view: part, status: statusOf(part, clusterInfo) }));
   const jobStatuses = jobs.map((job) => job.status);
   const status: RunStatus = {
@@ -40,6 +42,7 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
     kind: header.kind,
     ...labels,
     slurmIds: [...slurmIdsOf(view), ...jobStatuses.flatMap((job) => job.slurmIds)],
+    ...childFields(view),
     state: view.state,
     done: view.done,
     stale: slurmUnitsOf(view).some((unit) => !unit.done && unit.slurm.stale) || jobStatuses.some((job) => job.stale),
@@ -87,8 +90,10 @@ export const commandOfPipeline = (jobs: Record<string, RunStatus>): string | und
 /** A sweep's status, narrowed to one of its tasks. */
 export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, clusterInfo: ClusterInfo): RunStatus {
   const tasks = sweep.tasks?.filter(({ index }) => index === unit.task);
+  const { childJobs: _, ...withoutChildren } = sweep;
   return {
-    ...sweep,
+    ...withoutChildren,
+    ...childFields(view, unit.task),
     ...fieldsFromUnit(view, unit, clusterInfo),
     done: unit.done,
     state: unit.state,
@@ -97,6 +102,13 @@ export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, cluste
     ...(tasks && { tasks, usage: tasks[0]?.usage }),
     ...withoutUndefined({ attempts: tasks?.[0]?.attempts }),
   };
+}
+
+function childFields(view: RunView, task?: number): Pick<RunStatus, 'children' | 'childJobs'> {
+  const childJobs = childrenIn(view, task).map(({ record: { slurmId }, state, done, exitCode }) => {
+    return { slurmId, state, done, exitCode };
+  });
+  return { children: childJobs.map(({ slurmId }) => slurmId), ...(childJobs.length > 0 && { childJobs }) };
 }
 
 /** Those of the latest submission, and of any that ran beside it. */
@@ -246,6 +258,7 @@ export function newerFormatStatus({ id }: RunEvidence, { cluster }: ClusterInfo)
     cluster,
     kind: 'job',
     slurmIds: [],
+    children: [],
     state: 'unknown',
     done: false,
     stale: false,

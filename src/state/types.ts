@@ -101,6 +101,14 @@ export interface Failure {
   node: string;
 }
 
+/** A job that a run has submitted with `sbatch`. Its Slurm id is a ref, so `get` gives the rest. */
+export interface ChildJob {
+  slurmId: string;
+  state: RunState;
+  done: boolean;
+  exitCode: number | null;
+}
+
 export interface RunStatus {
   id: string;
   name: string;
@@ -111,6 +119,10 @@ export interface RunStatus {
   /** `remove` leaves it and its files alone. */
   keep: boolean;
   slurmIds: string[];
+  /** The Slurm ids of the jobs that it has submitted with `sbatch`, and of those that these have submitted. */
+  children: string[];
+  /** The state of each of them, if there are any. */
+  childJobs?: ChildJob[];
   state: RunState;
   done: boolean;
   /** Slurm could not be asked: this is the last known state. */

@@ -1,10 +1,11 @@
 // A run as the client sees it: its evidence, with the states that follow from that.
 import type { Submission } from '../plan/records.js';
+import type { ChildRecord } from '../protocol/events.js';
 import type { JobRow } from '../slurm/job-rows.js';
 import type { Verdict } from './endings.js';
 import type { Queued, RunEvidence } from './evidence.js';
 import type { OwnJob, SlurmAnswer } from './slurm-answers.js';
-import type { RunState, RunStatus } from './types.js';
+import type { ChildJob, RunState, RunStatus } from './types.js';
 import type { UnitState } from './unit-state.js';
 
 /** What a run's state depends on besides its own files. */
@@ -55,8 +56,27 @@ export interface RunView {
   state: RunState;
   done: boolean;
   cancelled: boolean;
+  /** Its own, without those of a pipeline's jobs. */
+  children?: Child[];
   /** Such a run has no units, and its header and submission may be stand-ins. */
   damage?: Damage;
+}
+
+/** A job that a run has submitted with sbatch. */
+export interface Child extends Omit<ChildJob, 'slurmId'> {
+  record: ChildRecord;
+  /** Its end is in the journal. */
+  isKept?: boolean;
+  /** It is newer than Slurm's listing. */
+  isNew?: boolean;
+  /** The listing cannot tell how it has ended, and Slurm has not been asked yet. */
+  isMissing?: boolean;
+}
+
+/** The children of a run and of a pipeline's jobs, or only those of one task. */
+export function childrenIn({ children = [], parts }: RunView, task?: number): Child[] {
+  if (task !== undefined) return children.filter(({ record }) => record.task === String(task));
+  return [...children, ...parts.flatMap(([, part]) => childrenIn(part))];
 }
 
 interface Damage {

@@ -91,7 +91,8 @@ describe.concurrent('a job sees the same as under sbatch, with', () => {
     const [ourPath, ...ours] = login.lines('seen').slice(rest.length + 1);
     expect(ours).toEqual(rest);
     expect(rest.filter((line) => line.endsWith('='))).toEqual(name.includes('GPUs') ? ['A='] : []);
-    pathStartsAlike(ourPath, path);
+    // The run's own sbatch stands before the real one.
+    pathStartsAlike(ourPath.replace(/[^:]*\/runs\/[^/]+\/bin:/, ''), path);
 
     const ranks = await login.sortie(['run', '-N', '2', '--', '/bin/bash', 'run.sh']);
     expect([ranks.code, ranks.stdout.match(/shipped/g)?.length]).toEqual([0, 2]);

@@ -18,11 +18,19 @@ import { stateWord } from '../show/states.js';
 import { describeTasks, type Selected, selectTasks, splitTasks, taskFlag } from '../tasks.js';
 import { note, printJson } from '../terminal.js';
 
-type Flags = { task?: string[]; prune?: boolean; signal?: string; experiment?: string[]; all?: boolean };
+type Flags = {
+  task?: string[];
+  children?: boolean;
+  prune?: boolean;
+  signal?: string;
+  experiment?: string[];
+  all?: boolean;
+};
 
 interface Request {
   /** Sent instead of cancelling. */
   signalName: string | undefined;
+  children: boolean | undefined;
   signal: AbortSignal;
 }
 
@@ -32,6 +40,7 @@ export default {
   flags: [
     taskFlag('cancel'),
     flag('--prune', 'give these tasks up: they do not fail the sweep, and are not retried'),
+    flag('--children', 'also cancel the jobs that the run has submitted with sbatch'),
     flag('-s, --signal <signal>', 'send this signal, such as USR1, instead of cancelling'),
     repeatableFlag('--experiment <label>', 'cancel every live run of this experiment'),
     flag('--all', 'cancel every live run with the given name'),
@@ -39,12 +48,18 @@ export default {
   async action(context) {
     const { args, flags } = context;
     requireRefsOrExperiment('cancel', args, flags.experiment);
-    const { task: tasks, prune } = flags;
+    const { task: tasks, prune, children } = flags;
     if (prune && !tasks)
       throw usageError('--prune needs --task.', 'Name the tasks to give up, as in --task 3 --prune.');
     if (prune && flags.signal)
       throw usageError('--prune cancels tasks, so it cannot go with --signal.', 'Keep one of them.');
-    const request = { signalName: parseFlag('--signal', flags.signal, parseSignal), signal: context.signal };
+    if (children && flags.signal) {
+      throw usageError(
+        '--children cancels jobs, so it cannot go with --signal.',
+        'To signal a child, name its Slurm id.',
+      );
+    }
+    const request = { signalName: parseFlag('--signal', flags.signal, parseSignal), children, signal: context.signal };
     const runs = await findTargets(context);
     if (!runs.length) note(`Every run of ${flags.experiment?.join(' and ')} has ended already.`);
     // A task that does not exist is found before anything is cancelled.
@@ -58,8 +73,8 @@ export default {
   },
 } satisfies Command<Flags>;
 
-const send = (run: Run, { signalName, signal }: Request): Promise<RunStatus> =>
-  signalName ? run.kill(signalName, { signal }) : run.cancel({ signal });
+const send = (run: Run, { signalName, children, signal }: Request): Promise<RunStatus> =>
+  signalName ? run.kill(signalName, { signal }) : run.cancel({ children, signal });
 
 const describeSent = (target: string, { signalName }: Request): string =>
   signalName ? `Sent ${signalName} to ${target}.` : `Cancelled ${target}.`;
@@ -75,7 +90,7 @@ const numbersOf = (selected: readonly Selected[]) => selected.flatMap(({ task })
 
 /** Resolves to the status of the whole sweep. */
 async function stopTasks(sweep: Run, selected: readonly Selected[], request: Request): Promise<RunStatus> {
-  const { signalName } = request;
+  const { signalName, children, signal } = request;
   const [reachable, others] = splitTasks(sweep, selected, ({ state, done }) =>
     signalName ? state === 'running' : !done,
   );
@@ -86,19 +101,24 @@ async function stopTasks(sweep: Run, selected: readonly Selected[], request: Req
     });
   }
   // One request cancels them all. An external job's tasks each have a Slurm id of their own.
-  const isOneRequest = !signalName && reachable.length > 0 && reachable.every(({ run }) => run.id === sweep.id);
-  const forAll = isOneRequest ? sweep.cancel({ task: numbersOf(reachable), signal: request.signal }) : undefined;
+  // Those that have ended are named too, since their children may be live.
+  const isOneRequest = !signalName && selected.every(({ run }) => run.id === sweep.id);
+  const forAll = isOneRequest ? sweep.cancel({ task: numbersOf(selected), children, signal }) : undefined;
   const requests = reachable.map(({ run }) => forAll ?? send(run, request));
-  const outcomes = await Promise.allSettled(requests);
+  const outcomes = await Promise.allSettled([...requests, forAll]);
   const reached = reachable.filter((_, at) => outcomes[at]?.status === 'fulfilled');
   if (reached.length > 0) note(describeSent(nameOf(reached), request));
   if (others.length > 0) note(`${signalName ? 'Not running' : 'Ended already'}: ${nameOf(others)}.`);
-  await Promise.all(requests);
+  await Promise.all([...requests, forAll]);
   return sweep.snapshot;
 }
 
-async function pruneTasks(sweep: Run, selected: readonly Selected[], { signal }: Request): Promise<RunStatus> {
-  const status = await sweep.cancel({ task: numbersOf(selected), prune: true, signal });
+async function pruneTasks(
+  sweep: Run,
+  selected: readonly Selected[],
+  { children, signal }: Request,
+): Promise<RunStatus> {
+  const status = await sweep.cancel({ task: numbersOf(selected), prune: true, children, signal });
   const [completed, pruned] = splitTasks(sweep, selected, ({ state }) => state === 'completed');
   if (pruned.length > 0) note(`Pruned ${describeTasks(pruned)} of ${sweep.id}.`);
   if (completed.length > 0) note(`Completed already, and not pruned: ${describeTasks(completed)} of ${sweep.id}.`);
@@ -109,7 +129,7 @@ async function findTargets(context: Context<Flags>): Promise<Run[]> {
   const { experiment } = context.flags;
   if (experiment !== undefined) {
     const runs = await listExperiments(context, experiment);
-    const live = runs.filter(({ done }) => !done);
+    const live = runs.filter(({ done, childJobs }) => !done || childJobs?.some((child) => !child.done));
     return handlesOf(context, live);
   }
   const found = await Promise.all(context.args.map((ref) => findByRef(context, ref)));

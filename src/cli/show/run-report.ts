@@ -2,6 +2,7 @@
 import type { RunStatus, TaskStatus, Worker } from '../../state/types.js';
 import type { Colors } from '../colors.js';
 import { oneLine, withoutEscapes } from '../escapes.js';
+import { describeChildren, failedChildLines } from './children.js';
 import { alignFields, type Field } from './fields.js';
 import { taskProgress } from './progress.js';
 import { attemptLines, describeResources, taskResourceLines } from './resources.js';
@@ -23,6 +24,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Failed', failedRank(run)],
     ['Tasks', task === undefined && run.counts && (run.done ? tally(run.counts).text : taskProgress(run.counts))],
     ['Workers', describePacking(run)],
+    ['Children', describeChildren(run)],
     ['Name', !run.id.startsWith(`${run.name}-`) && run.name],
     ['Command', commandLines(run).length === 1 && run.command],
     ['Cluster', run.cluster + slurm],
@@ -72,13 +74,21 @@ function describePacking({ packing, done }: RunStatus): string | undefined {
 export function describeEnd(
   run: RunStatus,
   colors: Colors,
-  { lastLines = true, task }: { lastLines?: boolean; task?: number | string } = {},
+  { lastLines = true, task, children }: { lastLines?: boolean; task?: number | string; children?: boolean } = {},
 ): string[] {
   const tasks: Field = ['Tasks', task === undefined && run.counts && tally(run.counts).text];
+  const ofChildren: Field = ['Children', children && describeChildren(run)];
   if (run.state === 'completed') {
-    return [headline(run, colors, task), ...alignFields([['Note', run.reason], tasks], colors)];
+    const failed = titled('Failed children', children ? failedChildLines(run) : [], colors);
+    return [headline(run, colors, task), ...alignFields([['Note', run.reason], tasks, ofChildren], colors), ...failed];
   }
-  const fields: Field[] = [['Why', run.reason], ['Failed', failedRank(run)], tasks, ...usageFields(run.usage)];
+  const fields: Field[] = [
+    ['Why', run.reason],
+    ['Failed', failedRank(run)],
+    tasks,
+    ofChildren,
+    ...usageFields(run.usage),
+  ];
   return [headline(run, colors, task), ...alignFields(fields, colors), ...sections(run, colors, lastLines, task)];
 }
 
@@ -123,6 +133,7 @@ function sections(run: RunStatus, colors: Colors, withLastLines: boolean, task: 
     ...section('Attempts', attemptLines(run.attempts)),
     ...section('Resources', task === undefined ? taskResourceLines(run.tasks) : []),
     ...section('Failed tasks', failedTasks(run.tasks ?? [], colors)),
+    ...section('Failed children', failedChildLines(run)),
     ...section('Last lines', withLastLines ? run.lastLines?.map(lastState) : []),
     ...section('Next', run.hints?.map(oneLine)),
   ];

@@ -1,5 +1,6 @@
 import type { RunStatus } from '../../state/types.js';
 import { colors } from '../colors.js';
+import { describeChildren, withChildrenBelow } from './children.js';
 import { stateColor, stateWord, tally } from './states.js';
 import { table } from './table.js';
 import { ago, elapsed, timeUntil, timeUntilStart } from './time.js';
@@ -10,9 +11,10 @@ const NOTE_WIDTH = 60;
 export function runTable(runs: readonly RunStatus[], { withCluster = false } = {}): Promise<string[]> {
   // An id usually starts with the run's name, and then a column of names adds nothing.
   const showsNames = runs.some(({ id, name }) => !id.startsWith(`${name}-`));
+  const { rows, children } = withChildrenBelow(runs);
   return table<RunStatus>(
     [
-      { title: 'ID', text: (run) => run.id },
+      { title: 'ID', text: (run) => (children.has(run) ? `└ ${run.id}` : run.id) },
       { title: 'NAME', text: (run) => (showsNames ? run.name : ''), shrink: 1 },
       { title: 'CLUSTER', text: (run) => (withCluster ? run.cluster : '') },
       {
@@ -27,9 +29,9 @@ export function runTable(runs: readonly RunStatus[], { withCluster = false } = {
       { title: 'NOTE', text: (run) => run.note && shortened(run.note), shrink: 2 },
       { title: 'NODES', text: (run) => shortList(run.nodes, 2), shrink: 1, optional: true },
       { title: 'SLURM', text: (run) => shortList(run.slurmIds, 1), optional: true },
-      { title: 'DETAIL', text: detail, shrink: 2 },
+      { title: 'DETAIL', text: detailWithChildren, shrink: 2 },
     ],
-    runs,
+    rows,
   );
 }
 
@@ -37,6 +39,11 @@ export function runTable(runs: readonly RunStatus[], { withCluster = false } = {
 function shortened(note: string): string {
   const characters = [...note];
   return characters.length > NOTE_WIDTH ? `${characters.slice(0, NOTE_WIDTH - 1).join('')}…` : note;
+}
+
+function detailWithChildren(run: RunStatus): string {
+  const children = describeChildren(run);
+  return [detail(run), children && `submitted ${children}`].filter(Boolean).join('; ');
 }
 
 function detail(run: RunStatus): string {

@@ -1,0 +1,39 @@
+// The jobs that a run has submitted with sbatch.
+import { countStates } from '../../state/status.js';
+import type { ChildJob, RunStatus } from '../../state/types.js';
+import { stateWord, tally } from './states.js';
+import { count } from './words.js';
+
+const MAX_FAILED_CHILDREN = 20;
+
+/** Such as `3 jobs: 2 completed, 1 running`. */
+export const describeChildren = ({ childJobs }: RunStatus): string | undefined =>
+  childJobs && `${count(childJobs.length, 'job')}: ${tally(countStates(childJobs)).text}`;
+
+export function failedChildLines({ childJobs = [] }: RunStatus): string[] {
+  const failed = childJobs.filter(({ done, state }) => done && state !== 'completed' && state !== 'cancelled');
+  const lines = failed.slice(0, MAX_FAILED_CHILDREN).map((child) => `${child.slurmId}  ${describeEnding(child)}`);
+  return failed.length > lines.length ? [...lines, `and ${failed.length - lines.length} more`] : lines;
+}
+
+function describeEnding({ state, exitCode }: ChildJob): string {
+  if (state === 'unknown') return 'unknown: Slurm has forgotten how it ended';
+  return state === 'failed' && exitCode ? `exit code ${exitCode}` : stateWord(state);
+}
+
+/** The same runs, with each child moved below its run, oldest first. */
+export function withChildrenBelow(runs: readonly RunStatus[]): { rows: RunStatus[]; children: Set<RunStatus> } {
+  const external = new Map(
+    runs.filter(({ kind }) => kind === 'foreign').map((job) => [`${job.cluster}:${job.id}`, job]),
+  );
+  const children = new Set<RunStatus>();
+  const families = runs.map((run) => {
+    // If Slurm has given an id out twice, the newest run comes first here, and gets the job.
+    const own = run.children
+      .flatMap((id) => external.get(`${run.cluster}:${id}`) ?? [])
+      .filter((job) => !children.has(job));
+    for (const job of own) children.add(job);
+    return { run, own };
+  });
+  return { rows: families.flatMap(({ run, own }) => (children.has(run) ? [] : [run, ...own])), children };
+}
