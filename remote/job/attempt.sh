@@ -123,6 +123,7 @@ end_attempt() {
       messages+=$'\n'${END_REASONS[preempted]}
       record_event preempted
     fi
+    ! says_reason "$messages" timeout || record_reached_limit
     [[ -z ${CTX_PLAN[allocation]} ]] || note_what_stopped_step
     if [[ $STATE_CAUSE != @(cancelled|interrupted) ]] && ((STATE_EXIT_CODE != 0)); then
       note_damaged_build

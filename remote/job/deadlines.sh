@@ -29,6 +29,18 @@ find_time_limit() {
   set_result "$1" $((BASH_REMATCH[2] - BASH_REMATCH[1]))
 }
 
+# record_reached_limit: for a job that Slurm is ending at its time limit.
+# That may be the partition's or the QOS's, or one that was changed since the submission, so only Slurm knows it.
+record_reached_limit() {
+  local description minutes
+  # A step has no limit of its own to ask about, and a job that retries after a timeout has recorded its limit.
+  [[ -z ${CTX_PLAN[allocation]} && " ${CTX_PLAN[retry_on]} " != *' timeout '* ]] || return 0
+  # The exit must still be recorded before Slurm's KILL.
+  slurm_show_job description 2 "$CTX_SLURM_ID" || return 0
+  find_granted_minutes minutes "$description"
+  ((minutes == 0)) || record_event limit seconds=$((minutes * 60))
+}
+
 # set_ready_deadline SECONDS
 set_ready_deadline() {
   STATE_READY_BY=$1

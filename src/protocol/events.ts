@@ -55,7 +55,7 @@ export const events = {
   stopped: { attempt: 'number', what: 'word' },
   /** Why the job asks for another attempt. */
   again: { attempt: 'number', cause: 'word' },
-  /** The attempt's time limit. Only a job that retries after a timeout asks Slurm for it. */
+  /** The attempt's time limit. Only a job that reaches it, or retries after a timeout, asks Slurm for it. */
   limit: { attempt: 'number', seconds: 'number' },
   /**
    * The next attempt is to have more of a `resource`: `memory` in megabytes, or `time` in minutes. The `outcome` is

@@ -22,7 +22,8 @@ export function Usage({ run, usage, task }: { run: RunStatus; usage: Used; task?
   const time = (
     <>
       {duration(elapsedSeconds)}
-      {timeLimitSeconds ? ` of ${duration(timeLimitSeconds)}` : ', no time limit'}
+      {/* A limit that is not known may still be there: the partition's. */}
+      {timeLimitSeconds && ` of ${duration(timeLimitSeconds)}`}
       {timeLimitSeconds && <Meter part={elapsedSeconds} whole={timeLimitSeconds} />}
     </>
   );
