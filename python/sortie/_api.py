@@ -253,7 +253,10 @@ class Cluster(BaseCluster, Disposable):
     @remote
     def nodes(self, *, signal: Event | None = None, name: str | None = None) -> builtins.list[Node]: ...
     @remote
-    def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]: ...
+    def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]:
+        """`unusable` GPUs are idle but not free, because their node has no free CPU or memory."""
+        ...
+
     @remote
     def partitions(self, *, signal: Event | None = None) -> builtins.list[Partition]:
         """`waiting_jobs` counts all users' pending jobs and array tasks. It is null where the site hides other users'

@@ -476,6 +476,7 @@ class Gpu(Record):
     type: str
     total: int
     free: int
+    unusable: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -483,6 +484,8 @@ class GpuCount(Record):
     type: str
     total: int
     free: int
+    unusable: int | None = None
+    """Idle but not free, because their node has no free CPU or memory for a job. Absent if there are none."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

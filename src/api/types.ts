@@ -130,9 +130,12 @@ export interface Cluster extends AsyncDisposable {
   upload(source: string | Readable, target: string, options?: TransferOptions): Promise<Transfer>;
   download(source: string, target: string | Writable, options?: TransferOptions): Promise<Transfer>;
   nodes(options?: CallOptions & { name?: string }): Promise<(NodeInfo & { cluster: string; jobs?: NodeJob[] })[]>;
-  gpus(options?: CallOptions): Promise<{ cluster: string; type: string; total: number; free: number }[]>;
   /** `waitingJobs` counts all users' pending jobs and array tasks. It is null where the site hides other users' jobs. */
   partitions(options?: CallOptions): Promise<(PartitionInfo & { cluster: string; waitingJobs: number | null })[]>;
+  /** `unusable` GPUs are idle but not free, because their node has no free CPU or memory. */
+  gpus(
+    options?: CallOptions,
+  ): Promise<{ cluster: string; type: string; total: number; free: number; unusable?: number }[]>;
   check(options?: CheckOptions): Promise<Check[]>;
   /** Ends the session. Runs carry on. */
   close(): Promise<void>;

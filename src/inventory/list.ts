@@ -33,7 +33,7 @@ export async function listNodes(agent: Agent, { name, signal }: CallOptions & { 
 
 export async function listGpus(agent: Agent, { signal }: CallOptions = {}) {
   const { nodes } = await askNodesAndPartitions(agent, signal);
-  return gpuTotals(nodes).map(({ type, total, free }) => ({ cluster: agent.clusterName, type, total, free }));
+  return gpuTotals(nodes).map((gpu) => ({ cluster: agent.clusterName, ...gpu }));
 }
 
 export async function listPartitions(agent: Agent, { signal }: CallOptions = {}) {

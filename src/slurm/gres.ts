@@ -5,6 +5,8 @@ export interface GpuCount {
   type: string;
   total: number;
   free: number;
+  /** Idle but not free, because their node has no free CPU or memory for a job. Absent if there are none. */
+  unusable?: number;
 }
 
 export interface Gres {
@@ -56,9 +58,12 @@ export function countGpus(configured: string, used: string): GpuCount[] {
 
 export function sumByType(counts: GpuCount[]): GpuCount[] {
   const sums = new Map<string, GpuCount>();
-  for (const { type, total, free } of counts) {
-    const sum = sums.get(type);
-    sums.set(type, { type, total: total + (sum?.total ?? 0), free: free + (sum?.free ?? 0) });
+  for (const { type, total, free, unusable } of counts) {
+    const sum = sums.get(type) ?? { type, total: 0, free: 0 };
+    sum.total += total;
+    sum.free += free;
+    if (unusable) sum.unusable = (sum.unusable ?? 0) + unusable;
+    sums.set(type, sum);
   }
   return [...sums.values()];
 }

@@ -54,14 +54,22 @@ function parseNode(record: string, closed: ReadonlySet<string>): NodeInfo {
   const cpus = numberField(record, 'CPUEfctv') ?? amount('CPUTot') - amount('CoreSpecCount') * amount('ThreadsPerCore');
   const memoryMb = amount('RealMemory') - amount('MemSpecLimit');
   const gpus = countGpus(field(record, 'Gres'), field(record, 'GresUsed'));
+  const freeCpus = free(cpus - amount('CPUAlloc'));
+  const freeMemoryMb = free(memoryMb - amount('AllocMem'));
+  // A site that does not track memory often leaves RealMemory at its default of 1 MB.
+  const isFull = freeCpus === 0 || (freeMemoryMb === 0 && memoryMb > 1);
+  const available = (gpu: GpuCount): GpuCount => {
+    const idle = free(gpu.free);
+    return isFull && idle > 0 ? { ...gpu, free: 0, unusable: idle } : { ...gpu, free: idle };
+  };
   return {
     name: field(record, 'NodeName'),
     state,
     cpus,
-    freeCpus: free(cpus - amount('CPUAlloc')),
+    freeCpus,
     memoryBytes: memoryMb * MEGABYTE,
-    freeMemoryBytes: free(memoryMb - amount('AllocMem')) * MEGABYTE,
-    gpus: gpus.map((gpu) => ({ ...gpu, free: free(gpu.free) })),
+    freeMemoryBytes: freeMemoryMb * MEGABYTE,
+    gpus: gpus.map(available),
     features: listField(record, 'AvailableFeatures'),
     partitions,
     reason: REASON.exec(record)?.[1]?.trim() || null,

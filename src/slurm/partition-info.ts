@@ -52,7 +52,7 @@ export function parsePartitions(text: string, nodes: NodeInfo[]): PartitionInfo[
       freeNodes: open.filter((node) => node.freeCpus === node.cpus).length,
       cpus: members.reduce((sum, node) => sum + node.cpus, 0) || (numberField(record, 'TotalCPUs') ?? 0),
       freeCpus: open.reduce((sum, node) => sum + node.freeCpus, 0),
-      gpus: gpuTotals(members).map((gpu) => (state === 'up' ? gpu : { ...gpu, free: 0 })),
+      gpus: gpuTotals(members).map((gpu) => (state === 'up' ? gpu : { type: gpu.type, total: gpu.total, free: 0 })),
       minNodes: numberField(record, 'MinNodes') ?? 0,
       maxNodes: numberField(record, 'MaxNodes'),
       maxCpusPerNode: numberField(record, 'MaxCPUsPerNode'),

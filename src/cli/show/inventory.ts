@@ -18,6 +18,12 @@ export function gpuTable(gpus: Row<'gpus'>[], withCluster: boolean): Promise<str
         color: (gpu) => (gpu.free ? colors.green : colors.dim),
       },
       { title: 'TOTAL', text: (gpu) => gpu.total, alignRight: true },
+      {
+        title: 'NOT USABLE NOW',
+        text: (gpu) => gpu.unusable && `${gpu.unusable} idle on nodes with no free CPU or memory`,
+        color: () => colors.yellow,
+        shrink: 2,
+      },
     ],
     gpus,
   );
@@ -103,7 +109,12 @@ const clusterColumn = (shown: boolean): Column<{ cluster: string }> => ({
   text: ({ cluster }) => (shown ? cluster : ''),
 });
 
-const freeGpus = (gpus: GpuCount[]) => gpus.map(({ type, free, total }) => `${type} ${free}/${total}`).join(', ');
+const freeGpus = (gpus: GpuCount[]) =>
+  gpus
+    .map(
+      ({ type, free, total, unusable }) => `${type} ${free}/${total}${unusable ? ` (${unusable} not usable now)` : ''}`,
+    )
+    .join(', ');
 
 function freeMemory({ freeMemoryBytes, memoryBytes }: Row<'nodes'>): string {
   const gigabytes = (bytes: number) => Math.floor(bytes / 1024 ** 3);
