@@ -10,7 +10,7 @@ import { baseId } from '../slurm/job-rows.js';
 import { parseDuration } from '../spec/units.js';
 import { statusOfTask } from '../state/status.js';
 import { taskIdsOf } from '../state/tasks.js';
-import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
+import type { ResultRow, RunStatus, StoppedRun, UsageSample } from '../state/types.js';
 import type { RunToPull } from '../transfer/run-files.js';
 import type { ClusterServices } from './services.js';
 import type * as api from './types.js';
@@ -64,6 +64,13 @@ export class RunHandle implements api.Run {
       task,
       taskId: ids.get(task),
     }));
+  }
+
+  /** The other runs that a cancel with these options would stop. It is for sortie's own use. */
+  static async stoppedWith(run: api.Run, { task, prune }: api.CancelOptions): Promise<StoppedRun[]> {
+    const { runsStoppedWith } = await import('../runs/dependents.js');
+    const ofTasks = prune ? 'prune' : 'tasks';
+    return runsStoppedWith((run as RunHandle).#services.reader, run.id, task === undefined ? 'run' : ofTasks);
   }
 
   /** What is known of each task's state. The snapshot of one task costs as much as this. */

@@ -1,8 +1,11 @@
 // What the dashboard's server sends to its page, besides the library's own types.
 
 import type { ErrorCode } from '../core/errors.js';
+import type { GpuCount } from '../slurm/gres.js';
 import type { NodeInfo } from '../slurm/node-info.js';
 import type { RunStatus } from '../state/types.js';
+
+export type { StoppedRun } from '../state/types.js';
 
 export interface Problem {
   code: ErrorCode;
@@ -15,6 +18,8 @@ export interface ClusterHealth {
   /** Which of the cluster's runs have been loaded. */
   loaded: 'nothing' | 'recent' | 'all';
   problem: Problem | null;
+  /** The logs of failed runs are still being read for a search. */
+  readingFailures: boolean;
 }
 
 export interface RunChanges {
@@ -33,11 +38,18 @@ export interface LogPiece {
   reset: boolean;
   text: string;
   ended: boolean;
+  /** The start of the log is left out. */
+  cut: boolean;
 }
 
 export interface Inventory {
   nodes: NodeInfo[];
-  gpus: { type: string; total: number; free: number }[];
+  gpus: GpuCount[];
+}
+
+/** Changes when the run, the task or a job of the pipeline begins another attempt, and with that another log. */
+export function attemptsOf({ attempt, jobs = {} }: Pick<RunStatus, 'attempt' | 'jobs'>): string {
+  return [attempt, ...Object.values(jobs).map((job) => job.attempt)].join();
 }
 
 export type Action = 'cancel' | 'retry' | 'extend' | 'release';

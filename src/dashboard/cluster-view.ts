@@ -1,11 +1,13 @@
 import type { ClusterSet } from '../api/cluster-set.js';
+import { RunHandle } from '../api/run.js';
 import type { CancelOptions, ExtendOptions, Run, TaskRef } from '../api/types.js';
 import { hasCode, SortieError } from '../core/errors.js';
 import { parseTaskRefs } from '../runs/task-refs.js';
 import { gpuTotals } from '../slurm/facts.js';
-import type { ResultRow, RunStatus, UsageSample } from '../state/types.js';
-import type { Action, Inventory, LogPiece } from './api-types.js';
+import type { ResultRow, RunStatus, StoppedRun, UsageSample } from '../state/types.js';
+import { type Action, attemptsOf, type Inventory, type LogPiece } from './api-types.js';
 import { Connection } from './connection.js';
+import { FailureReader } from './failure-reader.js';
 import type { KnownRuns } from './known-runs.js';
 import { LogFollower, type LogSelection } from './log-follower.js';
 import { ResponseCache } from './response-cache.js';
@@ -29,6 +31,7 @@ const PARAMETERS: Record<Action, string[]> = {
 export class ClusterView {
   readonly connection: Connection;
   readonly poller: RunPoller;
+  readonly failures: FailureReader;
   readonly #cache = new ResponseCache();
   readonly #logFollowers = new Map<string, LogFollower>();
 
@@ -40,6 +43,7 @@ export class ClusterView {
   ) {
     this.connection = new Connection(name, clusters, onNote);
     this.poller = new RunPoller(this.connection, knownRuns, (id) => this.#cache.forget(id));
+    this.failures = new FailureReader(this.connection, knownRuns);
   }
 
   async status(id: string): Promise<RunStatus> {
@@ -54,6 +58,12 @@ export class ClusterView {
     return this.#cachedForRun(id, 'results', (run) => run.results());
   }
 
+  /** What else a cancel with these parameters would stop. */
+  dependents(id: string, { task, prune }: ActionParameters): Promise<StoppedRun[]> {
+    const load = () => this.#withRun(id, (run) => RunHandle.stoppedWith(run, { task, prune }));
+    return this.#cache.get(id, JSON.stringify(['dependents', task, prune]), load, () => LIVE_RUN_TTL_MS);
+  }
+
   async log(id: string, selection: LogSelection, after: string | undefined): Promise<LogPiece> {
     const { run, status } = await this.#readStatus(id);
     // The follower would report a wrong id only at a later read.
@@ -64,7 +74,8 @@ export class ClusterView {
       parseTaskRefs([selection.task], { run: id, tasksById: new Map(ids) });
     }
     // A retry begins a new log, so the attempt is part of the key.
-    const key = JSON.stringify([id, selection, status.attempt]);
+    const task = status.tasks?.find((each) => each.index === selection.task);
+    const key = JSON.stringify([id, selection, attemptsOf(task ?? status)]);
     const follower =
       this.#logFollowers.get(key) ?? new LogFollower(run, selection, () => this.#logFollowers.delete(key));
     this.#logFollowers.set(key, follower);

@@ -6,6 +6,8 @@ interface KnownRun {
   id: string;
   /** Undefined once the run is gone. */
   run: RunStatus | undefined;
+  /** The same, with what its log says of its failure. */
+  withFailureText?: RunStatus;
   revision: number;
 }
 
@@ -29,6 +31,16 @@ export class KnownRuns {
     return [...this.#runs.values()].flatMap(({ run }) => (run?.cluster === cluster ? [run] : []));
   }
 
+  withoutFailureText(cluster: string): RunStatus[] {
+    return this.runsOf(cluster).filter(({ id }) => !this.#runs.get(`${cluster}/${id}`)?.withFailureText);
+  }
+
+  /** It does nothing if the run has changed since it was `listed`. */
+  addFailureText(listed: RunStatus, withFailureText: RunStatus): void {
+    const known = this.#runs.get(`${listed.cluster}/${listed.id}`);
+    if (known?.run === listed) Object.assign(known, { withFailureText, revision: ++this.#revision });
+  }
+
   changesAfter(cursor: string | undefined): Omit<RunChanges, 'clusters'> {
     // A page without a valid cursor gets every run.
     const reset = !/^\d+$/.test(cursor ?? '') || Number(cursor) > this.#revision;
@@ -36,7 +48,7 @@ export class KnownRuns {
     return {
       cursor: String(this.#revision),
       reset,
-      runs: changed.flatMap(({ run }) => run ?? []),
+      runs: changed.flatMap(({ run, withFailureText }) => withFailureText ?? run ?? []),
       removed: reset ? [] : changed.flatMap(({ cluster, id, run }) => (run ? [] : [{ cluster, id }])),
     };
   }

@@ -1,10 +1,13 @@
-import { randomUUID } from 'node:crypto';
 import { StringDecoder } from 'node:string_decoder';
 import type { LogOptions, Run } from '../api/types.js';
 import { sleep } from '../core/abort.js';
 import { type LogPiece, TAIL_LINES } from './api-types.js';
+import { LogText, RECENT_CHARACTERS } from './log-text.js';
 
-const KEPT_CHARACTERS = 1_000_000;
+/** `logs` looks for the last lines within this much of the end of each log. */
+const TAIL_BYTES = TAIL_LINES * 1024;
+/** A character has up to 4 bytes. */
+const MOST_BYTES_AT_ONCE = 4 * RECENT_CHARACTERS;
 const IDLE_MS = 10_000;
 /** After a failure, reads report it for this long. Then a new follower tries again. */
 const RETRY_MS = 5000;
@@ -17,11 +20,7 @@ export type LogSelection = Pick<LogOptions, 'task' | 'rank' | 'group' | 'attempt
 export class LogFollower {
   readonly #stop = new AbortController();
   readonly #idle = setTimeout(() => this.close(), IDLE_MS).unref();
-  /** Changes whenever the text starts over, which makes the tabs' cursors invalid. */
-  #generation = randomUUID();
-  #text = '';
-  /** How many characters came before the kept ones. */
-  #dropped = 0;
+  #text = new LogText();
   #ended = false;
   #failure: { error: unknown; at: number } | undefined;
 
@@ -35,22 +34,13 @@ export class LogFollower {
     });
   }
 
-  /** A cursor is `GENERATION.POSITION`, from the previous piece. */
   read(cursor: string | undefined): LogPiece {
     this.#idle.refresh();
     if (this.#failure) {
       if (Date.now() - this.#failure.at > RETRY_MS) this.close();
       throw this.#failure.error;
     }
-    const [generation, position] = cursor?.split('.') ?? [];
-    const from = Number(position) - this.#dropped;
-    const reset = generation !== this.#generation || !(from >= 0);
-    return {
-      cursor: `${this.#generation}.${this.#dropped + this.#text.length}`,
-      reset,
-      text: reset ? this.#text : this.#text.slice(from),
-      ended: this.#ended,
-    };
+    return { ...this.#text.read(cursor), ended: this.#ended };
   }
 
   close(): void {
@@ -60,21 +50,24 @@ export class LogFollower {
   }
 
   async #follow(): Promise<void> {
-    while (!(await this.#followUnlessFlooded())) await sleep(FLOOD.pauseMs, this.#stop.signal);
+    for (let hasSkipped = false; !(await this.#followUnlessFlooded(hasSkipped)); hasSkipped = true) {
+      await sleep(FLOOD.pauseMs, this.#stop.signal);
+    }
     this.#ended = true;
   }
 
   /** Resolves to true at the end of the log, or to false if the job writes too fast. */
-  async #followUnlessFlooded(): Promise<boolean> {
+  async #followUnlessFlooded(hasSkipped: boolean): Promise<boolean> {
     const decoder = new StringDecoder();
     const skip = new AbortController();
     const signal = AbortSignal.any([skip.signal, this.#stop.signal]);
     let recent: { since: number; bytes: number } | undefined;
     for await (const chunk of this.run.logs({ ...this.selection, follow: true, tail: TAIL_LINES, signal })) {
       const isFirstChunk = recent === undefined;
-      if (isFirstChunk && this.#text) this.#startOver();
-      // A character has up to 4 bytes.
-      this.#append(decoder.write(chunk.subarray(-4 * KEPT_CHARACTERS)));
+      if (isFirstChunk && hasSkipped) this.#text = new LogText();
+      // The end of each log comes as one chunk. If that fills all the room for it, more came before.
+      if (hasSkipped || chunk.length >= TAIL_BYTES) this.#text.markCut();
+      this.#text.append(decoder.write(chunk.subarray(-MOST_BYTES_AT_ONCE)));
       if (recent && Date.now() - recent.since < FLOOD.ms) recent.bytes += chunk.length;
       else recent = { since: Date.now(), bytes: 0 };
       if (recent.bytes > FLOOD.bytes) {
@@ -82,23 +75,7 @@ export class LogFollower {
         return false;
       }
     }
-    this.#append(decoder.end());
+    this.#text.append(decoder.end());
     return true;
-  }
-
-  #startOver(): void {
-    this.#generation = randomUUID();
-    this.#text = '';
-    this.#dropped = 0;
-  }
-
-  #append(text: string): void {
-    this.#text += text;
-    if (this.#text.length <= 1.5 * KEPT_CHARACTERS) return;
-    const excess = this.#text.length - KEPT_CHARACTERS;
-    // The cut is made at the start of a line if one is near, so that no escape sequence is cut in two.
-    const cut = excess + this.#text.slice(excess, excess + 10_000).search(/[\r\n]/) + 1;
-    this.#text = this.#text.slice(cut);
-    this.#dropped += cut;
   }
 }

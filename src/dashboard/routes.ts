@@ -56,12 +56,14 @@ export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
     .get('/app.css', (c) => c.body(style, 200, { 'Content-Type': 'text/css; charset=utf-8' }))
     .get('/api/runs', (c) => {
       for (const view of views) view.poller.refresh();
-      const clusters = views.map((view) => view.poller.health);
+      if (c.req.query('failures')) for (const view of views) view.failures.refresh();
+      const clusters = views.map((view) => ({ ...view.poller.health, readingFailures: view.failures.isReading }));
       return c.json({ ...knownRuns.changesAfter(c.req.query('after')), clusters } satisfies RunChanges);
     })
     .get(RUN, async (c) => c.json(await viewOf(c).status(c.req.param('id'))))
     .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), oneTask(c))))
     .get(`${RUN}/results`, async (c) => c.json(await viewOf(c).results(c.req.param('id'))))
+    .get(`${RUN}/dependents`, async (c) => c.json(await viewOf(c).dependents(c.req.param('id'), actionParameters(c))))
     .get(`${RUN}/log`, async (c) => {
       const [rank, attempt] = ['rank', 'attempt'].map((name) => numberParameter(c, name));
       const selection = { task: oneTask(c), rank, attempt, group: c.req.query('group') };

@@ -36,7 +36,7 @@ export class RunPoller {
     readonly onChange: (id: string) => void,
   ) {}
 
-  get health(): ClusterHealth {
+  get health(): Omit<ClusterHealth, 'readingFailures'> {
     const problem = this.#problem ?? this.#noAnswerProblem() ?? this.#historyProblem;
     return { name: this.connection.name, loaded: this.#loaded, problem };
   }

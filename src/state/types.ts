@@ -189,6 +189,14 @@ export interface DiskUsage extends DiskSize {
   cluster: string;
 }
 
+/** A run that stops when another is cancelled. */
+export interface StoppedRun {
+  id: string;
+  name: string;
+  /** Only those of its tasks stop that are paired with a task which stops. */
+  pairedTasksOnly: boolean;
+}
+
 export interface ResultRow {
   index: number;
   /** Only in a sweep with `taskId`. */

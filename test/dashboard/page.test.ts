@@ -1,9 +1,9 @@
-import type { Browser, Locator, Page } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { cleanUpLater } from '../support/cleanup.js';
 import { sharedCluster, type TestCluster } from '../support/cluster.js';
 import { newUser, type User } from '../support/user.js';
 import { startBrowser } from './browser.js';
+import { button, fitsWidth, logOf, narrow, openPage, shows, stateIs } from './page.js';
 import { serve } from './serve.js';
 
 let lab: TestCluster;
@@ -20,32 +20,13 @@ beforeAll(async () => {
 
 afterAll(() => expect(complaints).toEqual([]));
 
-async function open(query: Record<string, string> = {}, options = {}) {
-  const page = await browser.newPage(options);
-  cleanUpLater('test', () => page.close());
-  page.setDefaultTimeout(60_000);
-  page.on('pageerror', (error) => complaints.push(error.stack));
-  page.on('console', (message) => /Content.Security/.test(message.text()) && complaints.push(message.text()));
-  page.on(
-    'request',
-    (request) => new URL(request.url()).origin === dashboard.url.origin || complaints.push(request.url()),
-  );
-  await page.goto(`${dashboard.url}&${new URLSearchParams(query)}`);
-  return page;
-}
+const open = (query = {}, options = {}) => openPage(browser, dashboard.url, { query, options, complaints });
 
 async function submit(job: { name: string; [key: string]: unknown }, command = ['run']) {
   const file = `${crypto.randomUUID()}.json`;
   user.write({ [file]: JSON.stringify({ workdir: false, memory: '100M', ...job }) });
   return user.json([...command, file, '-d']);
 }
-
-const shows = (place: Locator, text: string | RegExp) => place.filter({ hasText: text }).first().waitFor();
-const stateIs = (page: Page, state: string) => shows(page.locator('.run-head .state'), state);
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
-const logOf = (page: Page) => page.locator('.xterm-rows');
-const fitsWidth = (page: Page) => page.evaluate('document.documentElement.scrollWidth <= innerWidth');
-const narrow = { viewport: { width: 380, height: 700 } };
 
 test('a run appears, starts, logs in colour, and is cancelled and retried from the page', async () => {
   const name = '<img src=x onerror=alert(1)>';

@@ -4,9 +4,11 @@ import { Clusters } from './clusters/clusters.js';
 import { Icon } from './components/icon.js';
 import { useKeys } from './components/keys.js';
 import { Notice } from './components/notice.js';
+import { RequestNotice } from './components/request-notice.js';
 import { ThemeSwitch } from './components/theme.js';
 import { type Address, linkTo, navigate, useAddress } from './data/address.js';
-import { type Overview, useOverview } from './data/overview.js';
+import { type Overview, SilentClusters, useOverview } from './data/overview.js';
+import { useRequests } from './data/requests.js';
 import type { Tone } from './format.js';
 import { RunPage } from './run/run-page.js';
 import { RunList } from './runs/run-list.js';
@@ -14,6 +16,8 @@ import { RunList } from './runs/run-list.js';
 export function App() {
   const address = useAddress();
   const overview = useOverview();
+  const requests = useRequests();
+  const silent = overview.clusters.filter(({ problem }) => problem ?? overview.problem).map(({ name }) => name);
   const { on: cluster, run: id } = address;
   const view = viewOf(address);
   // The link back to the list keeps the filters that it last had.
@@ -30,7 +34,7 @@ export function App() {
   }, [view, id]);
 
   return (
-    <>
+    <SilentClusters.Provider value={silent}>
       <header class="top">
         <div class="top-inner">
           <a class="brand" href={linkTo({})}>
@@ -51,11 +55,12 @@ export function App() {
       </header>
       <main class={overview.problem && 'offline'}>
         <Problems overview={overview} />
+        {requests.map((action, at) => action.isInBackground && <RequestNotice key={at} action={action} />)}
         {view === 'runs' && <RunList overview={overview} address={address} />}
         {view === 'clusters' && <Clusters clusters={overview.clusters} />}
         {cluster && id && <RunPage key={`${cluster}/${id}`} runKey={{ cluster, id }} address={address} />}
       </main>
-    </>
+    </SilentClusters.Provider>
   );
 }
 

@@ -43,11 +43,26 @@ export function elapsed({ startedAt, endedAt, state }: Pick<RunStatus, 'startedA
   return duration((end - Date.parse(startedAt)) / 1000);
 }
 
-/** Four significant digits, but whole numbers below a billion stay exact. */
-export function formatNumber(value: number): string {
-  if (Number.isInteger(value) && Math.abs(value) < 1e9) return String(value);
-  const short = Number(value.toPrecision(4));
-  return Math.abs(short) < 1e-4 || Math.abs(short) >= 1e9 ? short.toExponential() : String(short);
+/** Rounds to so many significant digits, but below a billion never before the decimal point. */
+function formatNumber(value: number, digits: number): string {
+  const wholeDigits = Math.abs(value) < 1e9 ? Math.abs(Math.trunc(value)).toString().length : 0;
+  const short = Number(value.toPrecision(Math.max(digits, wholeDigits)));
+  return short !== 0 && (Math.abs(short) < 1e-4 || Math.abs(short) >= 1e9) ? short.toExponential() : String(short);
+}
+
+/** So many digits tell any two numbers apart. */
+const ALL_DIGITS = 17;
+
+/** A format with as few digits as keep these values apart, but at least `fewestDigits`. */
+export function formatApart(values: readonly number[], fewestDigits = 4): (value: number) => string {
+  const distinct = [...new Set(values)].sort((a, b) => a - b);
+  const mergesSome = (digits: number) =>
+    distinct.some(
+      (value, at) => at > 0 && formatNumber(value, digits) === formatNumber(distinct[at - 1] as number, digits),
+    );
+  let digits = fewestDigits;
+  while (digits < ALL_DIGITS && mergesSome(digits)) digits++;
+  return (value) => formatNumber(value, digits);
 }
 
 export const describeParameters = (params: Record<string, string>): string =>

@@ -1,5 +1,6 @@
 import { render } from 'preact';
 import { App } from './app.js';
+import { leaveFieldOnEscape } from './components/keys.js';
 import '@xterm/xterm/css/xterm.css';
 import './styles/base.css';
 import './styles/components.css';
@@ -8,4 +9,5 @@ import './styles/run.css';
 import './styles/sweep.css';
 import './styles/clusters.css';
 
+addEventListener('keydown', leaveFieldOnEscape);
 render(<App />, document.body);

@@ -1,7 +1,9 @@
 import { useMemo, useState } from 'preact/hooks';
+import type { GpuCount } from '../../../slurm/gres.js';
 import type { NodeInfo } from '../../../slurm/node-info.js';
 import type { ClusterHealth, Inventory } from '../../api-types.js';
 import { Card } from '../components/card.js';
+import { Clipped } from '../components/clipped.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { Meter } from '../components/state.js';
 import { usePolled } from '../data/poll.js';
@@ -9,6 +11,8 @@ import { count, formatBytes, type Tone } from '../format.js';
 
 const FIRST_NODES = 12;
 const NODE_TONES: Record<string, Tone> = { idle: 'completed', mixed: 'running', allocated: 'pending' };
+
+const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 
 export function Clusters({ clusters }: { clusters: ClusterHealth[] }) {
   return (
@@ -42,24 +46,24 @@ function Cluster({ name, problem: outage }: ClusterHealth) {
 
 function Capacity({ nodes, gpus }: Inventory) {
   const [showsAll, setShowsAll] = useState(false);
-  const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
   const freeGpus = (node: NodeInfo) => sum(node.gpus.map(({ free }) => free));
   const sorted = nodes.toSorted((a, b) => freeGpus(b) - freeGpus(a) || b.freeCpus - a.freeCpus);
-  const totals = [
-    ...gpus.map(({ type, free, total }) => ({ name: `Free ${type === 'gpu' ? '' : type} GPUs`, free, total })),
+  const totals: (Omit<GpuCount, 'type'> & { name: string })[] = [
+    ...gpus.map(({ type, ...counts }) => ({ name: `Free ${type === 'gpu' ? '' : type} GPUs`, ...counts })),
     { name: 'Idle nodes', free: nodes.filter(({ state }) => state === 'idle').length, total: nodes.length },
     { name: 'Free CPUs', free: sum(nodes.map((node) => node.freeCpus)), total: sum(nodes.map((node) => node.cpus)) },
   ];
   return (
     <>
       <ul class="totals" data-tone="completed">
-        {totals.map(({ name, free, total }) => (
+        {totals.map(({ name, free, total, unusable }) => (
           <li key={name}>
             <span>{name}</span>
             <p>
               <strong>{free.toLocaleString('en')}</strong> of {total.toLocaleString('en')}
             </p>
             <Meter part={free} whole={total} />
+            {unusable && <small class="unusable">{unusable} idle but not usable now: no free CPU or memory</small>}
           </li>
         ))}
       </ul>
@@ -89,9 +93,13 @@ function Capacity({ nodes, gpus }: Inventory) {
 }
 
 function Node({ node }: { node: NodeInfo }) {
+  const gpus = node.gpus.map(({ type, free, total }) => `${free} of ${total} ${type}`).join(', ');
+  const unusable = sum(node.gpus.map((gpu) => gpu.unusable ?? 0));
   return (
     <tr data-tone="completed">
-      <td class="result">{node.name}</td>
+      <td class="result">
+        <Clipped text={node.name} />
+      </td>
       <td title={node.reason ?? undefined}>
         <span class="legend" data-tone={NODE_TONES[node.state] ?? 'failed'}>
           <span class="dot" />
@@ -99,7 +107,10 @@ function Node({ node }: { node: NodeInfo }) {
         </span>
         {node.reason && <small>{node.reason}</small>}
       </td>
-      <td>{node.gpus.map(({ type, free, total }) => `${free} of ${total} ${type}`).join(', ') || '–'}</td>
+      <td title={gpus}>
+        {gpus || '–'}
+        {unusable > 0 && <small class="unusable">{unusable} not usable now</small>}
+      </td>
       <td>
         <Meter part={node.freeCpus} whole={node.cpus} /> {node.freeCpus} of {node.cpus}
       </td>
@@ -107,7 +118,7 @@ function Node({ node }: { node: NodeInfo }) {
         <Meter part={node.freeMemoryBytes} whole={node.memoryBytes} /> {formatBytes(node.freeMemoryBytes)} of{' '}
         {formatBytes(node.memoryBytes)}
       </td>
-      <td>{node.partitions.join(', ')}</td>
+      <td title={node.partitions.join(', ')}>{node.partitions.join(', ')}</td>
     </tr>
   );
 }

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import type { Problem } from '../../api-types.js';
 import type { Tone } from '../format.js';
 import { Icon } from './icon.js';
@@ -6,10 +7,12 @@ export function Notice({
   title,
   problem,
   tone = 'failed',
+  children,
 }: {
   title?: string;
   problem: Omit<Problem, 'code'>;
   tone?: Tone;
+  children?: ComponentChildren;
 }) {
   return (
     <div class="notice" role="alert" data-tone={tone}>
@@ -20,6 +23,7 @@ export function Notice({
           <Message text={problem.message} /> <Message text={problem.hint ?? ''} />
         </p>
       </div>
+      {children}
     </div>
   );
 }

@@ -7,7 +7,8 @@ export interface Scale {
 /** Runs from a round number to a round number, in about four steps. */
 function linearScale(low: number, high: number): Scale {
   if (low === high) return linearScale(low - (Math.abs(low) / 2 || 0), high + (Math.abs(high) / 2 || 1));
-  const rough = (high - low) / 4;
+  // Multiples of a smaller step would not be exact.
+  const rough = Math.max((high - low) / 4, Math.abs(high) * 1e-14);
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
   const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];

@@ -13,7 +13,12 @@ export function Select({ label, value = '', options, none, prefix = '', onChange
   // The value comes from the URL, so it may not be among the options.
   const all = value && !options.includes(value) ? [...options, value] : options;
   return (
-    <select aria-label={label} value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+    <select
+      aria-label={label}
+      title={value || undefined}
+      value={value}
+      onChange={(event) => onChange(event.currentTarget.value)}
+    >
       {none && <option value="">{none}</option>}
       {all.map((option) => (
         <option key={option} value={option}>

@@ -16,7 +16,11 @@ export function updateAddress(query: Query): void {
   dispatchEvent(new Event('popstate'));
 }
 
+/** Sent while the old view still stands as the user saw it. */
+export const LEAVE_EVENT = 'sortie-leave';
+
 export function navigate(link: string): void {
+  dispatchEvent(new Event(LEAVE_EVENT));
   history.pushState(null, '', link);
   dispatchEvent(new Event('popstate'));
   scrollTo(0, 0);

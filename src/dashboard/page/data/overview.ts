@@ -1,3 +1,4 @@
+import { createContext } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { RunStatus } from '../../../state/types.js';
 import type { ClusterHealth, Problem, RunChanges } from '../../api-types.js';
@@ -16,7 +17,13 @@ export interface Overview {
   problem?: Problem;
 }
 
+/** The names of the clusters from which no news is coming. */
+export const SilentClusters = createContext<string[]>([]);
+
 export const keyOf = ({ cluster, id }: RunKey): string => `${cluster}/${id}`;
+
+export const isLoading = ({ loaded, readingFailures, problem }: ClusterHealth): boolean =>
+  (loaded !== 'all' || readingFailures) && !problem;
 
 export function useOverview(): Overview {
   const [overview, setOverview] = useState<Overview>({ runs: [], clusters: [] });
@@ -26,7 +33,8 @@ export function useOverview(): Overview {
     let runs: RunStatus[] = [];
     return poll(
       async (signal) => {
-        const changes: RunChanges = JSON.parse(await request(`runs${queryText({ after })}`, { signal }));
+        const failures = new URLSearchParams(location.search).has('q') ? 'true' : undefined;
+        const changes: RunChanges = JSON.parse(await request(`runs${queryText({ after, failures })}`, { signal }));
         if (changes.reset) known.clear();
         for (const run of changes.runs) known.set(keyOf(run), run);
         for (const run of changes.removed) known.delete(keyOf(run));
@@ -34,8 +42,7 @@ export function useOverview(): Overview {
         after = changes.cursor;
         const { clusters } = changes;
         setOverview({ runs, clusters });
-        const isLoading = clusters.some(({ loaded, problem }) => loaded !== 'all' && !problem);
-        return isLoading ? POLL_WHILE_LOADING_MS : POLL_MS;
+        return clusters.some(isLoading) ? POLL_WHILE_LOADING_MS : POLL_MS;
       },
       (problem) => setOverview((old) => ({ ...old, problem })),
     );

@@ -1,22 +1,6 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { RunStatus, TaskStatus } from '../../../state/types.js';
-import type { Action, Problem } from '../../api-types.js';
-import { Notice } from '../components/notice.js';
-import { request, runPath } from '../data/api.js';
-import { refreshAll } from '../data/poll.js';
-
-const BUTTON_CLASSES = { cancel: 'risky', release: 'risky', retry: 'primary', extend: undefined };
-const NOTHING_NEW: Problem = { code: 'usage', message: 'The sweep has all these rows already.', hint: null };
-
-interface AvailableAction {
-  action: Action;
-  verb: string;
-  /** What the verb acts on. */
-  object: string;
-  effect: string;
-  task?: TaskStatus;
-  prune?: true;
-}
+import { type AvailableAction, BUTTON_CLASSES, Confirmation } from './confirmation.js';
 
 /** What can be done to the run now, or to one of its tasks. */
 export function Actions({ run, task }: { run: RunStatus; task?: TaskStatus }) {
@@ -76,63 +60,4 @@ function actionsForTask({ kind, pipeline }: RunStatus, task: TaskStatus): (Avail
   const again = `It runs again in the same folder${pipeline ? ', and then whatever depends on it' : ''}.`;
   const retry: AvailableAction = { ...ofTask, action: 'retry', verb: 'Retry', effect: again };
   return [task.state === 'completed' || task.pruned ? undefined : prune, isLive ? cancel : retry];
-}
-
-function Confirmation({ run, available, onClose }: { run: RunStatus; available: AvailableAction; onClose(): void }) {
-  const { action, verb, object, effect, task, prune } = available;
-  const [axes, setAxes] = useState('');
-  const dialog = useRef<HTMLDialogElement>(null);
-  const [isBusy, setBusy] = useState(false);
-  const [problem, setProblem] = useState<Problem>();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  const close = () => dialog.current?.close();
-  const confirm = async () => {
-    if (isBusy) return;
-    setBusy(true);
-    setProblem(undefined);
-    const sweep = axes.split('\n').flatMap((line) => line.trim() || []);
-    const path = runPath(run, action, { task: task?.index, prune: prune && 'true', sweep });
-    const finish = (body: string) =>
-      action === 'extend' && JSON.parse(body).attempt === run.attempt ? setProblem(NOTHING_NEW) : close();
-    await request(path, { method: 'POST' }).then(finish, setProblem);
-    setBusy(false);
-    refreshAll();
-  };
-  return (
-    <dialog ref={dialog} aria-labelledby="question" onClose={onClose}>
-      <h2 id="question">
-        {verb} {task && `task ${task.id ?? task.index} of `}
-        {run.name}?
-      </h2>
-      <p class="mono">
-        {run.id} on {run.cluster}
-      </p>
-      <p>{effect}</p>
-      {action === 'extend' && (
-        <label class="axes">
-          New values, with a line for each axis. Leave it empty to read the sweep's table file again.
-          <textarea
-            rows={3}
-            placeholder="seed=3,4"
-            spellcheck={false}
-            onInput={(event) => setAxes(event.currentTarget.value)}
-          />
-        </label>
-      )}
-      {problem && <Notice problem={problem} />}
-      <div class="dialog-buttons">
-        <button type="button" onClick={close}>
-          {isBusy ? 'Close' : 'Go back'}
-        </button>
-        <button
-          type="button"
-          class={BUTTON_CLASSES[action] === 'risky' ? 'danger' : 'primary'}
-          aria-disabled={isBusy}
-          onClick={confirm}
-        >
-          {isBusy ? 'Working…' : `${verb} ${object}`}
-        </button>
-      </div>
-    </dialog>
-  );
 }

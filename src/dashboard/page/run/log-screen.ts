@@ -1,10 +1,14 @@
 import { Terminal } from '@xterm/xterm';
+import { RedrawWidth } from './redraw-width.js';
 
 const ROWS = { minimum: 6, usual: 17 };
+/** Each row takes memory for all of its columns. */
+const COLUMNS = { minimum: 20, maximum: 1000 };
 /** How much of the window's height is left to the rest of the page. */
 const RESERVED_PIXELS = { usual: 490, tall: 190 };
 const FONT = { family: 'ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace', size: 12 };
 const SCROLLBAR_WIDTH = 16;
+const SIDEWAYS_PIXELS = 80;
 const FULL_RESET = '\x1bc';
 const THEME = {
   ...{ background: '#12151c', foreground: '#d7dce6', selectionBackground: '#3a4670' },
@@ -29,6 +33,11 @@ export class LogScreen {
     linkHandler: { activate() {} },
   });
   readonly #observer = new ResizeObserver(() => this.#fit());
+  #redrawWidth = new RedrawWidth();
+  /** Measured once, because a terminal that is out of sight is not drawn at its new size. */
+  #cell: { width: number; height: number } | undefined;
+  /** Only the user turns it off. The terminal's own position slips when it is resized out of sight. */
+  #isFollowing = true;
   #isDisposed = false;
   #isTall = false;
 
@@ -42,13 +51,22 @@ export class LogScreen {
     terminal.attachCustomKeyEventHandler((event) => this.#scrollByKey(event));
     terminal.onRender(() => {
       const { viewportY, baseY, length } = terminal.buffer.active;
-      onMove({ isAtEnd: viewportY >= baseY, lines: length, isCut: baseY > 0 });
+      if (this.#isFollowing && viewportY < baseY) terminal.scrollToBottom();
+      onMove({ isAtEnd: this.#isFollowing || viewportY >= baseY, lines: length, isCut: baseY > 0 });
     });
+    const element = terminal.element as HTMLElement;
+    for (const type of ['wheel', 'keydown', 'touchmove', 'pointerdown', 'pointermove'] as const) {
+      element.addEventListener(type, (event) => this.#letUserScroll(event), { capture: true, passive: true });
+    }
+    box.onscroll = () => this.#placeScrollbar();
     this.#observer.observe(box);
     this.#fit();
   }
 
   async write(text: string, clearFirst: boolean): Promise<void> {
+    if (clearFirst) this.#redrawWidth = new RedrawWidth();
+    this.#redrawWidth.add(text);
+    this.#fit();
     await new Promise<void>((resolve) => this.#terminal.write(clearFirst ? FULL_RESET + text : text, resolve));
     this.#fit();
   }
@@ -59,6 +77,7 @@ export class LogScreen {
   }
 
   toEnd(): void {
+    this.#isFollowing = true;
     this.#terminal.scrollToBottom();
   }
 
@@ -72,13 +91,34 @@ export class LogScreen {
     const terminal = this.#terminal;
     const screen = this.box.querySelector('.xterm-screen');
     if (this.#isDisposed || !screen?.clientWidth) return;
-    const cellWidth = screen.clientWidth / terminal.cols;
-    const cellHeight = screen.clientHeight / terminal.rows;
+    this.#cell ??= { width: screen.clientWidth / terminal.cols, height: screen.clientHeight / terminal.rows };
     const freeHeight = innerHeight - (this.#isTall ? RESERVED_PIXELS.tall : RESERVED_PIXELS.usual);
-    const columns = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / cellWidth);
-    const maxRows = Math.max(ROWS.usual, Math.floor(freeHeight / cellHeight));
-    const rows = Math.min(maxRows, terminal.buffer.active.length);
-    terminal.resize(Math.max(20, columns), rows);
+    const fitting = Math.floor((this.box.clientWidth - SCROLLBAR_WIDTH) / this.#cell.width);
+    // A progress bar that does not fit is scrolled sideways.
+    const columns = Math.max(COLUMNS.minimum, fitting, Math.min(this.#redrawWidth.columns, COLUMNS.maximum));
+    const maxRows = Math.max(ROWS.usual, Math.floor(freeHeight / this.#cell.height));
+    terminal.resize(columns, Math.min(maxRows, terminal.buffer.active.length));
+    const { style } = terminal.element as HTMLElement;
+    style.width = columns > fitting ? `${Math.ceil(columns * this.#cell.width) + SCROLLBAR_WIDTH}px` : '';
+    this.#placeScrollbar();
+    if (this.#isFollowing) terminal.scrollToBottom();
+  }
+
+  /** Keeps the terminal's scrollbar in sight while its right edge is not. */
+  #placeScrollbar(): void {
+    const { scrollWidth, scrollLeft, clientWidth, style } = this.box;
+    style.setProperty('--out-of-sight', `${scrollWidth - scrollLeft - clientWidth}px`);
+  }
+
+  /** The log stays where this input leaves it, and follows again if that is its end. */
+  #letUserScroll(event: Event): void {
+    if (event instanceof PointerEvent && event.buttons === 0) return;
+    this.#isFollowing = false;
+    const { active } = this.#terminal.buffer;
+    const endBefore = active.baseY;
+    requestAnimationFrame(() => {
+      this.#isFollowing = active.viewportY >= Math.min(endBefore, active.baseY);
+    });
   }
 
   /** Returning false keeps every key from the terminal, so Tab, copying and the page's shortcuts keep working. */
@@ -90,6 +130,8 @@ export class LogScreen {
       event.preventDefault();
       this.#terminal.scrollLines(lines);
     }
+    const pixels = { ArrowLeft: -SIDEWAYS_PIXELS, ArrowRight: SIDEWAYS_PIXELS }[event.key];
+    if (pixels && event.type === 'keydown') this.box.scrollBy(pixels, 0);
     return false;
   }
 }

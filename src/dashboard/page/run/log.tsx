@@ -1,17 +1,19 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useContext, useEffect, useRef, useState } from 'preact/hooks';
 import type { RunStatus, TaskStatus } from '../../../state/types.js';
-import { type LogPiece, type Problem, TAIL_LINES } from '../../api-types.js';
+import { attemptsOf, type LogPiece, type Problem, TAIL_LINES } from '../../api-types.js';
 import { Card } from '../components/card.js';
 import { Message } from '../components/notice.js';
 import { Select } from '../components/select.js';
 import { type Address, updateAddress } from '../data/address.js';
 import { request, runPath } from '../data/api.js';
+import { SilentClusters } from '../data/overview.js';
 import { poll } from '../data/poll.js';
 import { LogScreen } from './log-screen.js';
 
 interface Progress {
   hasText?: boolean;
   ended?: boolean;
+  cut?: boolean;
   problem?: Problem;
 }
 
@@ -20,9 +22,10 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
   const selection = { task: task?.index, attempt, group, rank };
   const box = useRef<HTMLDivElement>(null);
   const screen = useRef<LogScreen | undefined>(undefined);
-  const [{ hasText, ended, problem }, setProgress] = useState<Progress>({});
+  const [{ hasText, ended, cut, problem }, setProgress] = useState<Progress>({});
   const [view, setView] = useState({ isAtEnd: true, lines: 0, isCut: false });
   const [isTall, setTall] = useState(false);
+  const isInTouch = !useContext(SilentClusters).includes(run.cluster);
   useEffect(() => {
     const shown = new LogScreen(box.current as HTMLElement, setView);
     screen.current = shown;
@@ -42,7 +45,7 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
           hasText = piece.text !== '';
           isStale = false;
         }
-        if (!signal.aborted) setProgress({ hasText, ended: piece.ended });
+        if (!signal.aborted) setProgress({ hasText, ended: piece.ended, cut: piece.cut });
         return piece.ended ? 2000 : 400;
       },
       (problem) => setProgress({ hasText, problem }),
@@ -51,7 +54,7 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
       stop();
       shown.dispose();
     };
-  }, [runPath(run, 'log', selection)]);
+  }, [runPath(run, 'log', selection), !attempt && attemptsOf(task ?? run)]);
 
   const { state, attempt: attempts } = task ?? run;
   const ranks = countRanks(run, group);
@@ -69,8 +72,8 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
         </button>
       )}
       {state === 'running' && !ended && !problem && (
-        <span class="live" data-tone="running">
-          <span class="dot" /> live
+        <span class="live" data-tone={isInTouch ? 'running' : 'pending'}>
+          <span class="dot" /> {isInTouch ? 'live' : `waiting for ${run.cluster}`}
         </span>
       )}
       {run.groups && (
@@ -113,9 +116,9 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
   return (
     <Card title={task ? `Log of task ${task.index}` : 'Log'} tools={tools}>
       <div class="log">
-        <div ref={box} />
+        <div ref={box} class="log-screen" />
         {!hasText && !problem && <p class="log-silence">{explainNoOutput(state, ended)}</p>}
-        {(problem || view.lines >= TAIL_LINES) && (
+        {(problem || cut || view.lines >= TAIL_LINES) && (
           <p class="log-note">
             <Message
               text={problem?.message ?? `Only the end of the log is shown. \`${logsCommand}\` prints all of it.`}
@@ -129,7 +132,7 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
 
 function explainNoOutput(state: string, ended: boolean | undefined): string {
   if (ended) return 'It wrote nothing.';
-  return state === 'pending' ? 'Output appears here when it starts.' : 'Waiting for output…';
+  return state === 'pending' ? 'Waiting for output: it has not started yet.' : 'Waiting for output…';
 }
 
 function countRanks({ kind, groups, job }: RunStatus, group: string | undefined): number {

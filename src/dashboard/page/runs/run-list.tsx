@@ -5,9 +5,10 @@ import { useKeys } from '../components/keys.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { Select } from '../components/select.js';
 import { type Address, linkTo, updateAddress } from '../data/address.js';
-import type { Overview } from '../data/overview.js';
-import { count, stateWord, type Tone, toneOf } from '../format.js';
+import { isLoading, type Overview } from '../data/overview.js';
+import { count, type Tone, toneOf } from '../format.js';
 import { focusFirstRow, RunRows } from './run-rows.js';
+import { matcherFor } from './search.js';
 
 const TONES: Tone[] = ['running', 'pending', 'failed', 'completed', 'cancelled'];
 
@@ -16,13 +17,13 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
   const search = useRef<HTMLInputElement>(null);
   useKeys({ '/': () => search.current?.select() });
   const found = useMemo(() => {
-    const words = q.toLowerCase().split(/\s+/).filter(Boolean);
+    const matches = matcherFor(q);
     return runs.filter(
       (run) =>
         (!cluster || run.cluster === cluster) &&
         (!experiment || run.experiment === experiment) &&
         (!kind || run.kind === kind) &&
-        words.every((word) => searchText(run).includes(word)),
+        matches(run),
     );
   }, [runs, q, cluster, experiment, kind]);
   const byTone = useMemo(
@@ -31,8 +32,7 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
   );
   const [experiments, kinds] = useMemo(() => [valuesOf(runs, 'experiment'), valuesOf(runs, 'kind')], [runs]);
   const shown = state ? (byTone.get(state) ?? found.filter((run) => run.state === state)) : found;
-  const isLoading =
-    !problem && (clusters.length === 0 || clusters.some((each) => each.loaded !== 'all' && !each.problem));
+  const isIncomplete = !problem && (clusters.length === 0 || clusters.some(isLoading));
   const isUnknown = runs.length === 0 && clusters.every(({ loaded }) => loaded === 'nothing');
 
   return (
@@ -102,7 +102,7 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
         </div>
         {shown.length > 0 ? (
           <RunRows runs={shown} />
-        ) : isLoading ? (
+        ) : isIncomplete ? (
           <Loading what="runs" lines={6} />
         ) : (
           <NoRuns isUnknown={isUnknown} isFiltered={runs.length > 0} />
@@ -112,7 +112,7 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
         <footer>
           <span role="status">
             {count(shown.length, 'run')}
-            {isLoading && ', loading more…'}
+            {isIncomplete && ', loading more…'}
           </span>
           <span class="shortcuts">
             <kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>Esc</kbd> back <kbd>c</kbd> clusters
@@ -139,16 +139,3 @@ function NoRuns({ isUnknown, isFiltered }: { isUnknown: boolean; isFiltered: boo
 
 const valuesOf = (runs: RunStatus[], key: 'experiment' | 'kind') =>
   [...new Set(runs.flatMap((run) => run[key] ?? []))].sort();
-
-const searchTexts = new WeakMap<RunStatus, string>();
-
-/** All the words by which a run can be found, including those of a pipeline's jobs. */
-function searchText(run: RunStatus): string {
-  const cached = searchTexts.get(run);
-  if (cached) return cached;
-  const { name, id, cluster, experiment, state, reason, slurmIds, nodes, jobs = {} } = run;
-  const own = [name, id, cluster, experiment, stateWord(state), reason, ...slurmIds, ...nodes];
-  const text = [...own, ...Object.values(jobs).map(searchText)].join(' ').toLowerCase();
-  searchTexts.set(run, text);
-  return text;
-}

@@ -1,11 +1,13 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { RunStatus } from '../../../state/types.js';
+import { Clipped } from '../components/clipped.js';
 import { useKeys } from '../components/keys.js';
 import { Message } from '../components/notice.js';
 import { inStateOrder, State, StateBar } from '../components/state.js';
-import { linkToRun } from '../data/address.js';
+import { LEAVE_EVENT, linkToRun } from '../data/address.js';
 import { keyOf } from '../data/overview.js';
 import { ago, clockTime, duration, elapsed, secondsUntil, stateWord, timeUntilStart } from '../format.js';
+import { rememberPlace, takePlace } from './place.js';
 
 const ROW_HEIGHT = 56;
 const SPARE_ROWS = 12;
@@ -16,13 +18,29 @@ export const focusFirstRow = (): void => document.querySelector<HTMLElement>('.r
 export function RunRows({ runs }: { runs: RunStatus[] }) {
   const list = useRef<HTMLOListElement>(null);
   const [topRow, setTopRow] = useState(0);
+  const toFocus = useRef<number | undefined>(undefined);
   useLayoutEffect(() => {
-    const measure = () => setTopRow(Math.floor(-(list.current?.getBoundingClientRect().top ?? 0) / ROW_HEIGHT));
+    const rows = list.current as HTMLOListElement;
+    const place = takePlace();
+    const index = runs.findIndex((run) => keyOf(run) === place?.key);
+    if (place && index >= 0) {
+      scrollBy(0, rows.getBoundingClientRect().top + index * ROW_HEIGHT - place.top);
+      if (place.hasFocus) toFocus.current = index;
+    }
+    const measure = () => setTopRow(Math.floor(-rows.getBoundingClientRect().top / ROW_HEIGHT));
     const stop = new AbortController();
     for (const event of ['scroll', 'resize']) addEventListener(event, measure, { signal: stop.signal });
+    addEventListener(LEAVE_EVENT, () => rememberPlace(rows), { signal: stop.signal });
     measure();
     return () => stop.abort();
   }, []);
+  // The row is in the document only once the list has been drawn at its place.
+  useLayoutEffect(() => {
+    if (toFocus.current === undefined) return;
+    const link = list.current?.querySelector<HTMLElement>(`[aria-posinset="${toFocus.current + 1}"] a`);
+    link?.focus({ preventScroll: true });
+    if (link) toFocus.current = undefined;
+  });
   const move = (side: 'nextElementSibling' | 'previousElementSibling') => () => {
     const links = [...(list.current?.querySelectorAll('a') ?? [])];
     const row = document.activeElement?.closest('.rows li');
@@ -55,6 +73,7 @@ export function RunRows({ runs }: { runs: RunStatus[] }) {
         {runs.slice(first, first + length).map((run, at) => (
           <li
             key={keyOf(run)}
+            data-key={keyOf(run)}
             aria-posinset={first + at + 1}
             aria-setsize={runs.length}
             style={{ height: `${ROW_HEIGHT}px` }}
@@ -73,17 +92,20 @@ function Row({ run }: { run: RunStatus }) {
       <State state={run.state} />
       <span class="row-name">
         <span>
-          <strong>{run.name}</strong>
+          <strong>
+            <Clipped text={run.name} />
+          </strong>
           {run.kind !== 'job' && <span class="tag">{run.kind === 'foreign' ? 'Slurm job' : run.kind}</span>}
           {run.attempt > 1 && <span class="tag">attempt {run.attempt}</span>}
         </span>
         <small>
-          {run.id}
-          {run.experiment && ` · ${run.experiment}`}
+          <Clipped text={[run.id, run.experiment].filter(Boolean).join(' · ')} />
         </small>
       </span>
       <Details run={run} />
-      <span class="row-cluster">{run.cluster}</span>
+      <span class="row-cluster">
+        <Clipped text={run.cluster} />
+      </span>
       <span class="row-elapsed">{elapsed(run)}</span>
       <span class="row-age" title={run.submittedAt ? clockTime(run.submittedAt) : undefined}>
         {run.submittedAt && ago(run.submittedAt)}

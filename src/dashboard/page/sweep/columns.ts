@@ -1,5 +1,5 @@
 import type { ResultRow } from '../../../state/types.js';
-import { formatNumber } from '../format.js';
+import { formatApart } from '../format.js';
 
 export interface Column {
   /** As it appears in the URL. A parameter and a result may share a name. */
@@ -36,8 +36,17 @@ export function numberOf(value: unknown): number | undefined {
   return Number.isFinite(number) ? number : undefined;
 }
 
+/** How to show the column's values. Numbers are rounded, but never so far that two which differ look the same. */
+export function formatOf(rows: readonly ResultRow[], { read }: Column): (row: ResultRow) => string {
+  const format = formatApart(rows.map(read).filter((value) => typeof value === 'number'));
+  return (row) => {
+    const value = read(row);
+    return typeof value === 'number' ? format(value) : textOf(value);
+  };
+}
+
+/** The whole value. */
 export function textOf(value: unknown): string {
-  if (typeof value === 'number') return formatNumber(value);
   return typeof value === 'string' ? value : (JSON.stringify(value ?? undefined) ?? '');
 }
 

@@ -4,12 +4,17 @@ import { scaleFor } from '../components/scale.js';
 import { Select } from '../components/select.js';
 import { useWidth } from '../components/width.js';
 import { type Address, updateAddress } from '../data/address.js';
-import { describeParameters, formatNumber } from '../format.js';
+import { describeParameters, formatApart } from '../format.js';
 import { type Column, compare, numberOf, textOf } from './columns.js';
 
 const HEIGHT = 220;
-const MARGIN = { left: 52, right: 12, top: 10, bottom: 26, inset: 24 };
+const MARGIN = { label: 10, right: 12, top: 10, bottom: 26, inset: 24 };
 const MAX_SERIES = 6;
+/** Of the axes' font. */
+const DIGIT_WIDTH = 7;
+
+/** A tick is a round number, which is shown whole. Only the noise of its arithmetic is rounded away. */
+const labelsOf = (ticks: number[]) => ticks.map(formatApart(ticks, 15));
 
 interface Props {
   rows: ResultRow[];
@@ -68,7 +73,9 @@ function Points({
   const colour = others
     .map((column) => ({ column, values: valuesOf(rows, column) }))
     .find(({ values }) => values.length > 1 && values.length <= MAX_SERIES);
-  const left = MARGIN.left + MARGIN.inset;
+  const labels = labelsOf(vertical.ticks);
+  const axisLeft = MARGIN.label + DIGIT_WIDTH * Math.max(6, ...labels.map(({ length }) => length));
+  const left = axisLeft + MARGIN.inset;
   const pixelX = (fraction: number) => left + fraction * (width - left - MARGIN.right - MARGIN.inset);
   const pixelY = (value: number) => MARGIN.top + (1 - vertical.place(value)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
   const seriesOf = (row: ResultRow) => colour?.values.indexOf(textOf(colour.column.read(row))) ?? 0;
@@ -97,17 +104,18 @@ function Points({
         ))}
       </div>
       <svg class="plot" width={width} height={HEIGHT} role="img" aria-label={`${y.name} against ${x.name}`}>
-        {vertical.ticks.map((tick) => (
+        {vertical.ticks.map((tick, at) => (
           <g key={tick} transform={`translate(0 ${pixelY(tick)})`}>
-            <line class="grid" x1={MARGIN.left} x2={width} />
-            <text x={MARGIN.left - 8} y="4" text-anchor="end">
-              {formatNumber(tick)}
+            <line class="grid" x1={axisLeft} x2={width} />
+            <text x={axisLeft - 8} y="4" text-anchor="end">
+              {labels[at]}
             </text>
           </g>
         ))}
         {horizontal.ticks.map((tick) => (
           <text key={tick} x={pixelX(horizontal.place(tick))} y={HEIGHT - 6} text-anchor="middle">
             {tick.length > 14 ? `…${tick.slice(-13)}` : tick}
+            {tick.length > 14 && <title>{tick}</title>}
           </text>
         ))}
         {lines.map((points, at) => (
@@ -139,8 +147,11 @@ function axisOf(values: string[], width: number): { ticks: string[]; place(value
   if (values.length > 1 && values.every((value) => numberOf(value) !== undefined)) {
     const scale = scaleFor(values.map(Number));
     const areWhole = values.every((value) => Number.isInteger(Number(value)));
+    const labels = labelsOf(scale.ticks.filter((tick) => !areWhole || Number.isInteger(tick)));
+    const needed = labels.length * DIGIT_WIDTH * (2 + Math.max(...labels.map(({ length }) => length)));
+    const every = Math.ceil(needed / Math.max(1, width - 100));
     return {
-      ticks: scale.ticks.filter((tick) => !areWhole || Number.isInteger(tick)).map(formatNumber),
+      ticks: labels.filter((_, at) => at % every === 0),
       place: (value) => scale.place(Number(value)),
     };
   }

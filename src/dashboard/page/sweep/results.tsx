@@ -1,13 +1,14 @@
 import { useMemo, useState } from 'preact/hooks';
 import type { ResultRow, RunStatus } from '../../../state/types.js';
 import { Card } from '../components/card.js';
+import { Clipped } from '../components/clipped.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { State } from '../components/state.js';
 import { type Address, updateAddress } from '../data/address.js';
 import { runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
 import { count, duration } from '../format.js';
-import { type Column, columnsOf, compare, textOf } from './columns.js';
+import { type Column, columnsOf, compare, formatOf } from './columns.js';
 import { ResultPlot } from './result-plot.js';
 
 const ROWS_PER_PAGE = 200;
@@ -49,6 +50,11 @@ export function Results({ run, address, chosen }: Props) {
   );
 }
 
+/** A cell has room for about this many characters. */
+const CELL_CHARACTERS = 30;
+
+const shorten = (text: string) => (text.length > CELL_CHARACTERS ? <Clipped text={text} /> : text);
+
 function Table({
   rows,
   columns,
@@ -67,11 +73,12 @@ function Table({
     () => (sortColumn ? rows.toSorted((a, b) => compare(sortColumn.read(a), sortColumn.read(b), direction)) : rows),
     [rows, sort],
   );
+  const formats = useMemo(() => new Map(columns.map((column) => [column.key, formatOf(rows, column)])), [rows]);
   const hasProblems = rows.some((row) => row.problem);
   const cell = (column: Column, row: ResultRow) => {
     if (column === STATE) return <State state={row.state} word={row.pruned ? 'pruned' : undefined} />;
     if (column === ELAPSED) return row.elapsedSeconds === null ? '' : duration(row.elapsedSeconds);
-    if (column !== TASK || chosen === undefined) return textOf(column.read(row));
+    if (column !== TASK || chosen === undefined) return shorten(formats.get(column.key)?.(row) ?? '');
     return (
       <button
         type="button"
@@ -98,7 +105,7 @@ function Table({
                   class="link"
                   onClick={() => updateAddress({ sort: sort === column.key ? `-${column.key}` : column.key })}
                 >
-                  {column.name}
+                  {shorten(column.name)}
                 </button>
               </th>
             ))}
