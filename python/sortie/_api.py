@@ -16,6 +16,7 @@ from ._remote import remote, remote_property
 from .types import (
     Check,
     ClusterConfig,
+    ClusterGroupResultsRuns,
     ClusterRemoveRuns,
     DiskSize,
     DiskUsage,
@@ -28,6 +29,7 @@ from .types import (
     Partition,
     Plan,
     Progress,
+    ResultGroup,
     ResultRow,
     RunDiff,
     RunState,
@@ -206,6 +208,25 @@ class Cluster(BaseCluster, Disposable):
         ...
 
     @remote
+    def group_results(
+        self,
+        runs: Sequence[str] | ClusterGroupResultsRuns,
+        *,
+        by: str | Sequence[str],
+        usage: bool | None = None,
+        sort: str | None = None,
+        signal: Event | None = None,
+    ) -> builtins.list[ResultGroup]:
+        """The count, mean and standard deviation of these runs' results, for each group of tasks.
+
+        Options:
+        by: The columns whose values the tasks of a group share.
+        usage: Also give statistics of the tasks' time and peak memory.
+        sort: A column to sort by, such as `val.loss`. With `-` before it, the order is descending.
+        """
+        ...
+
+    @remote
     def remove(
         self, runs: Sequence[str] | ClusterRemoveRuns, *, signal: Event | None = None, dry_run: bool | None = None
     ) -> builtins.list[RunStatus]:
@@ -253,15 +274,15 @@ class Cluster(BaseCluster, Disposable):
     @remote
     def nodes(self, *, signal: Event | None = None, name: str | None = None) -> builtins.list[Node]: ...
     @remote
-    def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]:
-        """`unusable` GPUs are idle but not free, because their node has no free CPU or memory."""
-        ...
-
-    @remote
     def partitions(self, *, signal: Event | None = None) -> builtins.list[Partition]:
         """`waiting_jobs` counts all users' pending jobs and array tasks. It is null where the site hides other users'
         jobs.
         """
+        ...
+
+    @remote
+    def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]:
+        """`unusable` GPUs are idle but not free, because their node has no free CPU or memory."""
         ...
 
     @remote
@@ -387,6 +408,8 @@ class Run(BaseRun):
         *,
         task: str | int | Sequence[str | int] | None = None,
         sync: bool | None = None,
+        file: StrPath | None = None,
+        words: Sequence[str] | None = None,
         rebuild: bool | None = None,
         changes: Job | None = None,
         dotenv: Sequence[StrPath] | None = None,
@@ -396,7 +419,10 @@ class Run(BaseRun):
     ) -> Run:
         """Options:
         task: Run exactly these tasks again, also if they completed. In a pipeline, what depends on them follows.
-        sync: Take today's code instead of the frozen copy.
+        sync: Take today's code instead of the frozen copy, and today's command from the file that the run came
+        from.
+        file: Take the command from this file instead, as when the run's own has moved. It implies `sync`.
+        words: These words replace the command.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
         """
         ...
@@ -422,7 +448,7 @@ class Run(BaseRun):
         Options:
         sweep: Rows, a table file, or values for some of the axes. The other axes keep the values that they have.
         samples: How many points the draw has in all, with those that have run.
-        sync: Give the new and changed tasks today's code instead of the frozen copy.
+        sync: Give the new and changed tasks today's code and command, as for a retry.
         """
         ...
 
@@ -482,7 +508,12 @@ class Run(BaseRun):
         ...
 
     @remote
-    def results(self, *, signal: Event | None = None) -> list[ResultRow]: ...
+    def results(self, *, sort: str | None = None, signal: Event | None = None) -> list[ResultRow]:
+        """Options:
+        sort: A column to sort by, such as `val.loss`. With `-` before it, the order is descending.
+        """
+        ...
+
     @remote
     def samples(self, *, signal: Event | None = None, task: str | int | None = None) -> list[UsageSample]: ...
     @remote
@@ -533,9 +564,16 @@ class Run(BaseRun):
     def dial(self, endpoint: int | Worker | Endpoint, *, signal: Event | None = None) -> socket: ...
     @remote
     def forward(
-        self, endpoint: int | Worker | Endpoint, *, signal: Event | None = None, local_port: int | None = None
+        self,
+        endpoint: int | Worker | Endpoint,
+        *,
+        signal: Event | None = None,
+        local_port: int | None = None,
+        node: int | None = None,
     ) -> Tunnel:
-        """Listens on this machine's loopback and carries connections to the endpoint."""
+        """Listens on this machine's loopback and carries connections to the endpoint. It first waits for a queued run
+        to start. For a plain port, `node` says which of the run's nodes has it, counted from 0.
+        """
         ...
 
     @remote

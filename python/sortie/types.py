@@ -16,6 +16,7 @@ __all__ = [
     "ChildJob",
     "ClusterConfig",
     "ClusterConfigContainer",
+    "ClusterGroupResultsRuns",
     "ClusterRemoveRuns",
     "DiskSize",
     "DiskUsage",
@@ -45,6 +46,7 @@ __all__ = [
     "PlanRunPartition",
     "Progress",
     "RemoteWorkdir",
+    "ResultGroup",
     "ResultRow",
     "RunDiff",
     "RunDiffFile",
@@ -53,8 +55,10 @@ __all__ = [
     "RunStatus",
     "RunStatusGit",
     "RunStatusHost",
+    "RunStatusLink",
     "RunStatusPacking",
     "SshConfig",
+    "Statistics",
     "TaskResources",
     "TaskStatus",
     "Transfer",
@@ -151,6 +155,10 @@ class ClusterConfigContainer(TypedDict, total=False):
     runtime: Literal["apptainer", "enroot", "podman", "singularity"]
     mounts: Mapping[str, str]
     env: Mapping[str, str]
+
+
+class ClusterGroupResultsRuns(TypedDict):
+    experiment: str
 
 
 class ClusterRemoveRuns(TypedDict):
@@ -289,6 +297,8 @@ class Job(TypedDict, total=False):
     """What this run is for, in your own words."""
     key: str
     """Submitting this key again returns the same run. Each experiment has its own keys."""
+    params: Mapping[str, Scalar]
+    """Values that `sortie results` shows as columns. The job itself does not get them."""
     sweep: str | Sequence[Mapping[str, Scalar]] | Mapping[str, Scalar | Sequence[Scalar | Sequence[Scalar]]]
     """The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file."""
     samples: int
@@ -606,6 +616,20 @@ class Progress(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class ResultGroup(Record):
+    """The tasks that have the same values in the columns that results are grouped by."""
+
+    group: dict[str, Any]
+    """Those values, by column."""
+    count: int
+    """How many of the tasks have completed. Only they are in the statistics."""
+    incomplete: int
+    """How many have not."""
+    statistics: dict[str, Statistics]
+    """By column, such as `val.loss`."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ResultRow(Record):
     index: int
     id: str | None = None
@@ -613,11 +637,20 @@ class ResultRow(Record):
     pruned: bool | None = None
     """Only for a task that was pruned."""
     params: dict[str, str]
+    """The job's `params`, and the task's values in the sweep."""
     state: RunState
     result: dict[str, Any] | None
     """The JSON object that the task wrote to `$SORTIE_RESULT`."""
     run: str
     elapsed_seconds: float | None
+    peak_memory_bytes: int | None
+    """Null if it was not measured, as for a task that a worker ran."""
+    commit: str | None
+    """The git commit of the code that made the result. Null for code that is not in git."""
+    dirty: bool | None = None
+    """Only if that code had uncommitted changes."""
+    code_version: int | None = None
+    """Only if the run's tasks ran different code or commands. The oldest of those is 1."""
     problem: str | None = None
     """Why a result file could not be read."""
 
@@ -697,6 +730,8 @@ class RunStatus(Record):
     hints: list[str] | None = None
     """What to do next."""
     attempts: list[AttemptStatus] | None = None
+    links: dict[str, RunStatusLink] | None = None
+    """Its links into other runs, by their path. `run` is the id that a name stood for at submission."""
     job: Job | None = None
     """The description as submitted."""
 
@@ -714,10 +749,26 @@ class RunStatusHost(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class RunStatusLink(Record):
+    run: str
+    path: str
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RunStatusPacking(Record):
     workers: int
     slots: int
     running: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Statistics(Record):
+    """Of the finite numbers in one column."""
+
+    count: int
+    mean: int | None
+    std: int | None
+    """The sample standard deviation, which divides by `count - 1`. Null for fewer than two numbers."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -742,6 +793,10 @@ class TaskStatus(Record):
     state: RunState
     exit_code: int | None
     attempt: int
+    commit: str | None
+    """The git commit of the code that it ran, or is to run. Null for code that is not in git."""
+    dirty: bool | None = None
+    """Only if that code had uncommitted changes."""
     directory: str
     reason: str | None
     started_at: str | None

@@ -6,7 +6,7 @@ op_logs() {
   if [[ -n $task ]]; then
     on_files 2 wc -c tasks/"$task"/attempt.*/log* workers/*/attempt.*/log*
   else
-    on_files 2 wc -c attempt.*/log* @(tasks|workers)/*/attempt.*/log*
+    on_files 2 wc -c attempt.*/log* @(tasks|workers)/[0-9]*/attempt.*/log*
   fi 2>/dev/null
   return 0
 }
@@ -59,11 +59,11 @@ op_results() {
   cd "runs/$run" 2>/dev/null || return 0
   # Patterns, so that the folders are listed and NFS looks again.
   on_files 4 grep -saH -Dskip '' ./@(workers)/*/attempt.*/@(results)
-  files=(@(result.json) tasks/*/result.json)
+  files=(@(result.json) tasks/[0-9]*/result.json)
   ((${#files[@]} > 0)) || return 0
   # A job may have made its result a link, a folder or a named pipe.
-  find -L . -maxdepth 3 \( -name work -o -name env -o -name 'setup*' \) -prune -o -name result.json -type f \
-    \( -size +1024k -printf '#large %P\n' -o -exec grep -saH -e '' {} + \)
+  find -L . -maxdepth 3 \( -name work -o -name env -o -name 'setup*' -o -name 'task-*' \) -prune -o \
+    -name result.json -type f \( -size +1024k -printf '#large %P\n' -o -exec grep -saH -e '' {} + \)
   return 0
 }
 

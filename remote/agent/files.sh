@@ -34,9 +34,9 @@ op_fresh_logs() {
 refresh_run() {
   local run_dir=$CTX_STORE/runs/$1
   refresh_files "$run_dir" "$run_dir"/@(tasks|workers)
-  refresh_files "$run_dir"/@(tasks|workers)/*
-  refresh_files "$run_dir"/{,@(tasks|workers)/*/}@(events|attempt.*|slurm.*.out)
-  refresh_files "$run_dir"/{,@(tasks|workers)/*/}attempt.*/@(log*|ledger|results)
+  refresh_files "$run_dir"/@(tasks|workers)/[0-9]*
+  refresh_files "$run_dir"/{,@(tasks|workers)/[0-9]*/}@(events|attempt.*|slurm.*.out)
+  refresh_files "$run_dir"/{,@(tasks|workers)/[0-9]*/}attempt.*/@(log*|ledger|results)
 }
 
 # refresh_files FILE...: a caching file system must pass a change of the access time to its server, and the answer

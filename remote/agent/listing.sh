@@ -37,7 +37,7 @@ fail_to_enter() {
 list_working_copies() {
   local was_live=$1
   if may_see_stale_files "$was_live"; then
-    revalidate_files {,tasks/*/}@(shipped|products|links|work)
+    revalidate_files {,tasks/[0-9]*/}@(shipped|products|links|work)
   fi
   print_unit_lists
   with_complaints find_in_working_copies ! -type d -printf "$FILE_ENTRY"
@@ -49,10 +49,10 @@ list_working_copies() {
 find_in_working_copies() {
   local folder closed=()
   # A pattern passes over a folder that it cannot read. find complains of it.
-  for folder in @(tasks) tasks/*; do
+  for folder in @(tasks) tasks/[0-9]*; do
     [[ ! -d $folder || (-r $folder && -x $folder) ]] || closed+=("$folder")
   done
-  on_files 2 printf '%s\0' @(work) tasks/*/work "${closed[@]}" | find_in "$@"
+  on_files 2 printf '%s\0' @(work) tasks/[0-9]*/work "${closed[@]}" | find_in "$@"
 }
 
 # list_remote_workdir RUN WAS_LIVE: the run worked in a folder of the user's. This is what has changed there since.
@@ -71,7 +71,7 @@ may_see_stale_files() {
 
 # The lists of the files that are not results. Without them, more files count as results.
 print_unit_lists() {
-  printf '%s\0' {,tasks/*/}@(shipped|products|links) | xargs -0r grep -szaH -D skip '' --
+  printf '%s\0' {,tasks/[0-9]*/}@(shipped|products|links) | xargs -0r grep -szaH -D skip '' --
   return 0
 }
 

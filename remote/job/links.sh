@@ -57,7 +57,10 @@ find_link_target() {
 resolve_link_target() {
   local place=${2#*:} partner
   case $2 in
-    run:*) set_result "$1" "$CTX_STORE/runs/$place" ;;
+    run:*)
+      set_result "$1" "$CTX_STORE/runs/$place"
+      [[ ${place#*/} != tasks ]] || store_link_tasks_by_number "$CTX_STORE/runs/${place%%/*}"
+      ;;
     task:*)
       store_paired_task partner "${place%%/*}" "$CTX_TASK" || [[ $3 == lenient ]] || return
       set_result "$1" "$CTX_STORE/runs/${place%%/*}/tasks/$partner/${place#*/}"

@@ -1,4 +1,38 @@
-# What a link to a whole sweep with task ids leads to: a folder with a link task-ID to each task's files.
+# What a link to a whole sweep shows: a link task-N or task-ID to each task's files, as `pull` names them.
+
+# store_link_tasks_by_number SWEEP_DIR: it leaves out pruned tasks. The links lie in tasks/ itself, where the first
+# release led such a link, so that programs which walk the real folders N/work still find them.
+store_link_tasks_by_number() {
+  local run_dir=$1 task_lists task_list task link wanted=()
+  relist "$run_dir"
+  # No task has started, and the caller reports that.
+  [[ -d $run_dir/tasks ]] || return 0
+  store_list_tasks task_lists "$run_dir"
+  if [[ ! -e $run_dir/params ]]; then
+    # A purge has taken the list.
+    for link in "$run_dir"/tasks/+([0-9]); do
+      task=${link##*/}
+      wanted[task]=1
+    done
+  fi
+  for task_list in "${task_lists[@]}"; do
+    for task in ${task_list#* }; do
+      wanted[task]=1
+    done
+  done
+  for link in "$run_dir"/tasks/task-+([0-9]); do
+    task=${link##*-}
+    [[ -n ${wanted[task]} ]] || rm -f "$link"
+    unset 'wanted[task]'
+  done
+  for task in "${!wanted[@]}"; do
+    link=$run_dir/tasks/task-$task
+    # Another job may have been quicker.
+    ln -sT "$task/work" "$link" 2>/dev/null && continue
+    relist "$run_dir/tasks"
+    [[ -L $link ]] || return
+  done
+}
 
 # store_name_tasks &FOLDER SWEEP_RUN: made once for each submission that links there. It leaves out pruned tasks.
 store_name_tasks() {

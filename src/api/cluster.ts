@@ -5,7 +5,7 @@ import type { ShellOptions } from '../exec/shell.js';
 import { preferAllocation } from '../runs/refs.js';
 import type { ClusterSpec } from '../spec/resolved.js';
 import type { Job } from '../spec/types.js';
-import type { Plan, RunStatus } from '../state/types.js';
+import type { Plan, ResultGroup, RunStatus } from '../state/types.js';
 import type { Agent, AgentOptions } from '../transport/agent.js';
 import { AllocationHandle, RunHandle } from './run.js';
 import { type ClusterServices, createServices } from './services.js';
@@ -72,6 +72,11 @@ export class ClusterHandle implements api.Cluster {
   async du(...[refs, options]: Parameters<api.Cluster['du']>): ReturnType<api.Cluster['du']> {
     const { diskUsage } = await import('../runs/disk/usage.js');
     return diskUsage(this.#services, refs, options);
+  }
+
+  async groupResults(...[runs, options]: Parameters<api.Cluster['groupResults']>): Promise<ResultGroup[]> {
+    const { readGroupedResults } = await import('./grouped-results.js');
+    return readGroupedResults(this, runs, options);
   }
 
   async remove(...[runs, options]: Parameters<api.Cluster['remove']>): Promise<RunStatus[]> {

@@ -87,6 +87,18 @@ export class RunHandle implements api.Run {
     await noteLiveChildren(handle.#services, [{ id: run.id, task: handle.#task }], signal);
   }
 
+  /** What `logs` says about the attempts that it does not show. The run must have been read in detail. */
+  static async noteOnAttempts(
+    run: api.Run,
+    tasks: readonly number[] | undefined,
+    follow = false,
+  ): Promise<string | undefined> {
+    const own = (run as RunHandle).#task;
+    const view = (run as RunHandle).#services.reader.knowledge.stateOf(run.id);
+    const { describeEarlierAttempts } = await import('../runs/logs/earlier-attempts.js');
+    return view && describeEarlierAttempts(view, tasks ?? (own === undefined ? undefined : [own]), follow);
+  }
+
   /** For the Python package's futures, as is `fetchReturned`. Neither is part of the public `Run`. */
   async *watchTasks({ signal }: api.CallOptions = {}): AsyncGenerator<TaskChange[]> {
     const { watchTasks } = await import('../runs/task-changes.js');
@@ -221,10 +233,11 @@ export class RunHandle implements api.Run {
     return unlessAborted(watcher.untilDone(this.id, AbortSignal.timeout(RELEASE_MS)), signal);
   }
 
-  async results({ signal }: api.CallOptions = {}): Promise<ResultRow[]> {
+  async results({ signal, sort }: api.ResultOptions = {}): Promise<ResultRow[]> {
     const { readResults } = await import('../runs/results.js');
     const rows = await readResults(this.#services, this.id, signal);
-    return rows.filter(({ index }) => this.#task === undefined || index === this.#task);
+    const own = rows.filter(({ index }) => this.#task === undefined || index === this.#task);
+    return sort === undefined ? own : (await import('../runs/result-columns.js')).sortResults(own, sort);
   }
 
   async samples(options: TaskOptions = {}): Promise<UsageSample[]> {
@@ -263,7 +276,7 @@ export class RunHandle implements api.Run {
     return dial(this.#services, this.id, endpoint, { ...options, task: this.#task });
   }
 
-  async forward(endpoint: api.Endpoint, options: api.CallOptions & { localPort?: number } = {}): Promise<api.Tunnel> {
+  async forward(endpoint: api.Endpoint, options: Parameters<api.Run['forward']>[1] = {}): Promise<api.Tunnel> {
     const { forward } = await import('../exec/ports.js');
     return forward(this.#services, this.id, endpoint, { ...options, task: this.#task });
   }

@@ -7,10 +7,12 @@ import type {
   CancelOptions,
   DiffOptions,
   ExtendOptions,
+  GroupOptions,
   LabelOptions,
   ListOptions,
   LogOptions,
   MeasureOptions,
+  ResultOptions,
   RetryOptions,
   RunDiff,
   SubmitOptions,
@@ -21,7 +23,7 @@ import type {
 import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
 import type { CallOptions } from '../state/options.js';
-import type { DiskUsage, Plan, ResultRow, RunStatus, UsageSample } from '../state/types.js';
+import type { DiskUsage, Plan, ResultGroup, ResultRow, RunStatus, UsageSample } from '../state/types.js';
 import type { PullOptions, Transfer, TransferOptions } from '../transfer/types.js';
 
 export type {
@@ -34,12 +36,14 @@ export type {
   ExecOptions,
   ExecResult,
   ExtendOptions,
+  GroupOptions,
   LabelOptions,
   ListOptions,
   LogOptions,
   MeasureOptions,
   NodeJob,
   PullOptions,
+  ResultOptions,
   RetryOptions,
   RunDiff,
   SubmitOptions,
@@ -81,7 +85,7 @@ export interface Run {
   /** What `pull` would fetch. */
   files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;
-  results(options?: CallOptions): Promise<ResultRow[]>;
+  results(options?: ResultOptions): Promise<ResultRow[]>;
   samples(options?: CallOptions & { task?: TaskRef }): Promise<UsageSample[]>;
   exec(words: readonly string[], options?: ExecOptions): Promise<ExecResult[]>;
   /** Gives this process's terminal to a shell, or to `words`, on a node. Resolves to the exit code. */
@@ -91,8 +95,11 @@ export interface Run {
   /** A `Host` block with which plain `ssh` lands inside the allocation. */
   sshConfig(options?: CallOptions): Promise<string>;
   dial(endpoint: Endpoint, options?: CallOptions): Promise<Duplex>;
-  /** Listens on this machine's loopback and carries connections to the endpoint. */
-  forward(endpoint: Endpoint, options?: CallOptions & { localPort?: number }): Promise<Tunnel>;
+  /**
+   * Listens on this machine's loopback and carries connections to the endpoint. It first waits for a queued run to start.
+   * For a plain port, `node` says which of the run's nodes has it, counted from 0.
+   */
+  forward(endpoint: Endpoint, options?: CallOptions & { localPort?: number; node?: number }): Promise<Tunnel>;
   /** Listens on the run's first node and carries connections to a port on this machine's loopback. */
   expose(localPort: number, options?: CallOptions): Promise<Tunnel>;
   down(options?: CallOptions): Promise<RunStatus>;
@@ -117,6 +124,8 @@ export interface Cluster extends AsyncDisposable {
   list(options?: ListOptions): Promise<RunStatus[]>;
   /** The disk space of these runs, largest first. Without refs: of every run, and of what they share. */
   du(refs?: readonly string[], options?: MeasureOptions): Promise<DiskUsage[]>;
+  /** The count, mean and standard deviation of these runs' results, for each group of tasks. */
+  groupResults(runs: readonly string[] | { experiment: string }, options: GroupOptions): Promise<ResultGroup[]>;
   /** Deletes ended runs and what only they used. Resolves to those runs. */
   remove(
     runs: readonly string[] | { olderThan: Duration },

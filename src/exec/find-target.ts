@@ -43,6 +43,24 @@ export async function findTarget(
   return isSlurmId(id) ? targetOfExternalJob(reader, id) : targetOfRun(services, id, { task });
 }
 
+/** Waits for as long as the run, or its task, is in the queue. */
+export async function waitWhileQueued(
+  services: TargetServices,
+  id: string,
+  { task, signal }: TargetOptions,
+): Promise<void> {
+  const { reader, watcher, note } = services;
+  const isQueued = (status: RunStatus) => {
+    const unit = reader.knowledge.stateOf(id)?.units.find((each) => each.task === task);
+    return (unit ?? status).state === 'pending';
+  };
+  await (isSlurmId(id) ? findRun(reader, id) : reader.inspect([id], 'full', signal));
+  if (isSlurmId(id) && isQueued(reader.status(id))) await reader.lookUp([id]);
+  if (!isQueued(reader.status(id))) return;
+  note(`Waiting for ${id} to start. ${reader.status(id).reason ?? ''}`.trim());
+  for await (const status of watcher.statuses(id, signal)) if (!isQueued(status)) return;
+}
+
 /** For a running run whose evidence has been read: in detail, unless `submitted` is given. An allocation's is cached. */
 export function targetOfRun(
   { reader, targetCache }: Pick<TargetServices, 'reader' | 'targetCache'>,

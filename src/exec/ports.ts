@@ -1,8 +1,9 @@
 import type { Duplex } from 'node:stream';
+import { throwIfAborted } from '../core/abort.js';
 import { hasCode, SortieError } from '../core/errors.js';
 import type { ExecServices } from './exec.js';
 import type { TargetOptions, TargetServices } from './find-target.js';
-import { errorIfEnded, findTarget } from './find-target.js';
+import { errorIfEnded, findTarget, waitWhileQueued } from './find-target.js';
 import type { SocketServices } from './socket.js';
 import { connectToPort } from './socket.js';
 import type { ExecTarget } from './target.js';
@@ -30,22 +31,33 @@ export async function forward(
   services: PortServices,
   id: string,
   endpoint: Endpoint,
-  options: TargetOptions & { localPort?: number },
+  options: TargetOptions & { localPort?: number; node?: number },
 ): Promise<Tunnel> {
   if (options.localPort) checkPort(options.localPort);
-  const target = await findTarget(services, id, options);
-  const address = addressOf(target, endpoint);
+  checkPort(typeof endpoint === 'object' ? endpoint.port : endpoint);
+  throwIfAborted(options.signal);
   const lifetime = newLifetime(options.signal);
+  let far: { target: ExecTarget; address: ReturnType<typeof addressOf> } | undefined;
   let lastComplaint = '';
-  const port = await listenLocally(options.localPort ?? 0, lifetime.signal, () =>
-    connectToPort(services, target, address, lifetime.signal).catch((error) => {
+  // The port is taken first, so that one which is in use is refused before a long wait in the queue.
+  const port = await listenLocally(options.localPort ?? 0, lifetime.signal, async () => {
+    if (!far) throw new SortieError('conflict', `${id} has not started.`);
+    return connectToPort(services, far.target, far.address, lifetime.signal).catch((error) => {
       // A browser tries many times, and one note is enough.
       if (!lifetime.signal.aborted && error.message !== lastComplaint) services.note(error.message);
       lastComplaint = error.message;
       throw error;
-    }),
-  );
-  return tunnelOf(services, target, lifetime, { host: '127.0.0.1', port });
+    });
+  });
+  try {
+    await waitWhileQueued(services, id, options);
+    const target = await findTarget(services, id, options);
+    far = { target, address: addressOf(target, endpoint, options.node) };
+    return tunnelOf(services, target, lifetime, { host: '127.0.0.1', port });
+  } catch (error) {
+    lifetime.abort();
+    throw error;
+  }
 }
 
 export async function expose(
@@ -59,8 +71,12 @@ export async function expose(
   return (await import('./expose.js')).exposePort(services, target, localPort, options.signal);
 }
 
-function addressOf({ nodes }: ExecTarget, endpoint: Endpoint): { host: string; port: number } {
-  const { host, port } = typeof endpoint === 'object' ? endpoint : { host: nodes[0]?.host ?? '', port: endpoint };
+function addressOf({ id, nodes }: ExecTarget, endpoint: Endpoint, node = 0): { host: string; port: number } {
+  if (node !== 0 && !nodes[node]) {
+    const size = nodes.length === 1 ? '1 node' : `${nodes.length} nodes`;
+    throw new SortieError('usage', `${id} has ${size}.`, { hint: '--node counts from 0.' });
+  }
+  const { host, port } = typeof endpoint === 'object' ? endpoint : { host: nodes[node]?.host ?? '', port: endpoint };
   if (!/^[\w.:-]+$/.test(host)) throw new SortieError('usage', `${JSON.stringify(host)} is not a host name.`);
   return { host, port: checkPort(port) };
 }

@@ -1,4 +1,5 @@
 // What a job runs, as one text for people to read.
+import { SCRIPT_FOR_WORDS } from '../spec/job-command.js';
 import type { Command, Job } from '../spec/types.js';
 
 /** Every listing carries a run's command, so a long script is cut there. */
@@ -9,6 +10,7 @@ const LISTED_LENGTH = 2000;
  * A job with groups has a line for each. Undefined if the job has no command of its own.
  */
 export function commandOfJob({ run, script, groups = {} }: Job): string | undefined {
+  if (script?.text === SCRIPT_FOR_WORDS) return asText(script.args ?? []);
   if (script) {
     const lines = script.text.split('\n').filter((line) => !/^\s*(#|$)/.test(line));
     const args = script.args?.length ? [`set -- ${asText(script.args)}`] : [];

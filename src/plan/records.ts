@@ -2,6 +2,7 @@
 
 import type { PlanLine } from '../protocol/plan.js';
 import type { Request } from '../slurm/demand.js';
+import type { JobOrigin } from '../spec/job.js';
 import type { Condition, Job } from '../spec/types.js';
 import type { Pairs } from './pairs.js';
 
@@ -130,6 +131,8 @@ export interface ShellSummary {
 /** `job.N.json`: all that a retry needs to submit the same again. */
 export interface FrozenJob {
   job: Job;
+  /** The first release did not record it. */
+  origin?: JobOrigin;
   code: FrozenCode;
   /** The pack that the run's `attached` folder comes from. */
   attached?: string;
@@ -137,6 +140,8 @@ export interface FrozenJob {
   inputsHash?: string;
   /** By path in the run's folder: `path:TEXT`, `run:RUN/PATH`, `task:RUN/PATH` or `named:RUN/`. */
   links: Record<string, string>;
+  /** By path, the run that a link leads into. The first release did not record it, nor does a `path:` target say. */
+  linkedRuns?: Record<string, string>;
   /** The sweeps that it needs `on: each`, also those that had completed by then. */
   pairedWith?: string[];
   shell?: ShellSummary;

@@ -50,6 +50,6 @@ export function runFiles(input: RunInput, job: JobSpec, { plan, batchScript, set
   return files;
 }
 
-function linkedRun(linkTarget: string): string | undefined {
+export function linkedRun(linkTarget: string): string | undefined {
   return /^(?:run|task|named):([^/]+)/.exec(linkTarget)?.[1];
 }

@@ -1,6 +1,8 @@
 // The detailed status: tasks, attempts, usage, and for a failure the last lines and what to do next.
 
 import { commandOfJob } from '../plan/command-text.js';
+import type { FrozenJob } from '../plan/records.js';
+import { linkedRun } from '../plan/run-files.js';
 import type { ExitCause } from '../protocol/events.js';
 import { operations } from '../protocol/operations.js';
 import { attemptFile, runFolder, slotLogFile, workerFile } from '../protocol/store.js';
@@ -21,6 +23,7 @@ import {
   statusOfTask,
   withoutUndefined,
 } from '../state/status.js';
+import { commitFields, gitOf } from '../state/task-code.js';
 import { paramsOf } from '../state/tasks.js';
 import type { AttemptStatus, RunStatus, TaskStatus } from '../state/types.js';
 import { sumUsage, usageOf } from '../state/usage.js';
@@ -129,18 +132,29 @@ async function readLogEnds(agent: Agent, logs: readonly LogPart[]): Promise<stri
 }
 
 function detailsOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[]): Partial<RunStatus> {
-  const job = frozenJobOf(view.evidence, view.submissionNumber)?.job;
+  const frozen = frozenJobOf(view.evidence, view.submissionNumber);
+  const job = frozen?.job;
+  const links = frozen && linksIntoRuns(frozen);
   const [unit] = units;
   if (!unit) return withoutUndefined({ job });
   if (unit.task === WHOLE_RUN)
-    return withoutUndefined({ job, usage: usageOf(view, unit), attempts: attemptsOf(view, unit) });
+    return withoutUndefined({ job, links, usage: usageOf(view, unit), attempts: attemptsOf(view, unit) });
   const tasks = tasksOf(view, clusterInfo, units);
   const workers = units === view.units ? view.workers : [];
   const usages = [
     ...tasks.flatMap((task) => task.usage ?? []),
     ...workers.flatMap((each) => usageOf(view, each) ?? []),
   ];
-  return withoutUndefined({ job, tasks, usage: sumUsage(usages) });
+  return withoutUndefined({ job, links, tasks, usage: sumUsage(usages) });
+}
+
+function linksIntoRuns({ job, links, linkedRuns }: FrozenJob): RunStatus['links'] {
+  const resolved = Object.entries(links).flatMap(([path, target]) => {
+    const stated = job.links?.[path];
+    const run = linkedRuns?.[path] ?? linkedRun(target);
+    return run && typeof stated === 'object' ? [[path, { run, path: stated.path ?? '.' }]] : [];
+  });
+  return resolved.length > 0 ? Object.fromEntries(resolved) : undefined;
 }
 
 export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly Unit[] = view.units): TaskStatus[] {
@@ -164,6 +178,7 @@ export function tasksOf(view: RunView, clusterInfo: ClusterInfo, units: readonly
       state: unit.state,
       exitCode: unit.exitCode,
       attempt: unit.attempt,
+      ...commitFields(gitOf(view, unit)),
       directory: sharedDirectory || directoryOf(view, clusterInfo, unit.task),
       reason: reasonOf(view, unit, clusterInfo.facts),
       startedAt: timeOf(unit.startedAt),

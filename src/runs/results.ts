@@ -1,9 +1,13 @@
+import { digest } from '../plan/ids.js';
 import { operations } from '../protocol/operations.js';
 import { runFileNames, unitPrefix } from '../protocol/store.js';
-import { taskNumber } from '../state/evidence.js';
+import { commandOf } from '../spec/job-command.js';
+import { mapValues } from '../spec/validation/plain-data.js';
+import { frozenJobOf, taskNumber } from '../state/evidence.js';
 import { dueFreshStart } from '../state/submissions.js';
+import { commitFields, submissionThatRan } from '../state/task-code.js';
 import type { ResultRow } from '../state/types.js';
-import type { Unit } from '../state/view.js';
+import type { RunView, Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { callRepeatedly } from '../transport/differences.js';
 import { tasksOf } from './details.js';
@@ -23,6 +27,10 @@ export async function readResults(
     const texts = resultTexts(await callRepeatedly(agent, operations.results, { run }, { signal }));
     // What such a task has written was for its earlier values.
     const outdated = new Set(dueFreshStart(view, view.units));
+    const ranIn = view.units.map((unit) =>
+      outdated.has(unit) ? unit.submissionNumber : submissionThatRan(view, unit),
+    );
+    const fieldsBySubmission = fieldsOfSubmissions(view, new Set(ranIn));
     return tasksOf(view, reader.clusterInfo).map(({ index, id, pruned, params, state, usage }, at): ResultRow => {
       const unit = view.units[at] as Unit;
       const key = unit.isPacked
@@ -31,19 +39,52 @@ export async function readResults(
       const result = parseResult(outdated.has(unit) ? undefined : texts.get(key));
       const { startedAt, endedAt = view.evidence.now } = unit;
       const packedSeconds = unit.isPacked && startedAt ? Math.max(0, endedAt - startedAt) : null;
+      const { params: recorded, ...code } = fieldsBySubmission.get(ranIn[at] as number) as SubmissionFields;
       return {
         index: taskNumber(index) ?? 0,
         ...(id !== null && { id }),
         ...(pruned && { pruned }),
-        params,
+        params: { ...recorded, ...params },
         state,
         ...result,
         run,
         elapsedSeconds: usage?.elapsedSeconds ?? packedSeconds,
+        peakMemoryBytes: usage?.peakMemoryBytes || null,
+        ...code,
       };
     });
   });
   return (await Promise.all(tables)).flat();
+}
+
+/** A pipeline's rows include those of its jobs, which must not count twice when both are named. */
+export const withoutRepeatedTasks = (rows: readonly ResultRow[]): ResultRow[] => [
+  ...new Map(rows.map((row) => [`${row.run} ${row.index}`, row])).values(),
+];
+
+type SubmissionFields = Pick<ResultRow, 'commit' | 'dirty' | 'codeVersion'> & { params?: ResultRow['params'] };
+
+/** What all rows from one submission share, for each of these submissions. */
+function fieldsOfSubmissions({ evidence }: RunView, numbers: ReadonlySet<number>): Map<number, SubmissionFields> {
+  const submissions = [...numbers]
+    .sort((a, b) => a - b)
+    .map((number) => {
+      const { code, job = {} } = frozenJobOf(evidence, number) ?? {};
+      const git = evidence.submissions.get(number)?.git;
+      return {
+        number,
+        git,
+        params: mapValues(job.params ?? {}, String),
+        version: digest(git?.commit, code?.id, commandOf(job)),
+      };
+    });
+  const versions = [...new Set(submissions.map(({ version }) => version))];
+  return new Map(
+    submissions.map(({ number, git, params, version }) => [
+      number,
+      { params, ...commitFields(git), ...(versions.length > 1 && { codeVersion: versions.indexOf(version) + 1 }) },
+    ]),
+  );
 }
 
 const packedKey = (...submissionTaskAttempt: unknown[]) => submissionTaskAttempt.join(' ');

@@ -78,11 +78,27 @@ export interface LogOptions extends CallOptions {
 /** With the task as a number. */
 export type LogRequest = Omit<LogOptions, 'task'> & { task?: number };
 
+export interface ResultOptions extends CallOptions {
+  /** A column to sort by, such as `val.loss`. With `-` before it, the order is descending. */
+  sort?: string;
+}
+
+export interface GroupOptions extends ResultOptions {
+  /** The columns whose values the tasks of a group share. */
+  by: string | readonly string[];
+  /** Also give statistics of the tasks' time and peak memory. */
+  usage?: boolean;
+}
+
 export interface RetryOptions extends TransferOptions {
   /** Run exactly these tasks again, also if they completed. In a pipeline, what depends on them follows. */
   task?: TaskRefs;
-  /** Take today's code instead of the frozen copy. */
+  /** Take today's code instead of the frozen copy, and today's command from the file that the run came from. */
   sync?: boolean;
+  /** Take the command from this file instead, as when the run's own has moved. It implies `sync`. */
+  file?: string;
+  /** These words replace the command. */
+  words?: readonly string[];
   /** Build the setup and the images anew. Runs that use the old builds keep them. */
   rebuild?: boolean;
   changes?: Job;
@@ -97,7 +113,7 @@ export interface ExtendOptions extends TransferOptions {
   /** How many points the draw has in all, with those that have run. */
   samples?: number;
   sampleSeed?: number;
-  /** Give the new and changed tasks today's code instead of the frozen copy. */
+  /** Give the new and changed tasks today's code and command, as for a retry. */
   sync?: boolean;
   dotenv?: string[];
   cwd?: string;

@@ -160,6 +160,8 @@ export interface Job {
   note?: string;
   /** Submitting this key again returns the same run. Each experiment has its own keys. */
   key?: string;
+  /** Values that `sortie results` shows as columns. The job itself does not get them. */
+  params?: Record<string, Scalar>;
   /** The values of the tasks: a grid, a list of rows, or a CSV, TSV or JSONL file. */
   sweep?: string | Record<string, Scalar | readonly (Scalar | readonly Scalar[])[]> | readonly Record<string, Scalar>[];
   /** Draw this many points of the sweep at random, instead of running all. */

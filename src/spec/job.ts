@@ -3,6 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, relative, resolve } from 'node:path';
 import { SortieError } from '../core/errors.js';
 import { readJobFile } from './formats/job-file.js';
+import { hasCommand } from './job-command.js';
 import { keysWith } from './keys/index.js';
 import { findProject, localPath } from './local-paths.js';
 import { jobFromArguments } from './resolve/arguments.js';
@@ -39,6 +40,20 @@ export interface JobInput {
   onNote?(text: string): void;
 }
 
+/** Where a job came from, so that `--sync` can read it again. */
+export interface JobOrigin {
+  /** Absolute. Absent for the project's sortie.yaml when it was not named, and for a job without a file. */
+  file?: string;
+  format?: string;
+  /** The file's arguments. */
+  args?: readonly string[];
+  cwd: string;
+  /** Who gave the command: the file, the caller at submission, or the caller of a retry. */
+  command: 'file' | 'caller' | 'retry';
+  /** A hash of each setting that the files stated at submission. */
+  stated?: Record<string, string>;
+}
+
 /** A job that has been read. The cluster's defaults are applied later, once the cluster is chosen. */
 export interface UnresolvedJob {
   clusters: string[];
@@ -54,12 +69,11 @@ export interface UnresolvedJob {
   root: string;
   /** The job file's name, from which the run gets its default name. */
   fileName?: string;
+  origin: JobOrigin;
   frozen: boolean;
   sync?: boolean;
   onNote?(text: string): void;
 }
-
-const hasCommand = (job: Job = {}) => Boolean(job.run ?? job.script ?? job.jobs ?? job.groups);
 
 export async function readJob(input: JobInput): Promise<UnresolvedJob> {
   const { args = [], format, onNote } = input;
@@ -80,6 +94,7 @@ export async function readJob(input: JobInput): Promise<UnresolvedJob> {
     files.unshift(isCommandReplaced ? { ...layer, job: withoutCommand(layer.job) } : layer);
   }
 
+  const isFilesCommand = !hasCommand(input.flags) && (args.length === 0 || hasCommand(file?.job));
   const dotenv = (input.dotenv ?? []).map((each) => readDotenv(localPath(cwd, each), each));
   const cluster = [...files, flags].findLast(({ job }) => job.cluster)?.job.cluster ?? [];
   return {
@@ -91,6 +106,7 @@ export async function readJob(input: JobInput): Promise<UnresolvedJob> {
     cwd,
     root: project.root,
     fileName: path && !isProjectFile && !path.startsWith('/dev/') ? basename(path) : undefined,
+    origin: { file: path, format, cwd, ...(isFilesCommand ? { command: 'file', args } : { command: 'caller' }) },
     frozen: input.frozen ?? false,
     sync: input.sync,
     onNote,

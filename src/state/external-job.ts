@@ -63,6 +63,7 @@ export function externalJobStatus(
         index,
         id: null,
         pruned: false,
+        commit: null,
         params: {},
         state,
         exitCode,

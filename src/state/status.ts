@@ -10,6 +10,7 @@ import { labelsOf, NO_LABELS } from './labels.js';
 import { pipelineReason } from './pipeline-reason.js';
 import { reasonOf } from './reasons.js';
 import { timeLimitOf } from './requests.js';
+import { gitOf } from './task-code.js';
 import type { RunState, RunStatus, Worker } from './types.js';
 import { childrenIn, type RunView, slurmUnitsOf, type Unit } from './view.js';
 
@@ -100,7 +101,7 @@ export function statusOfTask(sweep: RunStatus, view: RunView, unit: Unit, cluste
     counts: { [unit.state]: 1 },
     slurmIds: unit.slurmId ? [unit.slurmId] : [],
     ...(tasks && { tasks, usage: tasks[0]?.usage }),
-    ...withoutUndefined({ attempts: tasks?.[0]?.attempts }),
+    ...withoutUndefined({ attempts: tasks?.[0]?.attempts, git: gitOf(view, unit) }),
   };
 }
 

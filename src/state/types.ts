@@ -83,6 +83,10 @@ export interface TaskStatus {
   state: RunState;
   exitCode: number | null;
   attempt: number;
+  /** The git commit of the code that it ran, or is to run. Null for code that is not in git. */
+  commit: string | null;
+  /** Only if that code had uncommitted changes. */
+  dirty?: boolean;
   directory: string;
   reason: string | null;
   startedAt: string | null;
@@ -168,6 +172,8 @@ export interface RunStatus {
   /** What to do next. */
   hints?: string[];
   attempts?: AttemptStatus[];
+  /** Its links into other runs, by their path. `run` is the id that a name stood for at submission. */
+  links?: Record<string, { run: string; path: string }>;
   /** The description as submitted. */
   job?: Job;
 }
@@ -203,14 +209,43 @@ export interface ResultRow {
   id?: string;
   /** Only for a task that was pruned. */
   pruned?: boolean;
+  /** The job's `params`, and the task's values in the sweep. */
   params: Record<string, string>;
   state: RunState;
   /** The JSON object that the task wrote to `$SORTIE_RESULT`. */
   result: Record<string, unknown> | null;
   run: string;
   elapsedSeconds: number | null;
+  /** Null if it was not measured, as for a task that a worker ran. */
+  peakMemoryBytes: number | null;
+  /** The git commit of the code that made the result. Null for code that is not in git. */
+  commit: string | null;
+  /** Only if that code had uncommitted changes. */
+  dirty?: boolean;
+  /** Only if the run's tasks ran different code or commands. The oldest of those is 1. */
+  codeVersion?: number;
   /** Why a result file could not be read. */
   problem?: string;
+}
+
+/** Of the finite numbers in one column. */
+export interface Statistics {
+  count: number;
+  mean: number | null;
+  /** The sample standard deviation, which divides by `count - 1`. Null for fewer than two numbers. */
+  std: number | null;
+}
+
+/** The tasks that have the same values in the columns that results are grouped by. */
+export interface ResultGroup {
+  /** Those values, by column. */
+  group: Record<string, unknown>;
+  /** How many of the tasks have completed. Only they are in the statistics. */
+  count: number;
+  /** How many have not. */
+  incomplete: number;
+  /** By column, such as `val.loss`. */
+  statistics: Record<string, Statistics>;
 }
 
 /** What `submit` would send. */

@@ -3,9 +3,10 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { colors } from '../../src/cli/colors.js';
 import { oneLine } from '../../src/cli/escapes.js';
-import { resultCsv, sortResults } from '../../src/cli/show/results.js';
+import { resultCsv, shownColumns } from '../../src/cli/show/results.js';
 import { describeEnd, describeRun } from '../../src/cli/show/run-report.js';
 import { table } from '../../src/cli/show/table.js';
+import { sortResults } from '../../src/runs/result-columns.js';
 
 const columns = [
   { title: 'NAME', text: (row) => row[0], shrink: 1 },
@@ -49,7 +50,7 @@ const row = (index, params, result) => ({ index, params, result, state: 'complet
 
 test('CSV keeps formulas as text, numbers as numbers and clashing columns apart', () => {
   const rows = [row(0, { lr: '-1e-3', state: '=1+1' }, { lr: -0.5, note: '@a,"b"', list: [1] })];
-  expect(resultCsv(rows)).toEqual([
+  expect(resultCsv(rows, shownColumns(rows))).toEqual([
     'index,lr,param.state,state,seconds,result.lr,note,list',
     `0,-1e-3,'=1+1,completed,2,-0.5,"'@a,""b""",[1]`,
   ]);

@@ -14,6 +14,7 @@ const pages = [
   'guide',
   'data',
   'sweeps',
+  'results',
   'workers',
   'growing-sweeps',
   'task-resources',

@@ -13,7 +13,7 @@ export default {
     'The sweep may be finished or live. Without --sweep or --sweep-file, sortie reads its table file again. With ' +
     'taskId, a row whose values have changed runs again. In a pipeline, so does all that depends on these tasks.',
   flags: [
-    flag('--sync', "upload the project's current code, instead of reusing the copy that was submitted"),
+    flag('--sync', "take the project's current code, and the current batch script or run of the run's file"),
     DETACH,
     DOTENV,
   ],

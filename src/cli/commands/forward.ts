@@ -5,25 +5,22 @@ import { type Command, flag } from '../command.js';
 import { usageError } from '../errors.js';
 import { find } from '../find-runs.js';
 import { HIGHEST_PORT, wholeNumber } from '../flag-values.js';
-import { count } from '../show/words.js';
 import { note, print, printJson } from '../terminal.js';
 
 export default {
   arguments: ['<ref>', '<[local:]port>'],
   details:
-    'sortie prints the local address, and forwards until Ctrl-C or the end of the run. It listens only on the ' +
-    'loopback address. Without a local port, it takes the same number as the remote port if that is free.',
+    'sortie waits for a queued run to start. It then prints the local address, and forwards until Ctrl-C or the end ' +
+    'of the run. It listens only on the loopback address. Without a local port, it takes the same number as the ' +
+    'remote port if that is free.',
   flags: [flag('--node <index>', 'the port is on this node, counted from 0')],
   async action(context) {
     const { args, flags, signal } = context;
     const { local, port } = parsePorts(args[1] ?? '');
     const node = wholeNumber('--node', flags.node);
     const { run } = await find(context, args[0]);
-    const { nodes } = run.snapshot;
-    const host = node === undefined ? undefined : nodes[node];
-    if (node && !host) throw usageError(`${run.id} has ${count(nodes.length, 'node')}.`, '--node counts from 0.');
     const localPort = local ?? ((await isFree(port)) ? port : 0);
-    const tunnel = await run.forward(host ? { host, port } : port, { localPort, signal });
+    const tunnel = await run.forward(port, { localPort, node, signal });
     try {
       const address = `${tunnel.host}:${tunnel.port}`;
       await (flags.json ? printJson({ host: tunnel.host, port: tunnel.port }) : print(address));

@@ -1,3 +1,4 @@
+import { RunHandle } from '../../api/run.js';
 import { type Command, flag } from '../command.js';
 import { find } from '../find-runs.js';
 import { wholeNumber } from '../flag-values.js';
@@ -35,6 +36,8 @@ export default {
     };
     const { run } = await find(context, args[0]);
     const tasks = flags.task && (await taskNumbers(run, flags.task));
+    const onAttempts = options.attempt === undefined && (await RunHandle.noteOnAttempts(run, tasks, flags.follow));
+    if (onAttempts) note(onAttempts);
     const { state, done } = run.snapshot;
     const isFollowing = flags.follow && !done;
     const copied = new AbortController();

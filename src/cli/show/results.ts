@@ -1,84 +1,64 @@
 // The results of tasks as one table: for the terminal, or as CSV.
-import { closest } from '../../spec/suggest.js';
+import { columnsOf, type ResultColumn, textOf } from '../../runs/result-columns.js';
+import { isNumber } from '../../spec/sweep/names.js';
+import { formatBytes } from '../../spec/units.js';
 import type { ResultRow } from '../../state/types.js';
 import { colors } from '../colors.js';
-import { usageError } from '../errors.js';
+import { SHORT_COMMIT_LENGTH } from './commits.js';
+import { rounderFor } from './numbers.js';
 import { stateColor, stateWord } from './states.js';
 import { type Column, table } from './table.js';
 import { shortDuration } from './time.js';
 
-const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
-
-interface ResultColumn {
-  key: string;
-  /** Whether sortie fills it, or it is a task's parameter, or a field of the task's result. */
-  kind: 'builtin' | 'param' | 'result';
-  value(row: ResultRow): unknown;
+/** The columns on the code are shown only where they tell rows apart. */
+export function shownColumns(rows: readonly ResultRow[], { usage = false } = {}): ResultColumn[] {
+  const variety = (read: (row: ResultRow) => unknown) => new Set(rows.map(read)).size;
+  return columnsOf(rows).filter(({ kind, value }) => {
+    if (kind === 'memory') return usage;
+    if (kind === 'commit') return variety(value) > 1;
+    if (kind !== 'version') return true;
+    const codeOf = ({ run, commit, dirty }: ResultRow) => `${run} ${commit} ${dirty}`;
+    return variety((row) => `${codeOf(row)} ${row.codeVersion}`) > variety(codeOf);
+  });
 }
 
-const RUN: ResultColumn = { key: 'run', kind: 'builtin', value: (row) => row.run };
-const INDEX: ResultColumn = { key: 'index', kind: 'builtin', value: (row) => row.index };
-const STATE: ResultColumn = { key: 'state', kind: 'builtin', value: (row) => row.state };
-const SECONDS: ResultColumn = { key: 'seconds', kind: 'builtin', value: (row) => row.elapsedSeconds };
-/** The title of `SECONDS` on the terminal. */
-const TIME_TITLE = 'time';
+export function resultTable<Row>(rows: readonly Row[], columns: readonly ResultColumn<Row>[]): Promise<string[]> {
+  return table(
+    columns.map((column) => tableColumn(column, rows)),
+    rows,
+  );
+}
 
-/** `sortBy` is a column's key, or `-KEY` for descending. */
-export function sortResults(rows: ResultRow[], sortBy: string): ResultRow[] {
-  const columns = columnsOf(rows);
-  const isDescending = sortBy.startsWith('-') && !columns.some(({ key }) => key === sortBy);
-  const key = isDescending ? sortBy.slice(1) : sortBy;
-  const column = columns.find((each) => each.key === key) ?? (key === TIME_TITLE ? SECONDS : undefined);
-  if (!column) {
-    if (rows.some(({ result, state }) => result || state === 'completed')) throw unknownColumn(key, columns);
-    // The column may still appear, when the first task writes its result.
-    return rows;
+function tableColumn<Row>({ key, kind, value }: ResultColumn<Row>, rows: readonly Row[]): Column<Row> {
+  const cell = (row: Row) => textOf(value(row));
+  const withUnit = (title: string, format: (amount: number) => string): Column<Row> => ({
+    title,
+    text: (row) => cell(row) && format(Number(value(row))),
+    alignRight: true,
+  });
+  switch (kind) {
+    case 'state':
+      return { title: key, text: (row) => stateWord(cell(row)), color: (row) => stateColor(cell(row), colors) };
+    case 'seconds':
+      return withUnit(key.replace('seconds', 'time'), shortDuration);
+    case 'memory':
+      return withUnit(key.replace('peakMemoryBytes', 'peak memory'), formatBytes);
+    case 'commit':
+      return { title: key, text: (row) => cell(row).replace(/^\w+/, (hash) => hash.slice(0, SHORT_COMMIT_LENGTH)) };
   }
-  return rows
-    .map((row) => ({ row, text: textOf(column.value(row)) }))
-    .sort((a, b) => compareCells(a.text, b.text, isDescending ? -1 : 1))
-    .map(({ row }) => row);
-}
-
-/** In either direction, numbers come first, then other text, then empty cells. */
-function compareCells(a: string, b: string, direction: 1 | -1): number {
-  const classOf = (text: string) => {
-    if (NUMBER.test(text)) return 0;
-    return text ? 1 : 2;
+  const round = rounderFor(rows.map(value).filter((each) => typeof each === 'number'));
+  const text = (row: Row) => {
+    const own = value(row);
+    return textOf(typeof own === 'number' ? round(own) : own);
   };
-  if (classOf(a) !== classOf(b)) return classOf(a) - classOf(b);
-  const ascending = NUMBER.test(a) ? Number(a) - Number(b) : a.localeCompare(b, 'en', { numeric: true });
-  return direction * ascending;
+  const cells = rows.map(text);
+  const isNumeric = cells.every((each) => !each || isNumber(each));
+  // A number that has lost its end, such as an exponent, would be another number.
+  const isWhole = kind !== 'label' && cells.some(isNumber);
+  return { title: key, text, alignRight: isNumeric, isWhole, shrink: kind === 'label' || isWhole ? 0 : 1 };
 }
 
-export function resultTable(rows: ResultRow[]): Promise<string[]> {
-  const columns = columnsOf(rows).map((column) => tableColumn(column, rows));
-  return table(columns, rows);
-}
-
-function tableColumn(column: ResultColumn, rows: ResultRow[]): Column<ResultRow> {
-  if (column === STATE) {
-    return {
-      title: column.key,
-      text: ({ state }) => stateWord(state),
-      color: ({ state }) => stateColor(state, colors),
-    };
-  }
-  if (column === SECONDS) {
-    const text = ({ elapsedSeconds }: ResultRow) => (elapsedSeconds === null ? '' : shortDuration(elapsedSeconds));
-    return { title: TIME_TITLE, text, alignRight: true };
-  }
-  const text = (row: ResultRow) => textOf(roundFraction(column.value(row)));
-  const isNumeric = rows.map(text).every((cell) => !cell || NUMBER.test(cell));
-  const mayShrink = !isNumeric && column.kind !== 'builtin';
-  return { title: column.key, text, alignRight: isNumeric, shrink: mayShrink ? 1 : 0 };
-}
-
-const roundFraction = (value: unknown) =>
-  typeof value === 'number' && !Number.isInteger(value) ? Number(value.toPrecision(6)) : value;
-
-export function resultCsv(rows: ResultRow[]): string[] {
-  const columns = columnsOf(rows);
+export function resultCsv<Row>(rows: readonly Row[], columns: readonly ResultColumn<Row>[]): string[] {
   const heading = columns.map(({ key }) => key);
   const body = rows.map((row) => columns.map(({ value }) => textOf(value(row))));
   return [heading, ...body].map((cells) => cells.map(csvCell).join(','));
@@ -86,39 +66,7 @@ export function resultCsv(rows: ResultRow[]): string[] {
 
 function csvCell(text: string): string {
   // A spreadsheet would run such a cell as a formula. A leading quote makes it text.
-  const looksLikeFormula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !NUMBER.test(text);
+  const looksLikeFormula = /^(\s*[=+\-@]|[\t\r])/.test(text) && !isNumber(text);
   const safe = looksLikeFormula ? `'${text}` : text;
   return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
-}
-
-/** A parameter or result whose name is taken gets a prefix, as in `result.lr`. */
-function columnsOf(rows: ResultRow[]): ResultColumn[] {
-  const hasSeveralRuns = rows.some(({ run }) => run !== rows[0]?.run);
-  const leading = hasSeveralRuns ? [RUN, INDEX] : [INDEX];
-  const takenKeys = new Set([...leading, STATE, SECONDS].map(({ key }) => key));
-  const userColumns = (kind: 'param' | 'result', valuesOf: (row: ResultRow) => Record<string, unknown>) => {
-    const names = new Set(rows.flatMap((row) => Object.keys(valuesOf(row))));
-    return [...names].map((name): ResultColumn => {
-      const key = takenKeys.has(name) ? `${kind}.${name}` : name;
-      takenKeys.add(key);
-      return { key, kind, value: (row) => (Object.hasOwn(valuesOf(row), name) ? valuesOf(row)[name] : undefined) };
-    });
-  };
-  const params = userColumns('param', (row) => row.params);
-  const results = userColumns('result', (row) => row.result ?? {});
-  return [...leading, ...params, STATE, SECONDS, ...results];
-}
-
-function textOf(value: unknown): string {
-  if (value === null || value === undefined) return '';
-  return typeof value === 'object' ? JSON.stringify(value) : String(value);
-}
-
-function unknownColumn(key: string, columns: ResultColumn[]) {
-  const keys = columns.map((column) => column.key);
-  const near = closest(key, keys);
-  return usageError(
-    `--sort: There is no column ${JSON.stringify(key)}.`,
-    near ? `Did you mean ${near}?` : `The columns are ${keys.join(', ')}.`,
-  );
 }

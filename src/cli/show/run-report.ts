@@ -3,6 +3,7 @@ import type { RunStatus, TaskStatus, Worker } from '../../state/types.js';
 import type { Colors } from '../colors.js';
 import { oneLine, withoutEscapes } from '../escapes.js';
 import { describeChildren, failedChildLines } from './children.js';
+import { describeCommits } from './commits.js';
 import { alignFields, type Field } from './fields.js';
 import { taskProgress } from './progress.js';
 import { attemptLines, describeResources, taskResourceLines } from './resources.js';
@@ -34,6 +35,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Note', run.note],
     ['Keep', run.keep && 'yes: `sortie rm` leaves it alone'],
     ['Key', run.key],
+    ['Params', describeParameters(run.job?.params ?? {})],
     ['Samples', run.job?.samples !== undefined && `${run.job.samples}, drawn with --sample-seed ${run.job.sampleSeed}`],
     ['Asked for', resources && describeResources(resources)],
     ['Attempt', run.attempt > 1 && `${run.attempt}`],
@@ -47,7 +49,10 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Time left', !run.done && run.expiresAt && timeUntil(run.expiresAt)],
     ['Idle limit', describeIdleLimit(run)],
     ...usageFields(run.usage),
-    ['Commit', describeCommit(run)],
+    ...describeCommits(run).map((text): Field => ['Commit', text]),
+    ...Object.entries(run.links ?? {}).map(
+      ([name, { run, path }]): Field => ['Link', `${name} -> ${path === '.' ? run : `${run}/${path}`}`],
+    ),
     ['Folder', run.directory],
   ];
   const longCommand = commandLines(run).length > 1 ? titled('Command', commandLines(run), colors) : [];
@@ -112,11 +117,6 @@ function headline(run: RunStatus, colors: Colors, task: number | string | undefi
 function wordBeforeTime({ done, state }: RunStatus): string {
   if (!done) return 'for';
   return state === 'completed' ? 'in' : 'after';
-}
-
-function describeCommit({ git }: RunStatus): string | undefined {
-  if (!git?.commit) return undefined;
-  return git.commit.slice(0, 10) + (git.dirty ? ', with uncommitted changes' : '');
 }
 
 function describeIdleLimit({ done, idleSeconds }: RunStatus): string | undefined {

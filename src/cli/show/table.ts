@@ -18,6 +18,8 @@ export interface Column<Row> {
   shrink?: number;
   /** It is left out when cutting the others is not enough. */
   optional?: boolean;
+  /** It is never cut. A table with such a column may be wider than the terminal. */
+  isWhole?: boolean;
 }
 
 interface SizedColumn<Row> extends Column<Row> {
@@ -70,7 +72,7 @@ function fitColumns<Row>(columns: SizedColumn<Row>[], maxWidth: number): SizedCo
     if (column.optional && tableWidth(kept.map(readableWidth)) > maxWidth)
       kept = kept.filter((each) => each !== column);
   }
-  for (const column of kept) column.width = Math.min(column.width, maxWidth);
+  for (const column of kept) if (!column.isWhole) column.width = Math.min(column.width, maxWidth);
 
   // Takes a character at a time from the column with the highest priority, and among those from the widest.
   const shrinkTo = (floor: number, priority: (column: Column<Row>) => number) => {
@@ -83,7 +85,7 @@ function fitColumns<Row>(columns: SizedColumn<Row>[], maxWidth: number): SizedCo
   };
   shrinkTo(READABLE_WIDTH, ({ shrink = 0 }) => shrink);
   shrinkTo(NARROW_WIDTH, ({ shrink = 0 }) => shrink);
-  shrinkTo(MIN_WIDTH, () => 1);
+  if (!kept.some(({ isWhole }) => isWhole)) shrinkTo(MIN_WIDTH, () => 1);
   return kept;
 }
 

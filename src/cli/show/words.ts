@@ -11,7 +11,7 @@ export function shortList(items: readonly string[], limit: number): string {
 }
 
 /** A task's parameters: `lr=0.1 seed=2`. */
-export const describeParameters = (params: Record<string, string>): string =>
+export const describeParameters = (params: Record<string, string | number | boolean>): string =>
   Object.entries(params)
     .map(([name, value]) => `${name}=${value}`)
     .join(' ');

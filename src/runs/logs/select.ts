@@ -46,8 +46,7 @@ export function selectLogs(view: RunView, options: LogRequest, label?: string): 
   const units = task === undefined ? view.units : [requireTask(view, task)];
   const chosenRoles = chooseRoles(view, options);
   checkAttempt(view, units, attempt);
-  // A follower of an attempt that has not begun does not want the one before.
-  const latest = (unit: Unit) => (follow && !unit.done ? unit.attempt : lastStarted(view, unit));
+  const latest = (unit: Unit) => latestAttempt(view, unit, follow);
   const isShown = (unit: Unit) => !options.latest || unit.submissionNumber === view.submissionNumber;
   const firstAttemptOf = (unit: Unit) => (isShown(unit) ? (attempt ?? Math.min(fromAttempt, latest(unit))) : Infinity);
   const firstAttempts = new Map(units.map((unit) => [unit.task, firstAttemptOf(unit)]));
@@ -144,6 +143,10 @@ function checkAttempt({ evidence: { id } }: RunView, units: readonly Unit[], att
     hint: `Its attempts are numbered 1 to ${last}.`,
   });
 }
+
+/** The attempt that is shown unless another is asked for. A follower of one that has not begun does not want the one before. */
+export const latestAttempt = (view: RunView, unit: Unit, follow = false): number =>
+  follow && !unit.done ? unit.attempt : lastStarted(view, unit);
 
 function lastStarted({ evidence }: RunView, unit: Unit): number {
   if (unit.record?.start && unit.isPacked) return unit.attempt;

@@ -12,6 +12,7 @@ import { readSecrets, type UnresolvedJob } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { SubmitOptions } from '../types.js';
 import { withHereHint } from './in-place-notes.js';
+import { originOf } from './job-origin.js';
 import { pairTasks, withPairs } from './pairing.js';
 import { type RelatedRun, resolveRelations } from './relations.js';
 import type { SubmitServices } from './services.js';
@@ -107,7 +108,7 @@ async function draftRun(
   const table = siblings.get(job.name)?.table ?? tableOfJob(job);
   const tasks = table && [...table.rows.keys()];
   checkPacking({ header, job, tasks }, context.services.note);
-  const [{ links, needs, unmet, partners }, { snapshot, inputsHash }] = await Promise.all([
+  const [{ links, linkedRuns, needs, unmet, partners }, { snapshot, inputsHash }] = await Promise.all([
     resolveRelations(context.services.reader, job, tasks !== undefined, siblings),
     freezeCode(context, job),
   ]);
@@ -116,7 +117,17 @@ async function draftRun(
   const relations = { ...pairing, needs: withPairs(needs, pairing), unmet };
   const pairedWith = partners.length > 0 ? partners.map(({ id }) => id) : undefined;
   const environment = await prepareRuntimeEnvironment(context, job);
-  const frozen = { job: job.source, code: codeOf(snapshot), inputsHash, links, pairedWith, surroundings: environment };
+  const origin = originOf(context.source, header.pipeline && job.name, job.secrets);
+  const frozen = {
+    job: job.source,
+    origin,
+    code: codeOf(snapshot),
+    inputsHash,
+    links,
+    linkedRuns,
+    pairedWith,
+    surroundings: environment,
+  };
   const { rebuildId } = context;
   const git = snapshot.git ?? undefined;
   return withShell({ ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuildId });

@@ -29,6 +29,7 @@ export interface RelatedRun {
 
 interface Relations extends OpenNeeds {
   links: Record<string, string>;
+  linkedRuns: Record<string, string>;
   /** The sweeps that it needs `on: each`. */
   partners: NeededSweep[];
 }
@@ -69,7 +70,10 @@ export async function resolveRelations(
     return { id: idOf(ref), table, submitted: siblings.has(ref) ? [...table.rows.keys()] : undefined };
   });
   const siblingIds = [...siblings.values()].map(({ header }) => header.id);
-  return { ...openNeeds(reader, needs, siblingIds), links: Object.fromEntries(links), partners };
+  const linkedRuns = Object.fromEntries(
+    Object.entries(job.links).flatMap(([path, link]) => (typeof link === 'string' ? [] : [[path, idOf(link.run)]])),
+  );
+  return { ...openNeeds(reader, needs, siblingIds), links: Object.fromEntries(links), linkedRuns, partners };
 }
 
 const relatedRun = (view: RunView): RelatedRun => ({

@@ -18,6 +18,8 @@ export interface Rerun {
   /** All of the sweep's tasks, if it gains or changes some. */
   table?: TaskTable;
   changes?: Job;
+  /** They replace its command. */
+  words?: readonly string[];
 }
 
 /** Reads the run in detail, with the pipeline that it is, or is a job of. */

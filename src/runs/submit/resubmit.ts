@@ -7,8 +7,12 @@ import type { Dependency, FrozenJob, RunHeader } from '../../plan/records.js';
 import { sweepOf } from '../../plan/task-table.js';
 import { operations } from '../../protocol/operations.js';
 import { mergeJobs, readJob, readSecrets, resolveJob } from '../../spec/job.js';
+import { haveSameCommand, withCommandOf } from '../../spec/job-command.js';
 import { findProject } from '../../spec/local-paths.js';
+import { checkUses } from '../../spec/sweep/check-uses.js';
 import type { Job } from '../../spec/types.js';
+import { mapValues } from '../../spec/validation/plain-data.js';
+import { objectOrigin, SourceLocation } from '../../spec/validation/source-location.js';
 import { isPerTask } from '../../state/dependencies.js';
 import { tableOfRun } from '../../state/tasks.js';
 import { type RunView, slurmUnitsOf } from '../../state/view.js';
@@ -27,6 +31,8 @@ import {
   withShell,
 } from './drafts.js';
 import { fitInAllocation } from './in-allocation.js';
+import { partOf } from './job-origin.js';
+import { withNewCommand } from './new-command.js';
 import { type NeededSweep, pairTasks, withPairs } from './pairing.js';
 import { openNeeds, resolveRelations } from './relations.js';
 import { cancelReplaced, successionOf } from './replaced.js';
@@ -36,7 +42,7 @@ import type { SubmitServices } from './services.js';
 import { noteOnOtherShell } from './shell-environment.js';
 
 export type ResubmitServices = SubmitServices & { repairer: Repairer };
-type ResubmitOptions = Omit<RetryOptions, 'changes' | 'task'>;
+type ResubmitOptions = Omit<RetryOptions, 'changes' | 'task' | 'words'>;
 
 export interface Resubmission {
   pipeline?: RunView;
@@ -66,7 +72,7 @@ export async function resubmit(
     const group: Group = { ...request, snapshots: new Map(), rebuildId };
     const drafts: RunDraft[] = [];
     for (const rerun of reruns) drafts.push(withNewShell(services, await draftRerun(services, rerun, options, group)));
-    if (pipeline) drafts.unshift(draftPipeline(pipeline, drafts[0] as RunDraft));
+    if (pipeline) drafts.unshift(draftPipeline(pipeline, drafts));
     await sendDrafts(services, drafts, options);
   });
 
@@ -108,11 +114,17 @@ async function abandonUnmet({ agent }: SubmitServices, view: RunView): Promise<v
 }
 
 /** The pipeline's own run, which queues nothing. */
-function draftPipeline(pipeline: RunView, firstJob: RunDraft): RunDraft {
+function draftPipeline(pipeline: RunView, jobs: readonly RunDraft[]): RunDraft {
+  const frozen = lastFrozenJob(pipeline);
+  const withTodaysCommand = (job: Job, name: string) => {
+    const rerun = jobs.find(({ header }) => header.name === name)?.frozen.job;
+    const inherited = partOf(frozen.job, name) ?? job;
+    return rerun && !haveSameCommand(inherited, rerun) ? withCommandOf(job, rerun) : job;
+  };
   return {
-    ...blankDraft(pipeline.evidence.header as RunHeader, firstJob.job),
+    ...blankDraft(pipeline.evidence.header as RunHeader, (jobs[0] as RunDraft).job),
     submissionNumber: pipeline.submissionNumber + 1,
-    frozen: lastFrozenJob(pipeline),
+    frozen: { ...frozen, job: { ...frozen.job, jobs: mapValues(frozen.job.jobs ?? {}, withTodaysCommand) } },
     git: pipeline.submission.git,
   };
 }
@@ -128,7 +140,9 @@ async function draftRerun(
   const { sync, dotenv, cwd = currentFolder() } = options;
   const header = view.evidence.header as RunHeader;
   const before = lastFrozenJob(view);
-  const flags = { ...mergeJobs(sync ? withLocalPaths(before.job, cwd) : before.job, changes) };
+  const stored = sync ? withLocalPaths({ ...before, workdir: before.job.workdir }, cwd) : before;
+  const { job: described, origin } = await withNewCommand(services, rerun, stored, options);
+  const flags = { ...mergeJobs(described, changes) };
   // Two grids would otherwise be merged axis by axis.
   if (changes.sweep) flags.sweep = changes.sweep;
   const source = await readJob({ flags, dotenv, cwd, project: false, frozen: true, onNote: note });
@@ -137,6 +151,9 @@ async function draftRerun(
   const job = tasks ? { ...resolved, sweep: sweepOf(table, tasks) } : resolved;
   const context: DraftContext = { services, source, options, snapshots: group.snapshots, rebuildId: group.rebuildId };
 
+  if (job.sweep && !haveSameCommand(job.source, stored.job)) {
+    checkUses(job.source, job.sweep, new SourceLocation(objectOrigin('invalid_job', nameOf(view))), note);
+  }
   checkPacking({ header, job, tasks }, note);
   if (header.allocation) {
     const allocation = reader.knowledge.stateOf(header.allocation);
@@ -154,6 +171,7 @@ async function draftRerun(
     group.reruns.map((each) => each.view.evidence.id),
   );
   const links = { ...before.links, ...added.links };
+  const keptLinkedRuns = Object.entries(before.linkedRuns ?? {}).filter(([path]) => !Object.hasOwn(added.links, path));
   const partnerIds = pairedRunIds(keptNeeds, links).filter((id) => !added.partners.some((each) => each.id === id));
   const partners = [...(await readPartners(services, partnerIds, group, options.signal)), ...added.partners];
   const isNew = group.isExtension || added.partners.length > 0;
@@ -168,7 +186,9 @@ async function draftRerun(
     ...(code && { code: codeOf(code.snapshot), inputsHash: code.inputsHash }),
     surroundings: await prepareRuntimeEnvironment(context, job, hasNewImages ? undefined : before.surroundings),
     job: job.source,
+    origin,
     links,
+    linkedRuns: { ...Object.fromEntries(keptLinkedRuns), ...added.linkedRuns },
   };
   const needsOtherRerun = keptNeeds.some(({ id }) => group.reruns.some((each) => each.view.evidence.id === id));
   return {
@@ -262,7 +282,7 @@ const allocationEndedError = ({ id, allocation }: RunHeader) =>
   });
 
 /** The run may have come from another laptop, where the project lay elsewhere. Its paths then move to this project. */
-export function withLocalPaths(job: Job, cwd: string): Job {
+export function withLocalPaths<T extends Pick<Job, 'workdir'>>(job: T, cwd: string): T {
   const { workdir } = job;
   if (typeof workdir !== 'object' || !workdir.local || existsSync(workdir.local)) return job;
   const { local } = workdir;

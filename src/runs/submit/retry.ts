@@ -6,7 +6,7 @@ import type { RunView } from '../../state/view.js';
 import { requireTasks } from '../refs.js';
 import { resolveTasks } from '../task-refs.js';
 import type { RetryOptions } from '../types.js';
-import { type Rerun, readWithPipeline, refuseDamaged, withDependents } from './reruns.js';
+import { lastFrozenJob, type Rerun, readWithPipeline, refuseDamaged, withDependents } from './reruns.js';
 import { type ResubmitServices, resubmit } from './resubmit.js';
 
 const FIXED_KEYS = [
@@ -32,26 +32,32 @@ const FIXED_KEY_HINTS: Record<string, string> = {
 
 export async function retryRun(services: ResubmitServices, id: string, options: RetryOptions): Promise<void> {
   const { reader } = services;
-  const { changes, task, signal } = options;
+  const { changes, task, file, signal } = options;
+  const words = options.words?.length ? options.words : undefined;
   refuseFixedKeys(changes);
   const { asked, pipeline } = await readWithPipeline(reader, id, signal);
+  if (words) checkWords(asked, words, options);
   let reruns: Rerun[];
   if (task === undefined) {
     checkRetriable(asked);
     const views = pipeline ? jobsToRetry(pipeline, asked) : [asked];
     reruns = views.map((view) => {
       const isAsked = view === asked || asked === pipeline;
-      return { view, tasks: incompleteTasks(view), changes: isAsked ? changes : undefined };
+      return { view, tasks: incompleteTasks(view), ...(isAsked && { changes, words }) };
     });
   } else {
     refuseDamaged(asked, 'retried');
     const tasks = await resolveTasks(reader, id, task, { wasJustRead: true });
     checkTasksHaveEnded(asked, tasks);
-    const rerun = { view: asked, tasks, changes };
+    const rerun = { view: asked, tasks, changes, words };
     reruns = pipeline ? withDependents(pipeline, [rerun]) : [rerun];
   }
   for (const view of [pipeline ?? asked, ...reruns.map(({ view }) => view)]) refuseDamaged(view, 'retried');
-  await resubmit(services, { pipeline, reruns, isExtension: false }, options);
+  await resubmit(
+    services,
+    { pipeline, reruns, isExtension: false },
+    { ...options, sync: options.sync || file !== undefined },
+  );
 }
 
 function refuseFixedKeys(changes: Job | undefined): void {
@@ -60,6 +66,29 @@ function refuseFixedKeys(changes: Job | undefined): void {
   throw new SortieError('usage', `A retry is the same run, so it cannot change ${key}.`, {
     hint: FIXED_KEY_HINTS[key] ?? 'Submit a new run instead.',
   });
+}
+
+function checkWords(view: RunView, words: readonly string[], { file, changes }: RetryOptions): void {
+  const { id, header } = view.evidence;
+  const refusal = (message: string, hint: string) => new SortieError('usage', message, { hint });
+  if (file !== undefined || changes?.run || changes?.script) {
+    throw refusal('The words after -- replace the command, and so does a file or `run`.', 'Give only one of them.');
+  }
+  if (!words[0] || words[0].startsWith('-')) {
+    throw refusal(
+      `The words after -- replace the whole command, and ${JSON.stringify(words[0])} is not a program.`,
+      `Write it all, as in: sortie retry ${id} -- python train.py --epochs 3`,
+    );
+  }
+  if (header?.jobs) {
+    const ids = Object.values(header.jobs).join(', ');
+    throw refusal(`${id} is a pipeline, whose jobs each have a command.`, `Retry one of them: ${ids}.`);
+  }
+  refuseDamaged(view, 'retried');
+  const { groups, run } = lastFrozenJob(view).job;
+  if (groups && !run) {
+    throw refusal(`Only the groups of ${id} have commands.`, 'Change them in the job file, and retry with --sync.');
+  }
 }
 
 function checkRetriable({ evidence: { id, header }, done, state, units }: RunView): void {

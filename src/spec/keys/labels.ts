@@ -1,8 +1,10 @@
 // The keys by which a run is found again.
 
-import { line, text } from '../validation/scalars.js';
+import { map } from '../validation/collections.js';
+import { line, scalar, text } from '../validation/scalars.js';
 import { refine } from '../validation/shape.js';
 import { jobKey } from './declaration.js';
+import { pairs } from './flag-values.js';
 
 /** Every listing carries the notes of its runs. */
 const LONGEST_NOTE = 4000;
@@ -43,5 +45,20 @@ export const LABEL_KEYS = {
     flags: [{ usage: '--key <key>' }],
     belongsToCommand: true,
     wholeRunOnly: true,
+  }),
+
+  params: jobKey({
+    help: 'Values that `sortie results` shows as columns. The job itself does not get them.',
+    shape: map(scalar),
+    flags: [
+      {
+        usage: '--param <name=value>',
+        help: 'record a value for `sortie results`',
+        parseAll: (texts, flag) => pairs(texts, flag, 'NAME=VALUE'),
+      },
+    ],
+    merge: 'entries',
+    belongsToCommand: true,
+    mistakenNames: ['param', 'parameters'],
   }),
 };
