@@ -75,6 +75,7 @@ source ./agent/remove.sh
 source ./agent/label.sh
 source ./agent/disk.sh
 source ./agent/listing.sh
+source ./agent/listing-changes.sh
 source ./agent/transfer.sh
 source ./agent/exec.sh
 source ./agent/terminal.sh

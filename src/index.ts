@@ -17,6 +17,7 @@ export type {
   LogOptions,
   MeasureOptions,
   NodeJob,
+  PulledRun,
   PullOptions,
   ResultOptions,
   RetryOptions,

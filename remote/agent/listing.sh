@@ -1,11 +1,19 @@
 # Listing the user's files, for `pull` and `cp`. A listing is gzipped, and starts with the folder that it is of.
 # Besides entries, it has a record `!LINE` for each of find's complaints, and `#live TIME` if the run may still write.
+# `#preparing UNIT` names a working copy that is still being filled, so that its lists are not complete.
 
 # For find's -printf: type, mode, size, time, path and the target of a link.
 FILE_ENTRY='=%y%m:%s:%T@/%p\0%l\0'
 
 op_run_files() {
-  local run=$1 was_live='' remote_folder=''
+  local run=$1
+  set -o pipefail
+  print_run_listing "$run" "$FILE_ENTRY" | gzip -1
+}
+
+# print_run_listing RUN ENTRY_FORMAT
+print_run_listing() {
+  local run=$1 format=$2 was_live='' remote_folder=''
   if store_is_live "$run"; then
     current_time was_live
   fi
@@ -14,15 +22,12 @@ op_run_files() {
     remote_folder=$(<directory) || exit
     cd "$remote_folder" 2>/dev/null || fail_to_enter "$remote_folder" "$run worked in $remote_folder, which is gone."
   fi
-  set -o pipefail
-  {
-    printf '%s\0' "${remote_folder:-$PWD}" ${was_live:+"#live $was_live"}
-    if [[ -n $remote_folder ]]; then
-      list_remote_workdir "$run" "$was_live"
-    else
-      list_working_copies "$was_live"
-    fi
-  } | gzip -1
+  printf '%s\0' "${remote_folder:-$PWD}" ${was_live:+"#live $was_live"}
+  if [[ -n $remote_folder ]]; then
+    list_remote_workdir "$run" "$was_live" "$format"
+  else
+    list_working_copies "$was_live" "$format"
+  fi
 }
 
 # fail_to_enter FOLDER MESSAGE_IF_GONE
@@ -33,16 +38,28 @@ fail_to_enter() {
   fail cluster_error "Cannot enter $1 on the cluster: ${complaint##*: }." 'Check its permissions.'
 }
 
-# list_working_copies WAS_LIVE
+# list_working_copies WAS_LIVE ENTRY_FORMAT
 list_working_copies() {
-  local was_live=$1
+  local was_live=$1 format=$2
   if may_see_stale_files "$was_live"; then
     revalidate_files {,tasks/[0-9]*/}@(shipped|products|links|work)
   fi
+  [[ -z $was_live ]] || print_preparing_units
   print_unit_lists
-  with_complaints find_in_working_copies ! -type d -printf "$FILE_ENTRY"
+  with_complaints find_in_working_copies ! -type d -printf "$format"
   # Code may have been unpacked meanwhile.
-  [[ -z $was_live ]] || print_unit_lists
+  if [[ -n $was_live ]]; then
+    print_preparing_units
+    print_unit_lists
+  fi
+}
+
+# These files exist while a setup runs, and while a prepared copy is being made.
+print_preparing_units() {
+  local mark
+  for mark in {,tasks/*/}@(before-setup|shipped.own); do
+    printf '#preparing %s\0' "${mark%"${mark##*/}"}"
+  done
 }
 
 # find_in_working_copies EXPRESSION...
@@ -55,13 +72,13 @@ find_in_working_copies() {
   on_files 2 printf '%s\0' @(work) tasks/[0-9]*/work "${closed[@]}" | find_in "$@"
 }
 
-# list_remote_workdir RUN WAS_LIVE: the run worked in a folder of the user's. This is what has changed there since.
+# list_remote_workdir RUN WAS_LIVE ENTRY_FORMAT: what has changed since the submission, in a folder of the user's.
 list_remote_workdir() {
   if may_see_stale_files "$2"; then
     revalidate_files .
   fi
   with_complaints find . -samefile "$CTX_STORE" -prune -o \
-    ! -type d -newer "$CTX_STORE/runs/$1/directory" -printf "$FILE_ENTRY"
+    ! -type d -newer "$CTX_STORE/runs/$1/directory" -printf "$3"
 }
 
 # may_see_stale_files WAS_LIVE: the end of any run changes live/, and caches last for a minute or two.
@@ -120,6 +137,10 @@ op_hashes() {
 op_hash_start() {
   local path=$1 length=$2
   printf -v path %b "$path"
-  # A file that cannot be read gives a hash that does not match.
-  head -c "$length" "$path" 2>/dev/null | sha256sum
+  print_start_hash "$path" "$length"
+}
+
+# print_start_hash PATH LENGTH: a file that cannot be read gives a hash that does not match.
+print_start_hash() {
+  { [[ ! -f $1 ]] || exec head -c "$2" "$1" 2>/dev/null; } | sha256sum
 }

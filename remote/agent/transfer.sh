@@ -42,6 +42,22 @@ stream_pieces() {
   fi
 }
 
+# The hash is taken after the tail is read, so it vouches for the tail too.
+op_tails() {
+  while (($# > 0)); do
+    local path=$1 from=$2 to=$3
+    shift 3
+    printf -v path %b "$path"
+    send_output piece print_tail "$path" "$from" "$to"
+    print_start_hash "$path" "$to"
+  done
+}
+
+# print_tail PATH FROM TO: the client fetches a file whole if its tail is missing, and then hears of any error.
+print_tail() {
+  [[ ! -f $1 ]] || read_range "$1" "$2" $(($3 - $2)) 2>/dev/null
+}
+
 op_make() {
   local folders=$1 links=$2
   {

@@ -22,6 +22,7 @@ const OUTSIDE_THE_STORE = {
   'agent/check.sh': 'the file that it has just made',
   'agent/differences.sh': "the session's folder",
   'agent/image-build.sh': 'its temporary folder',
+  'agent/listing-changes.sh': "the session's folder",
   'agent/login-environment.sh': 'the private folder on the login node',
   'agent/logout.sh': 'the private folder on the login node',
   'agent/session.sh': "the session's folder",

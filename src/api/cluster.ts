@@ -84,6 +84,11 @@ export class ClusterHandle implements api.Cluster {
     return removeRuns(this.#services, runs, options);
   }
 
+  async pull(...[runs, options = {}]: Parameters<api.Cluster['pull']>): Promise<api.PulledRun[]> {
+    const { pullFromCluster } = await import('./pull-runs.js');
+    return pullFromCluster(this, runs, options);
+  }
+
   async exec(...[words, options = {}]: Parameters<api.Cluster['exec']>): Promise<api.ExecResult> {
     allowManyListeners(options.interrupt, options.stdout, options.stderr);
     const { execOnLogin } = await import('../exec/exec.js');

@@ -11,7 +11,7 @@ import { parseDuration } from '../spec/units.js';
 import { statusOfTask } from '../state/status.js';
 import { taskIdsOf } from '../state/tasks.js';
 import type { ResultRow, RunStatus, StoppedRun, UsageSample } from '../state/types.js';
-import type { RunToPull } from '../transfer/run-files.js';
+import type { PullSource } from './pull.js';
 import type { ClusterServices } from './services.js';
 import type * as api from './types.js';
 
@@ -97,6 +97,17 @@ export class RunHandle implements api.Run {
     const view = (run as RunHandle).#services.reader.knowledge.stateOf(run.id);
     const { describeEarlierAttempts } = await import('../runs/logs/earlier-attempts.js');
     return view && describeEarlierAttempts(view, tasks ?? (own === undefined ? undefined : [own]), follow);
+  }
+
+  /** What pulling several runs at once needs of each. */
+  static pullSource(run: api.Run): PullSource {
+    const task = (run as RunHandle).#task;
+    return {
+      services: (run as RunHandle).#services,
+      id: run.id,
+      tasks: task === undefined ? undefined : [task],
+      handles: [run],
+    };
   }
 
   /** For the Python package's futures, as is `fetchReturned`. Neither is part of the public `Run`. */
@@ -246,13 +257,13 @@ export class RunHandle implements api.Run {
   }
 
   async files(options: Parameters<api.Run['files']>[0] = {}): ReturnType<api.Run['files']> {
-    const { listFiles } = await import('../transfer/pull.js');
-    return listFiles(this.#services.agent, await this.#runToPull(options.signal), options);
+    const { listRunFiles } = await import('./pull.js');
+    return listRunFiles(RunHandle.pullSource(this), options);
   }
 
   async pull(options: api.PullOptions = {}): Promise<api.Transfer> {
-    const { pullFiles } = await import('../transfer/pull.js');
-    return pullFiles(this.#services, await this.#runToPull(options.signal), options);
+    const { pullRun } = await import('./pull.js');
+    return pullRun(RunHandle.pullSource(this), options);
   }
 
   async exec(words: readonly string[], options: api.ExecOptions = {}): Promise<api.ExecResult[]> {
@@ -303,20 +314,6 @@ export class RunHandle implements api.Run {
     const view = knowledge.stateOf(this.id);
     const unit = view?.units.find(({ task }) => task === this.#task);
     return view && unit ? statusOfTask(status, view, unit, clusterInfo) : status;
-  }
-
-  async #runToPull(signal: AbortSignal | undefined): Promise<RunToPull> {
-    const { reader } = this.#services;
-    const { id } = this;
-    if (!isSlurmId(id) && !reader.knowledge.stateOf(id)) await reader.inspect([id], 'brief', signal);
-    const { jobs, sharedFolder } = reader.view(id).evidence.header ?? {};
-    const readTaskIds = async (run: string) => {
-      if (!reader.knowledge.evidenceOf(run)?.header?.taskId) return new Map();
-      await reader.inspect([run], 'detail', signal);
-      return taskIdsOf(reader.view(run).evidence);
-    };
-    // A task's files are all that its folder holds, whether or not it shares it.
-    return { id, task: sharedFolder ? undefined : this.#task, jobs, taskIdsOf: readTaskIds };
   }
 }
 

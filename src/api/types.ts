@@ -24,7 +24,7 @@ import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
 import type { CallOptions } from '../state/options.js';
 import type { DiskUsage, Plan, ResultGroup, ResultRow, RunStatus, UsageSample } from '../state/types.js';
-import type { PullOptions, Transfer, TransferOptions } from '../transfer/types.js';
+import type { FilesOptions, PulledRun, PullOptions, Transfer, TransferOptions } from '../transfer/types.js';
 
 export type {
   CallOptions,
@@ -42,6 +42,7 @@ export type {
   LogOptions,
   MeasureOptions,
   NodeJob,
+  PulledRun,
   PullOptions,
   ResultOptions,
   RetryOptions,
@@ -83,7 +84,7 @@ export interface Run {
   /** From this run's frozen code and settings to the other's. Without `other`, from its code to the working tree. */
   diff(other?: Run, options?: DiffOptions): Promise<RunDiff>;
   /** What `pull` would fetch. */
-  files(options?: CallOptions & { paths?: readonly string[] }): Promise<{ path: string; size: number }[]>;
+  files(options?: FilesOptions): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;
   results(options?: ResultOptions): Promise<ResultRow[]>;
   samples(options?: CallOptions & { task?: TaskRef }): Promise<UsageSample[]>;
@@ -131,6 +132,8 @@ export interface Cluster extends AsyncDisposable {
     runs: readonly string[] | { olderThan: Duration },
     options?: CallOptions & { dryRun?: boolean },
   ): Promise<RunStatus[]>;
+  /** Pulls each run into a folder `RUN_ID`. With `watch`, that includes the runs that join the experiment meanwhile. */
+  pull(runs: readonly string[] | { experiment: string }, options?: PullOptions): Promise<PulledRun[]>;
   /** Runs a command on the login node, in the user's home. */
   exec(
     words: readonly string[],

@@ -11,7 +11,7 @@ export function allowFrugalHeap(): void {
   mayTuneHeap = true;
 }
 
-/** Call it before making an object for each of that many tasks. */
+/** Call it before making an object for each of that many tasks or files. */
 export function expectItems(count: number): void {
   if (!mayTuneHeap || count < MANY_ITEMS) return;
   mayTuneHeap = false;

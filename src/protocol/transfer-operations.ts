@@ -1,6 +1,6 @@
-// The operations that transfer files (remote/agent/listing.sh, transfer.sh, uploads.sh).
+// The operations that transfer files (remote/agent/listing*.sh, transfer.sh, uploads.sh).
 // A listing is gzipped, and starts with its folder.
-import { id, idList, number, optional, text } from './arguments.js';
+import { id, idList, number, optional, records, text } from './arguments.js';
 import { declareOperations } from './operation.js';
 import * as reply from './replies.js';
 
@@ -12,6 +12,13 @@ const escapedPaths = text;
 export const transferOperations = declareOperations({
   /** A listing of the run's working copies, with the lists that tell which files the run did not make. */
   runFiles: { kind: 'op', idempotent: true, args: { run: id }, reply: reply.bytes },
+  /**
+   * The same listing, which the session keeps under the name `keep`. The reply is gzipped. Its first record is
+   * `whole MILLISECONDS` or `changes MILLISECONDS`, with the time that listing took. The changes are the records that
+   * only one of this listing and `base` has. `base` is deleted.
+   */
+  runFileChanges: { kind: 'op', idempotent: true, args: { run: id, base: id, keep: id }, reply: reply.bytes },
+  forgetListings: { kind: 'op', idempotent: true, args: { names: idList }, reply: reply.nothing },
   /** Like `logs`, but first makes the login node drop what it has cached of them. */
   freshLogs: { kind: 'op', idempotent: true, args: { run: id, task: optional(number) }, reply: reply.lines },
   /** A listing of a path as the user wrote it. If that is a folder and `name` is given, of `name` inside it. */
@@ -27,6 +34,13 @@ export const transferOperations = declareOperations({
     idempotent: true,
     args: { path: escapedPath, from: number, to: number, lengths: idList },
     reply: reply.bytes,
+  },
+  /** Sends a range of each file as a `piece` frame. The reply is what sha256sum prints for each, up to `to`. */
+  tails: {
+    kind: 'op',
+    idempotent: true,
+    args: { files: records({ path: escapedPath, from: number, to: number }) },
+    reply: reply.lines,
   },
   /** What sha256sum prints. A file that cannot be read is left out. */
   hashes: { kind: 'op', idempotent: true, args: { paths: escapedPaths }, reply: reply.bytes },

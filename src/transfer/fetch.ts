@@ -17,16 +17,18 @@ import { promisify } from 'node:util';
 import { operations } from '../protocol/operations.js';
 import { lengthOf } from '../transport/frames.js';
 import { BATCH_BYTES, takeBatch } from './batches.js';
-import { escaped, escapedList, onDisk, someNames } from './byte-paths.js';
+import { escapedList, onDisk, someNames } from './byte-paths.js';
 import { pieceBytesOf, REQUESTS_IN_FLIGHT, timeReply } from './downlink.js';
 import { attempt, type Failure, failureOf } from './failures.js';
-import { parseEntries, type RemoteFile, type WantedFile } from './listing.js';
+import { parseEntries, type RemoteFile, recordsIn, startsWithHash, type WantedFile } from './listing.js';
 import { localHash, partialName } from './local.js';
 import { readPieces } from './pieces.js';
 import type { TransferServices } from './services.js';
 import type { TransferOptions } from './types.js';
 
 const TRIES = 3;
+/** A batch is sent again if one of its files changes. So a file that may still grow goes alone, unless it is this small. */
+const FRESH_BATCH_BYTES = 128 * 1024;
 
 /** Where fetched files go. */
 export interface Destination {
@@ -61,7 +63,11 @@ export class Fetcher {
     const small = files.filter(({ size }) => size <= BATCH_BYTES);
     const nextBatch = () => takeBatch(small, Math.min(pieceBytesOf(this.#services.agent), BATCH_BYTES));
     const work = async () => {
-      for (let batch = nextBatch(); batch.length > 0; batch = nextBatch()) await this.#fetchBatch(batch, destination);
+      for (let batch = nextBatch(); batch.length > 0; batch = nextBatch()) {
+        const together = batch.filter((file) => !goesAlone(file));
+        if (together.length > 0) await this.#fetchBatch(together, destination);
+        for (const file of batch.filter(goesAlone)) await this.#fetchOne(file, destination);
+      }
     };
     let workers: Promise<void>[] = [];
     try {
@@ -165,16 +171,9 @@ export class Fetcher {
     }
   }
 
-  async #beginsWith({ source, size }: WantedFile, partial: string): Promise<boolean> {
-    const [there, here] = await Promise.all([
-      this.#services.agent.call(
-        operations.hashStart,
-        { path: escaped(source), length: size },
-        { signal: this.#signal },
-      ),
-      localHash(partial, this.#signal),
-    ]);
-    return there.startsWith(here);
+  #beginsWith({ source, size }: WantedFile, partial: string): Promise<boolean> {
+    const hash = localHash(partial, this.#signal);
+    return startsWithHash(this.#services.agent, { source, length: size }, hash, this.#signal);
   }
 
   async #askForBatch(batch: readonly WantedFile[], total: number): Promise<{ parts: Buffer[]; now: RemoteFile[] }> {
@@ -213,12 +212,14 @@ function storeBatch(batch: readonly WantedFile[], bytes: Buffer, destination: De
   }
 }
 
-const entriesIn = (parts: Buffer[]): RemoteFile[] => parseEntries(Buffer.concat(parts).toString('latin1')).entries;
+const goesAlone = ({ isFresh, size }: WantedFile) => isFresh === true && size > FRESH_BATCH_BYTES;
+
+const entriesIn = (parts: Buffer[]): RemoteFile[] => parseEntries(recordsIn(Buffer.concat(parts))).entries;
 
 const partialOf = (file: WantedFile, destination: Destination): string =>
   posix.join(posix.dirname(destination.prepare(file)), partialName(file.path, `${file.source} ${file.stamp}`));
 
-const openPartial = (path: string, flag: number): number =>
+export const openPartial = (path: string, flag: number): number =>
   openSync(onDisk(path), constants.O_WRONLY | constants.O_CREAT | constants.O_NOFOLLOW | flag, 0o600);
 
 /** A write to a disk that is filling up stops short, and only the next one fails. */
@@ -228,7 +229,7 @@ function writeAll(descriptor: number, parts: Buffer[]): void {
 }
 
 /** Leaves this thread free to take the next piece off the wire. */
-async function writeInBackground(descriptor: number, parts: Buffer[]): Promise<void> {
+export async function writeInBackground(descriptor: number, parts: Buffer[]): Promise<void> {
   const { bytesWritten } = await promisify(writev)(descriptor, parts);
   if (bytesWritten < lengthOf(parts)) writeAll(descriptor, [Buffer.concat(parts).subarray(bytesWritten)]);
 }

@@ -1,9 +1,10 @@
 import { gunzipSync } from 'node:zlib';
 import { SortieError } from '../core/errors.js';
+import { expectItems } from '../core/frugal-heap.js';
 import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
 import type { Agent } from '../transport/agent.js';
-import { escapedList, someNames } from './byte-paths.js';
+import { escaped, escapedList, someNames } from './byte-paths.js';
 import { type Failure, parseComplaint } from './failures.js';
 
 /** A file on the cluster. */
@@ -19,6 +20,8 @@ export interface RemoteFile {
   path: string;
   /** Where a symbolic link points. */
   link: string;
+  /** Its ctime, which changes even where a program restores the stamp. Only the listings of a watch have it. */
+  changedAt?: string;
 }
 
 /** A file to bring here: `source` is its whole path on the cluster, and `path` is where it goes within the target. */
@@ -49,30 +52,50 @@ export async function listTree(
 }
 
 export function parseListing(gzipped: Buffer[]): Listing {
-  const text = gunzipSync(Buffer.concat(gzipped)).toString('latin1');
-  const end = text.indexOf('\0');
-  return { base: text.slice(0, end), ...parseEntries(text.slice(end + 1)) };
+  const records = recordsIn(gunzipSync(Buffer.concat(gzipped)));
+  return { base: records.next().value ?? '', ...parseEntries(records) };
 }
 
-/** An entry is two NUL-ended records: `=TYPEMODE:SIZE:MTIME/PATH`, and a link's target. */
-export function parseEntries(text: string): Omit<Listing, 'base'> {
+/** The NUL-ended records, one at a time, since a listing may have hundreds of thousands. */
+export function* recordsIn(bytes: Buffer): Generator<string, undefined> {
+  for (let at = 0, end = bytes.indexOf(0); end >= 0; at = end + 1, end = bytes.indexOf(0, at)) {
+    yield bytes.toString('latin1', at, end);
+  }
+}
+
+/** An entry is two records: `=TYPEMODE:SIZE:MTIME/PATH`, and a link's target. */
+export function parseEntries(records: IterableIterator<string>): Omit<Listing, 'base'> {
   const entries: RemoteFile[] = [];
   const gaps: Failure[] = [];
   const others: string[] = [];
-  const records = text.split('\0');
-  for (let at = 0; at < records.length; at++) {
-    const record = records[at] ?? '';
-    const [, type, mode = '', size, time, path = ''] = /^=(.)([0-7]+):(\d+):([-\d.]+)\/(.*)$/s.exec(record) ?? [];
-    if (type) {
-      const figures = { mode: Number.parseInt(mode, 8) & 0o777, size: Number(size), modified: Number(time) };
-      entries.push({ type, ...figures, stamp: `${size}:${time}`, path, link: records[++at] ?? '' });
+  for (const record of records) {
+    const entry = parseEntry(record);
+    if (entry) {
+      entry.link = records.next().value ?? '';
+      expectItems(entries.push(entry));
     } else if (record.startsWith('!')) {
       gaps.push(parseComplaint(record.slice(1)));
     } else if (record) {
-      others.push(record);
+      expectItems(others.push(record));
     }
   }
   return { entries, gaps, others };
+}
+
+/** Undefined for a record that is no entry. */
+export function parseEntry(record: string): RemoteFile | undefined {
+  const [, type, mode = '', stamp = '', size, time, path = ''] =
+    /^=(.)([0-7]+):((\d+):([-\d.]+))\/(.*)$/s.exec(record) ?? [];
+  if (!type) return undefined;
+  return {
+    type,
+    mode: Number.parseInt(mode, 8) & 0o777,
+    size: Number(size),
+    modified: Number(time),
+    stamp,
+    path,
+    link: '',
+  };
 }
 
 /** No file system has such names, so a listing with one is not to be trusted. */
@@ -80,6 +103,18 @@ export function checkInside(path: string): void {
   if (path.split('/').some((part) => part === '' || part === '.' || part === '..')) {
     throw new SortieError('cluster_error', `The cluster listed ${someNames([path])}, which leads out of its folder.`);
   }
+}
+
+/** Whether the file's first `length` bytes have this SHA-256. */
+export async function startsWithHash(
+  agent: Agent,
+  { source, length }: { source: string; length: number },
+  hash: Promise<string>,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const asking = agent.call(operations.hashStart, { path: escaped(source), length }, { signal });
+  const [there, here] = await Promise.all([asking, hash]);
+  return there.startsWith(here);
 }
 
 /** SHA-256 by path; a file that cannot be read is missing. */

@@ -21,11 +21,20 @@ export const localStamp = (stats: BigIntStats | undefined): string => (stats ? `
 export const isSameTime = (stats: BigIntStats, seconds: number): boolean =>
   Math.abs(Number(stats.mtimeNs) / 1e9 - seconds) < 0.0015;
 
-export async function localHash(path: string, signal?: AbortSignal): Promise<string> {
+export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
+
+export async function* chunksOf(path: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
+  yield* createReadStream(onDisk(path), { signal });
+}
+
+/** The SHA-256 of the parts, one after another. */
+export async function hashOf(...parts: Chunks[]): Promise<string> {
   const hash = createHash('sha256');
-  for await (const chunk of createReadStream(onDisk(path), { signal })) hash.update(chunk);
+  for (const part of parts) for await (const chunk of part) hash.update(chunk);
   return hash.digest('hex');
 }
+
+export const localHash = (path: string, signal?: AbortSignal): Promise<string> => hashOf(chunksOf(path, signal));
 
 export const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
 

@@ -1,29 +1,27 @@
 // Putting the cluster's files into a local folder. Nothing is written through a symbolic link below that folder.
 
-import {
-  type BigIntStats,
-  chmodSync,
-  mkdirSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  utimesSync,
-} from 'node:fs';
+import { type BigIntStats, chmodSync, readlinkSync, renameSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { posix } from 'node:path';
+import { Appender, type GrownFile, mayHaveGrown } from './append.js';
 import { onDisk, toText } from './byte-paths.js';
 import { attempt, type Failure, failureOf } from './failures.js';
 import { Fetcher } from './fetch.js';
+import { Folders } from './folders.js';
 import { remoteHashes, type WantedFile } from './listing.js';
 import { localHash, localStamp, lstatIfAny, partialName } from './local.js';
 import type { TransferServices } from './services.js';
 import type { Transfer, TransferOptions } from './types.js';
+
+/** What is known of a local file takes much memory, so it is kept for only this many at a time. */
+const COMPARED_AT_ONCE = 2000;
 
 /** How to treat the files that are here already. */
 export interface OverwritePolicy {
   /** Whether they are known to be alike, without reading either. */
   isCurrent(file: WantedFile, here: BigIntStats): boolean;
   mayReplace(file: WantedFile, here: BigIntStats): boolean;
+  /** Whether a shorter local file may get the rest appended, if it proves to be the start of the cluster's. */
+  mayExtend?(file: WantedFile, here: BigIntStats): boolean;
   /** Hears of each file that is now known to be alike on both sides. */
   onAlike?(file: WantedFile, here: BigIntStats, wasWritten: boolean): void;
 }
@@ -49,11 +47,24 @@ export async function receive(
   const folders = new Folders(root);
   // The files to bring, each with the stamp that its local version had when that was decided.
   const before = new Map<string, string>();
-  for (const [file, here] of await findDiffering(services, wanted, folders, policy, result, options.signal)) {
+  const bring = (file: WantedFile, here: BigIntStats | undefined) => {
     if (!here || policy.mayReplace(file, here)) before.set(file.path, localStamp(here));
     else result.kept.push(file.path);
-  }
+  };
   const sizes = new Map<string, number>();
+  const appender = new Appender(services, options, (file, here, isWhole) => {
+    if (isWhole) sizes.set(file.path, file.size);
+    policy.onAlike?.(isWhole ? file : { ...file, isFresh: true }, here, true);
+  });
+  for (let at = 0; at < wanted.length; at += COMPARED_AT_ONCE) {
+    const some = wanted.slice(at, at + COMPARED_AT_ONCE);
+    const grown: GrownFile[] = [];
+    for (const [file, here] of await findDiffering(services, some, folders, policy, result, options.signal)) {
+      if (!mayHaveGrown(file, here) || !policy.mayExtend?.(file, here)) bring(file, here);
+      else grown.push({ file, here, target: `${root}/${file.path}` });
+    }
+    for (const { file, here } of await appender.appendAll(grown)) bring(file, here);
+  }
   const writtenInodes = new Set<bigint>();
   const place = (file: WantedFile, partial: string) => {
     const target = `${root}/${file.path}`;
@@ -146,28 +157,4 @@ async function findDiffering(
     }
   }
   return differing;
-}
-
-class Folders {
-  readonly #obstacles = new Map<string, string | undefined>([['.', undefined]]);
-  readonly #made = new Set<string>();
-
-  constructor(readonly root: string) {}
-
-  /** The first part of the path that exists and is no real folder. */
-  obstacleTo(folder: string): string | undefined {
-    if (!this.#obstacles.has(folder)) {
-      const isObstacle = () => lstatIfAny(`${this.root}/${folder}`)?.isDirectory() === false;
-      const above = this.obstacleTo(posix.dirname(folder));
-      this.#obstacles.set(folder, above ?? (isObstacle() ? folder : undefined));
-    }
-    return this.#obstacles.get(folder);
-  }
-
-  make(folder: string): string {
-    const path = posix.join(this.root, folder);
-    if (!this.#made.has(path)) mkdirSync(onDisk(path), { recursive: true });
-    this.#made.add(path);
-    return path;
-  }
 }

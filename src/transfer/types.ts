@@ -5,11 +5,18 @@ export interface TransferOptions extends CallOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-export interface PullOptions extends TransferOptions {
+export interface FilesOptions extends CallOptions {
   paths?: readonly string[];
-  /** The default is `./RUN_ID`. */
+  /** Patterns of what to leave out. One without a slash matches a name at any depth. */
+  exclude?: readonly string[];
+}
+
+export interface PullOptions extends TransferOptions, FilesOptions {
+  /** The default is `./RUN_ID`. A cluster's `pull` puts a folder `RUN_ID` for each run into it. */
   to?: string;
   force?: boolean;
+  /** Keeps the folder current, and resolves once the run has ended and its last files are here. */
+  watch?: boolean;
 }
 
 export interface Transfer {
@@ -19,4 +26,9 @@ export interface Transfer {
   files: { path: string; size: number }[];
   /** How many files were there already. */
   unchanged: number;
+}
+
+export interface PulledRun extends Transfer {
+  /** The run's id. */
+  run: string;
 }

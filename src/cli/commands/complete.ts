@@ -58,6 +58,7 @@ async function valuesFor(placeholder: string): Promise<string[]> {
       return [...Object.keys((await loadConfig().catch(() => undefined))?.clusters ?? {}), SANDBOX];
     case 'ref':
     case 'ref2':
+    case 'ref|path':
     case 'ref[:on]':
       return recentRuns().flatMap(({ id, name }) => [name, id]);
     case 'name':

@@ -1,0 +1,138 @@
+// The local folder of a pull, with the record of which files in it are pull's own.
+import { type BigIntStats, existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { writeAtomically } from '../core/atomic-write.js';
+import { SortieError } from '../core/errors.js';
+import { cacheFolder } from '../core/xdg.js';
+import { someNames, toBytes } from './byte-paths.js';
+import { type Failure, failuresError } from './failures.js';
+import { localStamp, lstatIfAny, shortHash } from './local.js';
+import { writeParamsFiles } from './params-files.js';
+import { type OverwritePolicy, type Received, receive } from './receive.js';
+import type { RunFile } from './run-files.js';
+import type { TransferServices } from './services.js';
+import type { PullOptions, Transfer } from './types.js';
+
+const IGNORE_ALL = '# Made by sortie pull: keeps these results out of git and out of the next upload.\n*\n';
+
+/** Fetching a smaller file again is quicker than proving that it has only grown. */
+const WORTH_EXTENDING_BYTES = 64 * 1024;
+
+export const directoryFor = (id: string, { to }: PullOptions): string => resolve(to ?? id);
+
+export class PulledFolder {
+  readonly directory: string;
+  readonly #services: TransferServices;
+  readonly #options: PullOptions;
+  /** Whether pull made the folder. */
+  readonly #isOurs: boolean;
+  readonly #recordPath: string;
+  readonly #pulled: Pulled;
+
+  /** Makes the folder if it is missing. */
+  constructor(services: TransferServices, id: string, options: PullOptions) {
+    const directory = directoryFor(id, options);
+    const ignoreFile = join(directory, '.gitignore');
+    if (existsSync(directory) && !statSync(directory).isDirectory()) {
+      throw new SortieError('usage', `${directory} is not a folder.`, { hint: 'Name another with --to.' });
+    }
+    const isNewFolder = mkdirSync(directory, { recursive: true }) !== undefined;
+    if (isNewFolder) writeFileSync(ignoreFile, IGNORE_ALL);
+    this.directory = directory;
+    this.#services = services;
+    this.#options = options;
+    this.#isOurs =
+      lstatIfAny(toBytes(ignoreFile))?.isFile() === true && readFileSync(ignoreFile, 'utf8') === IGNORE_ALL;
+    this.#recordPath = join(cacheFolder(), 'pulled', `${shortHash(`${id} ${realpathSync(directory)}`)}.json`);
+    this.#pulled = readRecord(this.#recordPath);
+  }
+
+  /** The next update compares this file's content, even if its stamp is the same. */
+  doubt(path: string): void {
+    const known = this.#pulled.get(path);
+    if (known) known[0] = '';
+  }
+
+  /** Brings all that it can. `problem` names the rest. */
+  async update(
+    files: readonly RunFile[],
+    gaps: readonly Failure[],
+  ): Promise<{ transfer: Transfer; problem?: SortieError }> {
+    const wanted = files.filter(({ path }) => !this.#isOurs || path !== '.gitignore');
+    if (wanted.length < files.length) {
+      this.#services.note("Left out the run's .gitignore: the folder's own keeps it out of git.");
+    }
+    const root = toBytes(this.directory);
+    // They come first, so that a pull that is interrupted leaves no task's files unexplained.
+    const unwritten = writeParamsFiles(root, wanted);
+    const received = await receive(this.#services, wanted, root, this.#policy(), this.#options).finally(() =>
+      writeRecord(this.#recordPath, this.#pulled),
+    );
+    const transfer = { directory: received.directory, files: received.files, unchanged: received.unchanged };
+    return { transfer, problem: problemOf(received, [...gaps, ...unwritten, ...received.failures]) };
+  }
+
+  #policy(): OverwritePolicy {
+    const pulled = this.#pulled;
+    const { force, watch } = this.#options;
+    const wasPulled = (path: string, here: BigIntStats) => {
+      const [, hereThen, origin] = pulled.get(path) ?? [];
+      return hereThen === localStamp(here) && origin !== 'found';
+    };
+    const mayReplace: OverwritePolicy['mayReplace'] = ({ path }, here) => force === true || wasPulled(path, here);
+    return {
+      isCurrent: ({ path, stamp }, here) => pulled.get(path)?.slice(0, 2).join() === [stamp, localStamp(here)].join(),
+      mayReplace,
+      // A watch that was killed has not recorded its last appends. Extending such a file loses none of its bytes.
+      mayExtend: (file, here) =>
+        watch ? this.#isOurs || mayReplace(file, here) : here.size >= WORTH_EXTENDING_BYTES && mayReplace(file, here),
+      onAlike: ({ path, stamp, isFresh }, here, wasWritten) => {
+        // A file of the user's does not become pull's to replace by being equal to the run's for a while.
+        const origin = wasWritten || this.#isOurs || wasPulled(path, here) ? 'pulled' : 'found';
+        pulled.set(path, [isFresh ? '' : stamp, localStamp(here), origin]);
+      },
+    };
+  }
+}
+
+function problemOf(received: Received, failures: readonly Failure[]): SortieError | undefined {
+  const { directory, files, unchanged, kept, obstacles } = received;
+  const conflicts = [
+    ...(obstacles.length > 0
+      ? [`In ${directory}, a link, file or folder is in the way: ${someNames(obstacles)}.`]
+      : []),
+    ...(kept.length > 0 ? [`Kept local files that differ from the run's, in ${directory}: ${someNames(kept)}.`] : []),
+  ];
+  if (failures.length > 0) {
+    const rest = files.length + unchanged > 0 ? [`The other files are in ${directory}.`] : [];
+    return failuresError(failures, [...conflicts, ...rest].join(' '));
+  }
+  if (conflicts.length === 0) return undefined;
+  const rest = files.length > 0 ? ['The other files were pulled.'] : [];
+  const remedy = obstacles.length > 0 ? 'Move it' : 'Overwrite them with --force';
+  return new SortieError('conflict', [...conflicts, ...rest].join(' '), {
+    hint: `${remedy}, or pull elsewhere with --to.`,
+  });
+}
+
+/**
+ * By path: the stamps there and here when the two were last alike, and how the local file came to be.
+ * Without it, files are compared by content.
+ */
+type Pulled = Map<string, [there: string, here: string, origin?: 'pulled' | 'found']>;
+
+function readRecord(path: string): Pulled {
+  try {
+    return new Map(JSON.parse(readFileSync(path, 'utf8')));
+  } catch {
+    return new Map();
+  }
+}
+
+function writeRecord(path: string, pulled: Pulled): void {
+  try {
+    writeAtomically(path, JSON.stringify([...pulled]));
+  } catch {
+    // It is only a cache.
+  }
+}
