@@ -29,6 +29,7 @@ from .types import (
     Partition,
     Plan,
     Progress,
+    PulledRun,
     ResultGroup,
     ResultRow,
     RunDiff,
@@ -231,6 +232,29 @@ class Cluster(BaseCluster, Disposable):
         self, runs: Sequence[str] | ClusterRemoveRuns, *, signal: Event | None = None, dry_run: bool | None = None
     ) -> builtins.list[RunStatus]:
         """Deletes ended runs and what only they used. Returns those runs."""
+        ...
+
+    @remote
+    def pull(
+        self,
+        runs: Sequence[str] | ClusterGroupResultsRuns,
+        *,
+        to: StrPath | None = None,
+        force: bool | None = None,
+        watch: bool | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+        paths: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+    ) -> builtins.list[PulledRun]:
+        """Pulls each run into a folder `RUN_ID`. With `watch`, that includes the runs that join the experiment
+        meanwhile.
+
+        Options:
+        to: The default is `./RUN_ID`. A cluster's `pull` puts a folder `RUN_ID` for each run into it.
+        watch: Keeps the folder current, and returns once the run has ended and its last files are here.
+        exclude: Patterns of what to leave out. One without a slash matches a name at any depth.
+        """
         ...
 
     @remote
@@ -488,22 +512,32 @@ class Run(BaseRun):
         ...
 
     @remote
-    def files(self, *, signal: Event | None = None, paths: Sequence[str] | None = None) -> list[File]:
-        """What `pull` would fetch."""
+    def files(
+        self, *, paths: Sequence[str] | None = None, exclude: Sequence[str] | None = None, signal: Event | None = None
+    ) -> list[File]:
+        """What `pull` would fetch.
+
+        Options:
+        exclude: Patterns of what to leave out. One without a slash matches a name at any depth.
+        """
         ...
 
     @remote
     def pull(
         self,
         *,
-        paths: Sequence[str] | None = None,
         to: StrPath | None = None,
         force: bool | None = None,
+        watch: bool | None = None,
         on_progress: Callable[[Progress], object] | None = None,
         signal: Event | None = None,
+        paths: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
     ) -> Transfer:
         """Options:
-        to: The default is `./RUN_ID`.
+        to: The default is `./RUN_ID`. A cluster's `pull` puts a folder `RUN_ID` for each run into it.
+        watch: Keeps the folder current, and returns once the run has ended and its last files are here.
+        exclude: Patterns of what to leave out. One without a slash matches a name at any depth.
         """
         ...
 

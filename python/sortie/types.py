@@ -45,6 +45,7 @@ __all__ = [
     "PlanRunFirstTask",
     "PlanRunPartition",
     "Progress",
+    "PulledRun",
     "RemoteWorkdir",
     "ResultGroup",
     "ResultRow",
@@ -613,6 +614,18 @@ class Progress(Record):
     action: Literal["download", "upload"]
     bytes: int
     total_bytes: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class PulledRun(Record):
+    run: str
+    """The run's id."""
+    directory: str
+    """Where the files are now."""
+    files: list[File]
+    """What was copied."""
+    unchanged: int
+    """How many files were there already."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
