@@ -67,6 +67,7 @@ source ./agent/watch-files.sh
 source ./agent/details.sh
 source ./agent/files.sh
 source ./agent/submit.sh
+source ./agent/sync.sh
 source ./agent/control.sh
 source ./agent/children.sh
 source ./agent/prune.sh
@@ -110,6 +111,7 @@ source ./store/node-edits.sh
 source ./store/merge.sh
 source ./store/quick-merge.sh
 source ./store/copy-lock.sh
+source ./store/synced-folder.sh
 source ./store/setups.sh
 source ./store/fresh-start.sh
 source ./store/named-tasks.sh

@@ -6,6 +6,16 @@ op_read() {
   send_output out read_range "$path" "$offset" "$length"
 }
 
+op_read_script() {
+  local path=$1 limit=$2 file
+  find_user_path file "The script's path" "$path"
+  if [[ ! -f $file || ! -r $file ]]; then
+    fail invalid_job "$file on the cluster is not a file that you can read." 'Name a batch script.'
+  fi
+  printf '%s\0' "$file"
+  head -c "$limit" <"$file"
+}
+
 op_sizes() {
   local path
   revalidate_files "$@"

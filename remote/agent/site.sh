@@ -66,11 +66,16 @@ require_usable_site() {
   [[ -z $STATE_SITE_PROBLEM ]] || fail cluster_error "$STATE_SITE_PROBLEM" "$STATE_SITE_HINT"
 }
 
-# find_user_path &PATH SUBJECT TEXT: ends the operation unless the path exists. The subject names it in the error.
+# find_user_path &PATH SUBJECT TEXT [MAKE]: ends the operation unless the path exists. The subject names it in the error.
+# With MAKE, it is a folder, and is made if it is missing.
 find_user_path() {
+  local complaint
   if ! expand_absolute_path "$1" "$3"; then
     fail invalid_job "$2 uses \$${!1}, which is not set on the cluster." \
       'Write the path out, or set the variable in your profile there.'
+  fi
+  if [[ -n $4 && ! -d ${!1} ]] && ! complaint=$(mkdir -p "${!1}" 2>&1); then
+    fail invalid_job "The folder ${!1} cannot be made on the cluster: ${complaint##*: }." 'Correct the path.'
   fi
   if [[ ! -e ${!1} ]]; then
     fail invalid_job "$2 points at ${!1}, which does not exist on the cluster." \

@@ -8,7 +8,7 @@ SBATCH_PATIENCE_SECONDS=60
 commit_submit() {
   local staging_dir=$CTX_STORE/staging/$CTX_SESSION.$CTX_CALL
   local submissions=() staged_dir='' key='' ended_holder='' missing=() lacking unbuilt_run='' build_dir holder
-  local token=''
+  local token='' syncs=()
   require_clear_cluster
   store_create
   on_exit store_discard_staging "$staging_dir"
@@ -30,6 +30,7 @@ commit_submit() {
         store_attach_pack lacking "$staged_dir" "$2"
         missing+=("${lacking[@]}")
         ;;
+      sync) syncs+=("${staged_dir##*/}" "$2" "$3") ;;
       built) store_is_built "$3" || unbuilt_run=${unbuilt_run:-$2} ;;
       *) stage_file "$staged_dir" "$1" "$2" "$3" ;;
     esac
@@ -41,6 +42,7 @@ commit_submit() {
     return
   fi
   if [[ -n $unbuilt_run ]]; then
+    sync_workdirs "$staging_dir" "${syncs[@]}" || exit
     store_set_aside_for_build build_dir "$staging_dir/$unbuilt_run" || exit
     reply_outcome build "$unbuilt_run" "$build_dir"
     return
@@ -56,7 +58,7 @@ commit_submit() {
       return
     fi
   fi
-  if ! activate_submissions "${submissions[@]}"; then
+  if ! sync_workdirs "$CTX_STORE/runs" "${syncs[@]}" || ! activate_submissions "${submissions[@]}"; then
     withdraw_submissions "$staging_dir" "${submissions[@]}"
     exit 1
   fi
@@ -70,7 +72,7 @@ stage_file() {
     environment) (umask 077 && printf %b "$4" >"$run_dir/environment.$3") || exit ;;
     link) find_staged_path path "$run_dir" "$3" "$4" ;;
     remote)
-      find_staged_path path "$run_dir" workdir "$3"
+      find_staged_path path "$run_dir" workdir "$3" "$4"
       printf '%s\n' "$path" >"$run_dir/directory"
       ;;
     file) printf %s "$4" >"$run_dir/$3" || exit ;;
@@ -84,15 +86,15 @@ stage_file() {
   esac
 }
 
-# find_staged_path &PATH STAGED_RUN SUBJECT TEXT: find_user_path, with the variables that the run's job will have.
+# find_staged_path &PATH STAGED_RUN SUBJECT TEXT [MAKE]: find_user_path, with the variables that the run's job will have.
 find_staged_path() {
   local run_dir=$2 found
   local dumps=("$run_dir"/environment.*)
   if ((${#dumps[@]} == 0)); then
-    find_user_path "$1" "$3" "$4"
+    find_user_path "$1" "${@:3}"
     return
   fi
-  found=$(load_dump "${dumps[0]}" && find_user_path found "$3" "$4" && printf %s "$found") || exit
+  found=$(load_dump "${dumps[0]}" && find_user_path found "${@:3}" && printf %s "$found") || exit
   set_result "$1" "$found"
 }
 

@@ -113,6 +113,7 @@ read_request() {
   if [[ $first_key == code ]]; then
     plan_forget pack
     plan_forget dead
+    plan_forget folder
   fi
   extend_plan "$1"
 }

@@ -61,7 +61,7 @@ _sortie_launch() {
   source "$_sortie_saved_shell" 2>/dev/null
   export "${_sortie_items[@]:6:_sortie_variable_count}"
   [[ -z $_sortie_import_path ]] || export PYTHONPATH=$_sortie_import_path${PYTHONPATH:+:$PYTHONPATH}
-  # An empty folder of the project is not shipped.
+  # A folder that holds only ignored files is not shipped.
   if ! builtin cd "$_sortie_start_dir" 2>/dev/null; then
     command -p mkdir -p "$_sortie_start_dir" || exit
     builtin cd "$_sortie_start_dir" || exit

@@ -132,18 +132,23 @@ copy_changes() {
   paths_of <"$changes" >"$paths" || return
   keep_node_edits "$unit_dir" "$paths" "$2" || return
   mark_in_progress "$unit_dir" "$paths" || return
-  # Not cp --parents: in coreutils 9.1 it fails on an existing file that follows one in a new folder.
-  sed -z 's|^|./|' "$paths" |
-    tar -c --format=posix -C "$unit_dir/incoming" --no-unquote --null -T - |
-    tar -xp -C "$unit_dir/work" --warning=no-timestamp --no-same-owner || return
-  # The times in incoming/, and not the versions, are what a shared setup has put in order.
-  list_named_files "$unit_dir/incoming" <"$paths" | date_as_new "$unit_dir/work" || return
+  copy_listed_files "$unit_dir/incoming" "$unit_dir/work" "$paths" || return
   while IFS= read -r -d '' path; do
     sources+=("$path")
   done <"$paths"
   forget_bytecode "$unit_dir/work" "${sources[@]}" || return
   restamp "$unit_dir/shipped.packed" <"$changes" || return
   list_named_files "$unit_dir/work" <"$paths" | restamp "$unit_dir/shipped"
+}
+
+# copy_listed_files FOLDER TARGET_FOLDER PATHS_FILE: the copies are dated as new.
+copy_listed_files() {
+  # Not cp --parents: in coreutils 9.1 it fails on an existing file that follows one in a new folder.
+  sed -z 's|^|./|' "$3" |
+    tar -c --format=posix -C "$1" --no-unquote --null -T - |
+    tar -xp -C "$2" --warning=no-timestamp --no-same-owner || return
+  # The times in that folder, and not the versions, are what a shared setup has put in order.
+  list_named_files "$1" <"$3" | date_as_new "$2"
 }
 
 # spare_own_files UNIT_DIR: takes off merge.changes whatever would replace something that a command made, such as a

@@ -31,6 +31,7 @@ copy_prepared() {
     plan_list link_paths link_path
     on_files 2 printf 'gone/%s\0' "${link_paths[@]}" | restamp "$unit_dir/merge.versions" || return
     merge_incoming "$unit_dir" whole || return
+    make_empty_folders "$unit_dir/work"
   else
     list_prepared_versions "$built_dir.build" "$unit_dir/shipped.packed" || return
     fill_copy_from "$built_dir.build/work" "$unit_dir" "$built_dir" || return

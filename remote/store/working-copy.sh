@@ -53,7 +53,18 @@ store_sync_code() {
     unpack_code "$incoming" "${packs[@]}" || return
     merge_unpacked "$unit_dir" whole || return
   fi
+  make_empty_folders "$unit_dir/work"
   echo "${CTX_PLAN[code]} ${packs[*]}" >"$unit_dir/installed"
+}
+
+# make_empty_folders WORK_DIR: the snapshot's, unless something that was made there is in the way.
+make_empty_folders() {
+  local folders folder missing=()
+  plan_list folders folder
+  for folder in "${folders[@]}"; do
+    find_obstacle _ "$1" "$folder" 1 || missing+=("$1/$folder")
+  done
+  on_files 2 mkdir -p "${missing[@]}"
 }
 
 # record_first_copy UNIT_DIR: dates and lists the files in incoming/.

@@ -4,7 +4,8 @@
 const IN_BOTH = `
   add_default_variables add_job_variables add_variables become_program dismiss_canary enter_attempt enter_run
   enter_unit exec_for_user export_late_variables export_user_variables extend_plan find_editable_path
-  find_environment_dir find_start_dir find_variable is_canary_unharmed is_given_late load_plan make_scratch on_files
+  find_environment_dir find_start_dir find_variable is_canary_unharmed is_given_late load_plan make_empty_folders
+  make_scratch on_files
   on_signal open_items open_pipe open_pipe_without_process plan_count plan_forget plan_list read_plan_lines
   read_process_status send_signal set_array set_result set_user_environment_aside set_user_variable start_canary
   start_trace store_read_installed store_sync_code trace`;

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { SortieError } from '../core/errors.js';
 import { currentFolder } from '../core/this-machine.js';
-import { localPath } from '../spec/local-paths.js';
+import { localPath, splitClusterPath } from '../spec/local-paths.js';
 import type { Job } from '../spec/types.js';
 import { formatDuration } from '../spec/units.js';
 import type { ClusterSet } from './cluster-set.js';
@@ -25,7 +25,8 @@ export async function placeJob(
   const configured = Object.keys(clusters.config.clusters);
   // With only one to choose from, ssh can be on its way while the job is read.
   if (!on && configured.length === 1 && clusters.preferred === configured[0]) await clusters.open();
-  const names = on ?? (await clustersOfJob(job, options));
+  const holder = options.file && splitClusterPath(options.file, options.cwd ?? currentFolder())?.cluster;
+  const names = on ?? (holder ? [holder] : await clustersOfJob(job, options));
   if (!names.length) return { cluster: await clusters.open(), job };
   for (const name of names) checkKnownCluster(clusters.config, name);
   let name = names[0];

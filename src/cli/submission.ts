@@ -12,6 +12,7 @@ export type SubmitFlags = {
   dotenv?: string[];
   maxUpload?: string;
   rebuild?: boolean;
+  sync?: boolean;
 };
 
 export const DETACH = flag('-d, --detach', 'print the run id and return, without following the job');
@@ -28,6 +29,7 @@ export const SUBMIT_FLAGS = [
   FORMAT,
   DOTENV,
   REBUILD,
+  flag('--sync', 'with --workdir remote:PATH, first bring that folder up to date with the project'),
   overridableFlag('--max-upload <size>', 'the largest project to upload; the default is 1G'),
 ];
 
@@ -38,6 +40,7 @@ export function submitOptions({ flags, words, signal }: Context<SubmitFlags>, fi
     format: flags.format,
     dotenv: flags.dotenv,
     rebuild: flags.rebuild,
+    sync: flags.sync,
     maxUploadBytes: parseFlag('--max-upload', flags.maxUpload, (size) => parseMemory(size) * 1024 ** 2),
     onProgress: showTransfer,
     signal,

@@ -141,11 +141,12 @@ async function projectToSync(
 }
 
 function requestText({ nodes }: ExecTarget, { words, key }: ExecRequest, snapshot?: Snapshot, start?: string): string {
-  const { id, packs = [], dead, previous, edited } = snapshot ?? {};
+  const { id, packs = [], dead, folders, previous, edited } = snapshot ?? {};
   return planText([
     ['code', id],
     ['pack', packs.map((pack) => pack.id)],
     ['dead', dead],
+    ['folder', folders],
     ['previous', previous?.id],
     ['removed', previous?.removed],
     ['edited', edited],

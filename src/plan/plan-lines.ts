@@ -134,6 +134,7 @@ function codeLines({ workdir }: JobSpec, { code, links }: FrozenJob): PlanLine[]
     ['code', code.id],
     ['pack', code.packs],
     ['dead', code.dead],
+    ['folder', code.folders],
     ['start', workdir.kind !== 'none' && workdir.start],
     ['remote', workdir.kind === 'remote' && workdir.path],
     ['link_path', Object.keys(links)],

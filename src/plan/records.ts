@@ -109,6 +109,8 @@ export interface FrozenCode {
   packs: string[];
   /** Files that the packs hold and the snapshot does not. */
   dead: string[];
+  /** The empty folders, which no pack holds. */
+  folders?: string[];
 }
 
 /** What a job needs to run in a container, or behind a proxy. */

@@ -87,8 +87,10 @@ export const operations = declareOperations({
         run: { run: id, submission: number },
         /** Fails unless `path` exists on the cluster. `subject` names it in the error. */
         link: { subject: text, path: text },
-        /** The run works in this folder, which must exist. */
-        remote: { path: text },
+        /** The run works in this folder, which must exist unless it is to be made. */
+        remote: { path: text, make: flag },
+        /** Brings that folder up to date with the submission's snapshot. `project` tells one project from another. */
+        sync: { submission: number, project: id },
         file: { name: id, content: text },
         /** The submission's record, which is stored with the login node's time. */
         round: { submission: number, json: text },
@@ -114,6 +116,8 @@ export const operations = declareOperations({
       'unrecorded', // RUN: the job's id could not be stored, so the job was cancelled.
     ),
   },
+  /** A file's absolute path, a NUL, and its first bytes. The path is as the user wrote it. */
+  readScript: { kind: 'op', idempotent: true, args: { path: text, limit: number }, reply: reply.bytes },
   /** Runs a setup on the login node, with its output going to the client. */
   build: { kind: 'stream', idempotent: false, args: { folder: id, submission: number }, reply: reply.nothing },
 

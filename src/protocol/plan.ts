@@ -63,6 +63,7 @@ export const planKeys = {
   git_commit: 'text', // The commit that was checked out when it was taken.
   pack: 'list',
   dead: 'list', // Files that the packs hold and the snapshot does not.
+  folder: 'list', // The snapshot's empty folders.
   start: 'text', // The folder within the project where the job starts.
   remote: 'text', // The folder to work in, in place of a copy of the project.
   shared_folder: 'flag', // All tasks work in one copy of the project, in the run's own folder.

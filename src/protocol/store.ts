@@ -5,7 +5,7 @@ export const storeNames = {
   /** In the store itself. */
   store: [
     ...['runs', 'live', 'attention', 'keys', 'index', 'queue', 'asking.', 'starved', 'feeder'],
-    ...['packs', 'envs', 'setups', 'images', 'staging', 'ssh', 'ssh.'],
+    ...['packs', 'envs', 'setups', 'images', 'staging', 'synced', 'ssh', 'ssh.'],
   ],
   /** In a run's folder. */
   run: [

@@ -4,7 +4,10 @@ import type { DiskSize, RunState } from '../state/types.js';
 import type { TransferOptions } from '../transfer/types.js';
 
 export interface SubmitOptions extends TransferOptions {
-  /** A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. */
+  /**
+   * A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+   * `CLUSTER:PATH` is a batch script that lies on the cluster.
+   */
   file?: string;
   format?: string;
   /** The file's arguments. */
@@ -14,6 +17,8 @@ export interface SubmitOptions extends TransferOptions {
   cwd?: string;
   /** Queue inside this allocation. */
   in?: string;
+  /** Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the project. */
+  sync?: boolean;
   maxUploadBytes?: number;
   /** Build the setup and the images anew. Runs that use the old builds keep them. */
   rebuild?: boolean;

@@ -13,6 +13,6 @@ export async function packAttachment(files: Record<string, string>, signal?: Abo
   const chosen = await chooseFiles({ files, maxBytes: Infinity }, slicer);
   const examined = await examine(chosen, { entries: new Map(), retired: new Map() }, Date.now(), slicer);
   const history = { git: null, lfsPointers: [], previous: undefined, edited: undefined, save() {} };
-  const project = { ...examined, ...history, sourceOf: chosen.sourceOf };
+  const project = { ...examined, ...history, sourceOf: chosen.sourceOf, folders: [] };
   return snapshotOf(project, arrange([], examined.current, examined.changed));
 }

@@ -26,6 +26,8 @@ export interface FileSelection {
 export interface ChosenFiles {
   /** By path in the run's folder; none is under another. A file whose `stat` is unchanged is given as it was packed. */
   files: Map<string, LocalFile | PackedFile>;
+  /** The empty folders, sorted. */
+  folders: string[];
   sourceOf(path: string): string;
   git: Promise<GitState | null>;
 }
@@ -51,6 +53,8 @@ export async function chooseFiles(
     add(path, source, stats);
     sources.set(path, source);
   };
+  const folders = new Set<string>();
+  const addEmpty = (path: string) => folders.add(path);
   const exclude = (selection.exclude ?? []).map(normalizeRunPath);
   // Shorter paths first, so that `a/b` refines `a`.
   const extras = Object.entries(selection.files)
@@ -70,12 +74,13 @@ export async function chooseFiles(
       prefix: '',
       hidden: [...exclude, ...extraPaths],
       add,
+      addEmpty,
       slicer,
       onNote,
     });
     const listing = await listWithGit(selection.root, !selection.skipGitState);
     git = listing?.state ?? git;
-    await (listing ? scanner.addListed('', listing.paths) : scanner.walk('', true));
+    await (listing ? scanner.addListed('', listing) : scanner.walk('', true));
   }
   for (const { path, source } of extras) {
     if (isUnderAny(path, exclude)) continue;
@@ -89,6 +94,7 @@ export async function chooseFiles(
         prefix: path && `${path}/`,
         hidden,
         add: addExtra,
+        addEmpty,
         slicer,
         onNote,
       });
@@ -101,7 +107,8 @@ export async function chooseFiles(
       });
     }
   }
-  return { files: found, sourceOf: (path) => sources.get(path) ?? `${selection.root}/${path}`, git };
+  const sourceOf = (path: string) => sources.get(path) ?? `${selection.root}/${path}`;
+  return { files: found, folders: [...folders].sort(), sourceOf, git };
 }
 
 function toLocalFile(path: string, stats: Stats): LocalFile {

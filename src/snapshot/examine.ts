@@ -28,7 +28,7 @@ export interface PreviousFiles {
 
 /** Hashes the files whose `stat` changed, and updates `files` in place. `statedAt` is a time before the first `stat`. */
 export async function examine(
-  { files, sourceOf }: Omit<ChosenFiles, 'git'>,
+  { files, sourceOf }: Pick<ChosenFiles, 'files' | 'sourceOf'>,
   earlier: PreviousFiles,
   statedAt: number,
   slicer: TimeSlicer,

@@ -1,8 +1,10 @@
 import type { Dirent, Stats } from 'node:fs';
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { isRepository, listWithGit } from './git.js';
+import { findEmptyFolders } from './empty-folders.js';
+import { type GitListing, isRepository, listWithGit } from './git.js';
 import { IgnoreRules } from './ignore-rules.js';
+import { foldersOf } from './packed-file.js';
 import { isGone, unreadable } from './read.js';
 import type { TimeSlicer } from './time-slicer.js';
 
@@ -17,6 +19,8 @@ interface ScanOptions {
   /** Paths in the run's folder to leave out, with all that is under them. */
   hidden: string[];
   add: AddFile;
+  /** For a folder with nothing at all in it. One that holds only ignored files is left out with them. */
+  addEmpty(path: string): void;
   slicer: TimeSlicer;
   onNote?(text: string): void;
 }
@@ -37,11 +41,13 @@ export class FolderScanner {
     const source = join(this.options.root, folder);
     if (!isRepository(source)) return this.walk(folder, obeyGitignore);
     const listing = await listWithGit(source, false);
-    return listing ? this.addListed(folder, listing.paths) : this.walk(folder, true);
+    return listing ? this.addListed(folder, listing) : this.walk(folder, true);
   }
 
   /** Adds the paths that git listed for a folder. */
-  async addListed(folder: string, names: string[]): Promise<void> {
+  async addListed(folder: string, { paths: names, untrackedFolders }: GitListing): Promise<void> {
+    const inFolder = (name: string) => (folder ? `${folder}/${name}` : name);
+    const mayBeEmpty: string[] = [];
     const real = new Map<string, boolean>([[folder, true]]);
     // Git still lists the files of a folder that has become a symlink.
     const inRealFolder = (path: string): boolean => {
@@ -51,17 +57,33 @@ export class FolderScanner {
     };
     for (const name of names) {
       if (this.options.slicer.isDue()) await this.options.slicer.pause();
-      const path = folder ? `${folder}/${name}` : name;
-      if (this.#leavesOut(path, false) || !inRealFolder(path)) continue;
-      const stats = this.#lstat(path);
+      const path = inFolder(name);
+      if (this.#leavesOut(path, false)) continue;
+      const stats = inRealFolder(path) ? this.#lstat(path) : undefined;
+      // Git does not call a folder untracked while it remembers a deleted file in it.
+      if (!stats)
+        mayBeEmpty.push(
+          ...foldersOf(name)
+            .filter((above) => real.get(inFolder(above)))
+            .slice(-1),
+        );
       if (!stats?.isDirectory()) this.#add(path, stats);
       else if (isRepository(join(this.options.root, path)) && !this.#leavesOut(path, true))
         await this.addFolder(path, true);
     }
+
+    const isLeftOut = (name: string) =>
+      this.#leavesOut(inFolder(name), true) || this.#gitRules.ignores(inFolder(name), true);
+    const tops = [...(await untrackedFolders), ...mayBeEmpty];
+    for (const name of await findEmptyFolders(join(this.options.root, folder), tops, isLeftOut)) {
+      this.#addEmpty(inFolder(name));
+    }
   }
 
   async walk(folder: string, obeyGitignore: boolean): Promise<void> {
-    for (const child of this.#children(folder)) {
+    const children = this.#children(folder);
+    if (children?.length === 0) this.#addEmpty(folder);
+    for (const child of children ?? []) {
       if (this.options.slicer.isDue()) await this.options.slicer.pause();
       const path = folder ? `${folder}/${child.name}` : child.name;
       const isFolder = child.isDirectory();
@@ -81,12 +103,17 @@ export class FolderScanner {
       this.options.add(this.options.prefix + path, `${this.options.root}/${path}`, stats);
   }
 
+  #addEmpty(folder: string): void {
+    const path = (this.options.prefix + folder).replace(/\/$/, '');
+    if (path !== '') this.options.addEmpty(path);
+  }
+
   #lstat(path: string): Stats | undefined {
     return this.#ifPresent(path, (source) => lstatSync(source));
   }
 
-  #children(folder: string): Dirent[] {
-    return this.#ifPresent(folder, (source) => readdirSync(source, { withFileTypes: true })) ?? [];
+  #children(folder: string): Dirent[] | undefined {
+    return this.#ifPresent(folder, (source) => readdirSync(source, { withFileTypes: true }));
   }
 
   #ifPresent<T>(path: string, read: (source: string) => T): T | undefined {

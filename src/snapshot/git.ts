@@ -7,20 +7,24 @@ export interface GitState {
   dirty: boolean;
 }
 
-interface GitListing {
+export interface GitListing {
   /** Relative to the folder. A submodule or nested repository is one path; deleted files are still named. */
   paths: string[];
+  /** The topmost folders that have no tracked file and are not ignored. An empty path is the folder itself. */
+  untrackedFolders: Promise<string[]>;
   /** It takes longer than the paths, so git goes on while they are examined. It never rejects. */
   state: Promise<GitState | null>;
 }
 
 const LIST = ['ls-files', '-z', '-t', '--cached', '--others', '--exclude-standard'];
+const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard', '--directory'];
 const STATUS = ['status', '--porcelain=v2', '--branch', '--no-ahead-behind', '--no-renames', '-uno', '--', '.'];
 
 /** The files that git sees in a folder; undefined if git is missing, fails, or ignores the whole folder. */
 export async function listWithGit(folder: string, wantState: boolean): Promise<GitListing | undefined> {
   if (!isInRepository(realpathSync(folder))) return undefined;
   const listing = git(folder, LIST);
+  const untrackedFolders = git(folder, UNTRACKED).then(foldersIn);
   const status = wantState ? git(folder, STATUS) : Promise.resolve(undefined);
   const text = await listing;
   if (text === undefined || (text === '' && (await ignoresEverything(folder)))) return undefined;
@@ -33,7 +37,22 @@ export async function listWithGit(folder: string, wantState: boolean): Promise<G
     // During a merge a path is listed once for each side.
     if (path !== '' && path !== paths.at(-1)) paths.push(path);
   }
-  return { paths, state: status.then((report) => (report === undefined ? null : readStatus(report, untracked))) };
+  const state = status.then((report) => (report === undefined ? null : readStatus(report, untracked)));
+  return { paths, untrackedFolders, state };
+}
+
+function foldersIn(listing = ''): string[] {
+  const folders = listing.split('\0').filter((path) => path.endsWith('/'));
+  return folders.map((path) => (path === './' ? '' : path.slice(0, -1)));
+}
+
+/** Those of the paths, which are relative to the folder, that git ignores. */
+export async function ignoredByGit(folder: string, paths: readonly string[]): Promise<Set<string>> {
+  if (paths.length === 0) return new Set();
+  // The ./ keeps a name that starts with a colon from being read as a pattern.
+  const input = paths.map((path) => `./${path}\0`).join('');
+  const ignored = (await git(folder, ['check-ignore', '-z', '--stdin'], input)) ?? '';
+  return new Set(ignored.split('\0').map((path) => path.slice('./'.length)));
 }
 
 export function isRepository(folder: string): boolean {
@@ -56,15 +75,17 @@ function readStatus(report: string, untracked: boolean): GitState {
   };
 }
 
-function git(folder: string, args: string[]): Promise<string | undefined> {
+function git(folder: string, args: string[], input?: string): Promise<string | undefined> {
   // Inside a git hook these name the hook's repository, whatever the folder.
   const { GIT_DIR, GIT_WORK_TREE, GIT_INDEX_FILE, ...env } = process.env;
   return new Promise((resolve) => {
     const child = spawn('git', ['--no-optional-locks', ...args], {
       cwd: folder,
       env,
-      stdio: ['ignore', 'pipe', 'ignore'],
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'ignore'],
     });
+    // If git ends early, its exit code says so.
+    child.stdin?.on('error', () => {}).end(input);
     const chunks: Buffer[] = [];
     child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
     child.on('error', () => resolve(undefined));

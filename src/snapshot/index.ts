@@ -59,6 +59,7 @@ export async function takeSnapshot(options: SnapshotOptions): Promise<Snapshot> 
     lfsPointers,
     resentNotes: resentNotes(earlier, examined),
     sourceOf: chosen.sourceOf,
+    folders: chosen.folders,
     git: await chosen.git,
     previous: saved && { id: saved.id, removed: removed.map(({ path }) => path).sort() },
     edited: removed.length === 0 ? onlyEdited(earlier, examined) : undefined,

@@ -15,6 +15,8 @@ export interface Snapshot {
   /** Oldest first; none for an empty project. `bytes` is the size before compression. */
   packs: { id: string; isNew: boolean; bytes: number }[];
   dead: string[];
+  /** The empty folders. No pack holds them, so they are made afterwards. */
+  folders: string[];
   /** The last committed snapshot of this project and cluster, and the paths it had that this one lacks. */
   previous?: { id: string; removed: string[] };
   /** Set if the only change since `previous` is the content of a few plain files. The first new pack holds them. */
@@ -37,6 +39,7 @@ export interface Snapshot {
 
 export interface Project extends ExaminedFiles {
   sourceOf(path: string): string;
+  folders: string[];
   git: GitState | null;
   lfsPointers: string[];
   resentNotes?: string[];
@@ -47,8 +50,8 @@ export interface Project extends ExaminedFiles {
 
 export function snapshotOf(project: Project, arrangement: Arrangement): Snapshot {
   const { packs, newIds, dead } = arrangement;
-  const { current, kept, sourceOf } = project;
-  const id = shortId(JSON.stringify([packs.map((pack) => pack.id), dead]));
+  const { current, kept, folders, sourceOf } = project;
+  const id = shortId(JSON.stringify([packs.map((pack) => pack.id), dead, ...folders]));
   let totalBytes = 0;
   for (const entry of current.values()) totalBytes += entry.size;
   return {
@@ -59,6 +62,7 @@ export function snapshotOf(project: Project, arrangement: Arrangement): Snapshot
       bytes: pack.entries.reduce((sum, entry) => sum + packedSize(entry), 0),
     })),
     dead,
+    folders,
     ...(project.previous && { previous: project.previous }),
     ...(project.edited && { edited: project.edited }),
     fileCount: current.size,

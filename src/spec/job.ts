@@ -2,6 +2,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, relative, resolve } from 'node:path';
 import { SortieError } from '../core/errors.js';
+import type { ClusterFile } from './formats/conversion.js';
 import { readJobFile } from './formats/job-file.js';
 import { hasCommand } from './job-command.js';
 import { keysWith } from './keys/index.js';
@@ -26,6 +27,8 @@ export { mergeJobs };
 export interface JobInput {
   file?: string;
   format?: string;
+  /** Set if `file` is CLUSTER:PATH. The local project then has no say. */
+  onCluster?: ClusterFile;
   /** The words after `--`: the command, or the file's arguments. */
   args?: readonly string[];
   flags?: Job;
@@ -76,19 +79,20 @@ export interface UnresolvedJob {
 }
 
 export async function readJob(input: JobInput): Promise<UnresolvedJob> {
-  const { args = [], format, onNote } = input;
+  const { args = [], format, onCluster, onNote } = input;
   const cwd = resolve(input.cwd);
   const project = findProject(cwd);
-  const path = input.file === undefined ? undefined : localPath(cwd, input.file);
+  const path = input.file === undefined ? undefined : (onCluster?.path ?? localPath(cwd, input.file));
   if (format && !path) throw new SortieError('usage', '--format needs a FILE.', { hint: 'Name the file to read.' });
   const env = input.flags?.env;
-  const file = path ? await readJobFile({ path, label: input.file ?? path, cwd, env, onNote }, format) : undefined;
+  const source = path ? { path, label: input.file ?? path, cwd, env, onCluster, onNote } : undefined;
+  const file = source && (await readJobFile(source, format));
   const given = args.length ? { ...input.flags, ...jobFromArguments(file?.job, args, input) } : (input.flags ?? {});
   const flags = readLayer(given, objectOrigin('invalid_job'), cwd);
 
   const files: Layer[] = file ? [file] : [];
   const isProjectFile = path && project.file && existsSync(path) && realpathSync(path) === realpathSync(project.file);
-  if (project.file && input.project !== false && !isProjectFile) {
+  if (project.file && input.project !== false && !onCluster && !isProjectFile) {
     const layer = await readJobFile({ path: project.file, label: relative(cwd, project.file), cwd }, 'sortie');
     const isCommandReplaced = hasCommand(layer.job) && (hasCommand(file?.job) || hasCommand(flags.job));
     files.unshift(isCommandReplaced ? { ...layer, job: withoutCommand(layer.job) } : layer);

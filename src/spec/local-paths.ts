@@ -11,6 +11,12 @@ export function localPath(folder: string, path: string): string {
   return /^~(\/|$)/.test(path) ? join(homedir(), path.slice(1)) : resolve(folder, path);
 }
 
+/** Splits a file argument of the form CLUSTER:PATH. A local file of that very name comes first. */
+export function splitClusterPath(file: string | undefined, cwd: string): { cluster: string; path: string } | undefined {
+  const [whole, cluster, path] = /^([^/:]+):(.+)$/s.exec(file ?? '') ?? [];
+  return whole && cluster && path && !existsSync(localPath(cwd, whole)) ? { cluster, path } : undefined;
+}
+
 /** The nearest folder with a sortie.yaml, else the git root, else `cwd`. */
 export function findProject(cwd: string): { root: string; file?: string } {
   let gitRoot: string | undefined;

@@ -9,7 +9,8 @@ export default {
   arguments: ['[file]'],
   words: '[-- word...]',
   details:
-    'The file is a job file, a batch script, a SkyPilot task or an Oumi job. Without one, sortie uses the ' +
+    'The file is a job file, a batch script, a SkyPilot task or an Oumi job. CLUSTER:PATH is a batch script that ' +
+    'lies on the cluster, and runs in its folder there. Without a file, sortie uses the ' +
     "project's sortie.yaml. The words after -- are the command to run, or the file's arguments. Ctrl-C detaches " +
     'and leaves the job running.',
   flags: [

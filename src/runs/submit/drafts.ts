@@ -98,10 +98,10 @@ async function draftRun(
   header: RunHeader,
   siblings: Map<string, RelatedRun>,
 ): Promise<RunDraft> {
-  if (job.workdir.kind === 'remote' && !job.workdir.root && Object.keys(job.files).length > 0) {
+  if (job.workdir.kind === 'remote' && Object.keys(job.files).length > 0) {
     const subject = job.here ? 'here' : 'a remote workdir';
-    throw new SortieError('invalid_job', `A job with ${subject} ships nothing, so it cannot have files.`, {
-      hint: job.here ? 'Use links, or --no-here.' : 'Copy them there with `sortie cp`, or add --sync.',
+    throw new SortieError('invalid_job', `A job with ${subject} has no folder of its own, so it cannot have files.`, {
+      hint: job.here ? 'Use links, or --no-here.' : 'Copy them there with `sortie cp`.',
     });
   }
   const secrets = readSecrets(job.secrets, context.source);
@@ -161,10 +161,11 @@ export async function freezeCode(
   return { snapshot, inputsHash };
 }
 
-export const codeOf = ({ id, packs, dead }: Snapshot): FrozenCode => ({
+export const codeOf = ({ id, packs, dead, folders }: Snapshot): FrozenCode => ({
   id,
   packs: packs.map((pack) => pack.id),
   dead,
+  ...(folders.length > 0 && { folders }),
 });
 
 const hasImage = (job: JobSpec) => [job, ...job.groups].some(({ image }) => image);

@@ -4,6 +4,7 @@ import { readJob, resolveJob } from '../../spec/job.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { Job } from '../../spec/types.js';
 import type { SubmitOptions } from '../types.js';
+import { readIfOnCluster, refuseSync } from './cluster-script.js';
 import { type DraftContext, draftRuns, type RunDraft, rebuildIdFor } from './drafts.js';
 import { inPlaceNotes } from './in-place-notes.js';
 import type { SubmitServices } from './services.js';
@@ -18,8 +19,11 @@ export async function loadJob(
   purpose: Purpose,
 ): Promise<{ context: DraftContext; job: JobSpec }> {
   const { file, format, args, dotenv, cwd = currentFolder() } = options;
-  const source = await readJob({ file, format, args, dotenv, cwd, flags: given, onNote: services.note });
+  const onCluster = await readIfOnCluster(services, { ...options, cwd });
+  const input = { file, format, args, dotenv, cwd, onCluster, sync: options.sync };
+  const source = await readJob({ ...input, flags: given, onNote: services.note });
   const job = await resolveJob(source, services.cluster, purpose);
+  if (onCluster) refuseSync(job);
   warnOfTooFewCpus(job, purpose, services.note);
   return { context: { services, source, options, snapshots: new Map(), rebuildId: rebuildIdFor(options) }, job };
 }

@@ -1,5 +1,6 @@
 // One planned run, as the steps of a submit request.
 
+import { digest } from '../../plan/ids.js';
 import type { PlannedRun } from '../../plan/plan-run.js';
 import { encodeJournalEntry } from '../../protocol/events.js';
 import type { SubmitStep } from '../../protocol/operations.js';
@@ -20,7 +21,11 @@ export function stepsOf(reader: RunReader, run: PlannedRun): SubmitStep[] {
   for (const { name, path } of linksToCheck(reader, frozen.links)) {
     steps.push({ step: 'link', subject: `The link ${name}`, path });
   }
-  if (header.remote) steps.push({ step: 'remote', path: header.remote });
+  const { workdir } = draft.job;
+  // A retry that brings no code runs what is there.
+  const syncedRoot = workdir.kind === 'remote' && (snapshot || submission === 1) ? workdir.root : undefined;
+  if (header.remote) steps.push({ step: 'remote', path: header.remote, make: syncedRoot !== undefined });
+  if (syncedRoot && snapshot) steps.push({ step: 'sync', submission, project: digest(syncedRoot) });
   for (const [name, content] of Object.entries(run.files)) steps.push({ step: 'file', name, content });
   steps.push({ step: 'round', submission, json: JSON.stringify(run.submission) });
   if (run.secrets) steps.push({ step: 'secrets', content: run.secrets });

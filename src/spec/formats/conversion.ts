@@ -2,12 +2,20 @@ import { SortieError } from '../../core/errors.js';
 import type { Job } from '../types.js';
 import type { KeyPath, Origin, SourceLocation } from '../validation/source-location.js';
 
+/** A batch script that has been fetched from the cluster. */
+export interface ClusterFile {
+  /** Its absolute path there. */
+  path: string;
+  content: Buffer;
+}
+
 /** The file that is being read, and what its reader needs to know about the caller. */
 export interface SourceFile {
   /** The file's name in messages. */
   label: string;
   path: string;
   cwd: string;
+  onCluster?: ClusterFile;
   /** Variables given by flags, which override the file's. */
   env?: Job['env'];
   onNote?(text: string): void;

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { type Layer, readLayer } from '../resolve/layers.js';
 import type { SourceFile } from './conversion.js';
-import { recognise } from './recognise.js';
+import { asClusterScript, recognise } from './recognise.js';
 
 /** Reads a FILE of any format. `secretValues` are those that the file itself gives to its secrets. */
 export async function readJobFile(
@@ -9,7 +9,7 @@ export async function readJobFile(
   format?: string,
 ): Promise<Layer & { secretValues?: Record<string, string> }> {
   const { path, label, cwd } = source;
-  const file = await recognise(path, label, format);
+  const file = source.onCluster ? asClusterScript(source.onCluster, label) : await recognise(path, label, format);
   if (file.format === 'sortie') {
     // A pipe has no folder of its own.
     return readLayer(file.document.value, file.document.origin, path.startsWith('/dev/') ? cwd : dirname(path));

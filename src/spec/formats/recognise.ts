@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { SortieError } from '../../core/errors.js';
 import { JOB_KEYS } from '../keys/index.js';
-import { readTextFile } from '../text/text-file.js';
+import { readTextFile, textOfFile } from '../text/text-file.js';
 import type { YamlDocument } from '../text/yaml.js';
 import { isMap, normalizeWord } from '../validation/plain-data.js';
 import { choice } from '../validation/scalars.js';
 import { objectOrigin, SourceLocation } from '../validation/source-location.js';
+import type { ClusterFile } from './conversion.js';
 
 export type Recognised = { text: string } & (
   | { format: 'sortie'; document: YamlDocument }
@@ -70,6 +71,15 @@ export async function recognise(path: string, label: string, stated?: string): P
     });
   }
   return { format, text, document };
+}
+
+/** Only a batch script can be run from the cluster. The other formats name local files. */
+export function asClusterScript({ content }: ClusterFile, label: string): Recognised {
+  const text = textOfFile(content, label, 'invalid_job');
+  if (text.startsWith('#!')) return { format: 'sbatch', text };
+  throw new SortieError('invalid_job', `${label}:1: A batch script starts with #! and its interpreter.`, {
+    hint: `Only a batch script can be run from the cluster. To fetch a job file: sortie cp ${label} .`,
+  });
 }
 
 /** Counts the keys that only one format has. In a tie, it is a sortie job file. */

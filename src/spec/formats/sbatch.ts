@@ -1,6 +1,7 @@
-import { join, relative } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { withSlurmMemoryUnit } from '../keys/resources.js';
 import { findProject } from '../local-paths.js';
+import { literalPath } from '../resolve/in-place.js';
 import { RESERVED_OPTIONS } from '../sbatch/option-shape.js';
 import { equivalentKey, keyOfOption } from '../sbatch/overlap.js';
 import type { BatchScript, Job } from '../types.js';
@@ -43,7 +44,10 @@ export function scriptJob(text: string, lines: Line[], conversion: Conversion): 
   if (mode && /^a/i.test(mode.value)) script.append = true;
   script.input = take('input')?.value;
   const folder = take('chdir');
-  if (folder) job.workdir = workdirAt(folder.value, folder.where, conversion);
+  const { onCluster } = conversion.file;
+  // A script that lies on the cluster runs as if it had been submitted from its own folder.
+  if (onCluster) job.workdir = { remote: literalPath(resolve(dirname(onCluster.path), folder?.value ?? '.')) };
+  else if (folder) job.workdir = workdirAt(folder.value, folder.where, conversion);
   if (others.length) {
     script.components = others.map((options) =>
       Object.fromEntries([...options].map(([name, { value }]) => [name, value])),

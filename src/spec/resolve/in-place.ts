@@ -1,6 +1,6 @@
 // Jobs that work in a folder of the user's on the cluster: `here`, `remote:.` and `sync`.
 
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { SortieError } from '../../core/errors.js';
 import type { ClusterSpec } from '../resolved.js';
 import type { Job } from '../types.js';
@@ -50,12 +50,15 @@ const isRemote = (workdir: Job['workdir']): workdir is RemoteWorkdir =>
   typeof workdir === 'object' && 'remote' in workdir;
 
 function pinRemote(workdir: RemoteWorkdir, { cwd, root, sync }: Caller, cluster: ClusterSpec): RemoteWorkdir {
-  // Over SSH there is no current folder on the cluster, and any relative path starts at the home folder.
-  const isFromCwd = !cluster.ssh && /^\.\.?(\/|$)/.test(workdir.remote);
-  const remote = isFromCwd ? resolve(literalPath(cwd), workdir.remote) : workdir.remote;
+  const remote = fromCurrentFolder(workdir.remote, cwd, cluster);
   if (!(sync ?? workdir.sync)) return { remote };
   const local = workdir.local ?? root;
   return { remote, sync: true, local, start: workdir.start || folderWithin(local, cwd) };
+}
+
+/** On a login node, a path that starts with `.` or `..` is from the current folder. Any other stays as it is. */
+export function fromCurrentFolder(path: string, cwd: string, { ssh }: ClusterSpec): string {
+  return !ssh && /^\.\.?(\/|$)/.test(path) ? untrimmable(join(literalPath(cwd), path)) : path;
 }
 
 /** A real folder's path, written so that the cluster finds no variable in it and nothing trims it. */
@@ -66,8 +69,10 @@ export function literalPath(folder: string): string {
     });
   }
   // The cluster turns this default value back into a $.
-  return folder.replace(/\$(?=[\w{])/g, () => '${_SORTIE_UNSET:-$}').replace(/\s$/, '$&/');
+  return untrimmable(folder.replace(/\$(?=[\w{])/g, () => '${_SORTIE_UNSET:-$}'));
 }
+
+const untrimmable = (folder: string) => folder.replace(/\s$/, '$&/');
 
 /**
  * Adds what this shell's variables tell sbatch, so that the job is checked against the partition that it will get.

@@ -4,12 +4,22 @@ import { missingFileHint } from '../local-paths.js';
 import { formatBytes } from '../units.js';
 import { decodeText } from './decode.js';
 
-const MEGABYTE = 1024 * 1024;
+export const MOST_TEXT_BYTES = 1024 * 1024;
 const READ_ERRORS: Record<string, string> = { EISDIR: 'it is a folder', EACCES: 'permission denied' };
 
 /** Reads a file that a person wrote, with every line end as LF. `label` is its name in messages. */
-export function readTextFile(path: string, label: string, code: ErrorCode, limit = MEGABYTE): string {
-  const text = decodeText(readAtMost(path, label, code, limit), { label, code });
+export function readTextFile(path: string, label: string, code: ErrorCode, limit = MOST_TEXT_BYTES): string {
+  return textOfFile(readAtMost(path, label, code, limit), label, code, limit);
+}
+
+/** The same for a file's content. */
+export function textOfFile(content: Buffer, label: string, code: ErrorCode, limit = MOST_TEXT_BYTES): string {
+  if (content.length > limit) {
+    throw new SortieError('too_large', `${label} is larger than the limit of ${formatBytes(limit)}.`, {
+      hint: 'Check that it is the right file. Data belongs in files of the project, and a long sweep in a CSV table.',
+    });
+  }
+  const text = decodeText(content, { label, code });
   if (/^\s*```/.test(text)) {
     const hint = 'Remove the lines with ``` at its start and end.';
     throw new SortieError(code, `${label}:1: The text is inside a Markdown code fence.`, { hint });
@@ -20,7 +30,7 @@ export function readTextFile(path: string, label: string, code: ErrorCode, limit
   return text.replace(/^\ufeff+/, '').replace(lineEnd, '\n');
 }
 
-// Reads in pieces, because a pipe or a device does not tell its size.
+// Reads in pieces, because a pipe or a device does not tell its size. It stops just past the limit.
 function readAtMost(path: string, label: string, code: ErrorCode, limit: number): Buffer {
   const pieces: Buffer[] = [];
   let size = 0;
@@ -30,7 +40,7 @@ function readAtMost(path: string, label: string, code: ErrorCode, limit: number)
     while (size <= limit) {
       const piece = Buffer.allocUnsafe(65_536);
       const length = readSync(descriptor, piece);
-      if (length === 0) return Buffer.concat(pieces);
+      if (length === 0) break;
       pieces.push(piece.subarray(0, length));
       size += length;
     }
@@ -44,7 +54,5 @@ function readAtMost(path: string, label: string, code: ErrorCode, limit: number)
   } finally {
     if (descriptor !== undefined) closeSync(descriptor);
   }
-  throw new SortieError('too_large', `${label} is larger than the limit of ${formatBytes(limit)}.`, {
-    hint: 'Check that it is the right file. Data belongs in files of the project, and a long sweep in a CSV table.',
-  });
+  return Buffer.concat(pieces);
 }
