@@ -42,7 +42,7 @@ commit_submit() {
     return
   fi
   if [[ -n $unbuilt_run ]]; then
-    sync_workdirs "$staging_dir" "${syncs[@]}" || exit
+    sync_workdirs "$staging_dir" "${syncs[@]}"
     store_set_aside_for_build build_dir "$staging_dir/$unbuilt_run" || exit
     reply_outcome build "$unbuilt_run" "$build_dir"
     return
@@ -58,7 +58,7 @@ commit_submit() {
       return
     fi
   fi
-  if ! sync_workdirs "$CTX_STORE/runs" "${syncs[@]}" || ! activate_submissions "${submissions[@]}"; then
+  if ! try_sync_workdirs "$CTX_STORE/runs" "${syncs[@]}" || ! activate_submissions "${submissions[@]}"; then
     withdraw_submissions "$staging_dir" "${submissions[@]}"
     exit 1
   fi

@@ -2,15 +2,16 @@
 
 MOST_SYNCED_NAMED=5
 
-# sync_workdirs RUNS_DIR (RUN SUBMISSION PROJECT)...: each run's folder is in RUNS_DIR. Fails as `fail` does.
-sync_workdirs() (
+# sync_workdirs RUNS_DIR (RUN SUBMISSION PROJECT)...: each run's folder is in RUNS_DIR. It loads their plans.
+# A failure ends the process.
+sync_workdirs() {
   local runs_dir=$1 run_dir folder synced='' complaint
   shift
-  (($# > 0)) || exit 0
-  load_job_half
   while (($# > 0)); do
+    load_job_half
     run_dir=$runs_dir/$1
-    load_plan "$run_dir/plan.$2" && IFS= read -r folder <"$run_dir/directory" || exit
+    load_plan "$run_dir/plan.$2" || exit
+    IFS= read -r folder <"$run_dir/directory" || exit
     # The jobs of a pipeline mostly share both.
     if [[ $synced != "$folder ${CTX_PLAN[code]}" ]]; then
       if ! complaint=$(store_sync_folder "$folder" "$run_dir/packs" "$3" 2>&1 >"$CTX_CALL_FILE.synced"); then
@@ -21,10 +22,15 @@ sync_workdirs() (
       synced="$folder ${CTX_PLAN[code]}"
     fi
     # `pull` takes what is newer than this file for the run's results.
-    touch "$run_dir/directory"
+    touch "$run_dir/directory" || exit
     shift 3
   done
-)
+}
+
+# try_sync_workdirs ARGUMENTS_OF_SYNC_WORKDIRS...: a failure only returns.
+try_sync_workdirs() {
+  (($# == 1)) || (sync_workdirs "$@")
+}
 
 # report_sync FOLDER: from store_sync_folder's output on stdin.
 report_sync() {

@@ -101,7 +101,8 @@ delete_departed_files() {
   sort -z -s -u -t / -k 2 "$record/merge.wanted" "$record/versions" | only_in - "$record/merge.wanted" >"$departed" || return
   [[ -s $departed ]] || return 0
   paths_of <"$record/found" >"$record/merge.found" || return
-  paths_of <"$departed" | only_in - "$record/merge.found" | print_versions | in_both - "$departed" | paths_of |
+  paths_of <"$departed" | only_in - "$record/merge.found" | print_versions >"$record/merge.present" || return
+  in_both "$record/merge.present" "$departed" | paths_of |
     while IFS= read -r -d '' path; do
       find_link_above _ . "$path" || printf '%s\0' "$path"
     done >"$doomed" || return
@@ -117,21 +118,21 @@ delete_departed_files() {
 judge_changed_files() {
   local record=$1 changed=$1/merge.changed entry path verdict found=()
   local -A wanted_of=() left_of=() present_of=()
+  paths_of <"$record/stamps" | list_named_files . >"$record/merge.stamps" || return
   {
-    only_in "$record/merge.wanted" "$record/versions" &&
-      paths_of <"$record/stamps" | list_named_files . | only_in "$record/stamps" -
+    only_in "$record/merge.wanted" "$record/versions" && only_in "$record/stamps" "$record/merge.stamps"
   } | paths_of | sort -zu >"$changed" || return
   [[ -s $changed ]] || return 0
   relist_parents <"$changed"
 
   while IFS= read -r -d '' entry; do
-    wanted_of[/${entry#*/}]=${entry%%/*}
+    wanted_of["/${entry#*/}"]=${entry%%/*}
   done < <(entries_of_paths "$record/merge.wanted" "$changed")
   while IFS= read -r -d '' entry; do
-    left_of[/${entry#*/}]=${entry%%/*}
+    left_of["/${entry#*/}"]=${entry%%/*}
   done < <(entries_of_paths "$record/versions" "$changed")
   while IFS= read -r -d '' entry; do
-    present_of[/${entry#*/}]=${entry%%/*}
+    present_of["/${entry#*/}"]=${entry%%/*}
   done < <(print_versions <"$changed")
 
   while IFS= read -r -d '' path; do

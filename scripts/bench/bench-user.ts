@@ -37,6 +37,8 @@ export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 }
   );
   const onTerminal = (words: string[]) =>
     quietly(['script', '-qec', words.map(shellWord).join(' '), '/dev/null'], options);
+  const ssh = (command: string) => quietly([...sshWords, lab.host, command]);
+  const rsync = (...args: string[]) => quietly(['rsync', '-e', sshWords.join(' '), ...args], options);
   let edits = 0;
 
   return {
@@ -52,13 +54,17 @@ export async function benchUser(lab, installed, { files = 1000, bytes = 10_000 }
       dateIndex(new Date());
     },
     cli: (...args: string[]) => quietly([installed.command, ...args], options),
-    ssh: (command: string) => quietly([...sshWords, lab.host, command]),
+    ssh,
     cliOnTerminal: (...args: string[]) => onTerminal([installed.command, ...args]),
     sshOnTerminal: (command: string) => onTerminal([...sshWords, '-t', lab.host, command]),
     /** Makes the next command start without a preconnect, as it does the first time in a folder. */
     clearPreconnectCache: () =>
       rmSync(join(user.env.XDG_CACHE_HOME, 'sortie/preconnect'), { recursive: true, force: true }),
-    rsync: (...args: string[]) => quietly(['rsync', '-e', sshWords.join(' '), ...args], options),
+    rsync,
+    async launchByHand() {
+      await rsync('-az', '--exclude=.git', './', `${lab.host}:${remote}/`);
+      await ssh(`cd ${remote} && sbatch job.sh`);
+    },
     async peakMegabytes(...args: string[]) {
       await quietly([process.execPath, '--require', `${peakFile}.cjs`, installed.command, ...args], options);
       return Math.round((Number(readFileSync(peakFile, 'utf8')) * 1024) / 1e6);

@@ -10,12 +10,14 @@ import { largeFile } from './large-file.js';
 import { packed } from './packed.js';
 import { python } from './python.js';
 import { bulk, following, launching, withSlowProfile } from './speed.js';
+import { syncing } from './sync.js';
 import { tasks } from './tasks.js';
 import { vanishing } from './vanishing.js';
 
 const sections = {
   launching,
   profile: withSlowProfile,
+  sync: syncing,
   following,
   bulk,
   files: manyFiles,

@@ -18,10 +18,7 @@ export async function launching(lab, installed, title = 'Launching') {
   heading(title);
   await stopScheduling(lab);
   const user = await benchUser(lab, installed);
-  const byHand = async () => {
-    await user.rsync('-az', '--exclude=.git', './', `${lab.host}:${user.remote}/`);
-    await user.ssh(`cd ${user.remote} && sbatch job.sh`);
-  };
+  const byHand = user.launchByHand;
   const run = () => user.cli('run', '-d', '--', 'true');
   const baseline = '`rsync -az`, then `ssh sbatch`';
   await contest({

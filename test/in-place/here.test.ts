@@ -18,7 +18,7 @@ describe.concurrent('--here', () => {
         '#!/bin/bash',
         '#SBATCH --mem=50M',
         '#SBATCH --output=/dev/null',
-        '{ pwd; umask; greet you; printenv CANARY LINES_OF_TEXT BYTES PATH; echo "${LANG-no LANG}"; } >"$1"',
+        '{ pwd; umask; greet you; printenv CANARY LINES_OF_TEXT BYTES LANG; echo "$PATH" | grep -o /run/cluster.*; } >"$1"',
       ].join('\n'),
     });
     const { code, stderr } = await user.shellOnLogin(
