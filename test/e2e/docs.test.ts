@@ -13,6 +13,7 @@ const read = (page) => readFileSync(join(repository, page), 'utf8');
 const pages = [
   'guide',
   'data',
+  'in-place',
   'sweeps',
   'results',
   'workers',
