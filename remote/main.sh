@@ -117,6 +117,7 @@ source ./store/fresh-start.sh
 source ./store/named-tasks.sh
 source ./store/shared-folder.sh
 source ./store/task-queue.sh
+source ./store/made-files.sh
 
 source ./slurm/messages.sh
 source ./slurm/needs.sh

@@ -3,6 +3,7 @@
 
 # For find: the record of a file or folder.
 SIZE_RECORD=('(' ! -type d -links +1 -printf '%b %n %D:%i\0' -o -printf '%b\0' ')')
+EXAMPLES_PER_RUN=10
 
 stream_disk_usage() {
   pipe_through print_disk_usage "$@"
@@ -22,4 +23,34 @@ print_disk_usage() {
   on_files 2 printf '%s\0' ./packs/* "${folders[@]}" |
     find_in -xdev -ignore_readdir_race '(' -path './*/*/*' -o -printf '#%p\0' ')' "${SIZE_RECORD[@]}" \
       -type d ! '(' -readable -executable ')' -printf '!\0' -prune
+}
+
+op_unshared_builds() {
+  local builds
+  store_unshared_builds builds "$@"
+  on_files 2 printf '%s\n' "${builds[@]}"
+}
+
+stream_made_files() {
+  local regex=$1
+  printf -v regex %b "$regex"
+  pipe_through print_made_files "$regex" "${@:2}"
+}
+
+# print_made_files REGEX RUN...
+print_made_files() {
+  local regex=$1 run batches batch
+  load_job_half
+  for run in "${@:2}"; do
+    printf '#./runs/%s\0' "$run"
+    if store_has_lost_shipped_list "$run"; then
+      printf '?%s\0' "Keeping the files of $run: it has lost the list that tells its code from its results."
+      continue
+    fi
+    store_copy_batches batches "$run" || continue
+    cd "$CTX_STORE/runs/$run" || continue
+    for batch in "${batches[@]}"; do
+      store_list_made_files "$run" "$regex" "$batch" | find_in -maxdepth 0 -printf '=%p\0' "${SIZE_RECORD[@]}"
+    done | sed -z "$((2 * EXAMPLES_PER_RUN + 1)),\${/^=/d}"
+  done
 }

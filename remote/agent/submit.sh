@@ -113,7 +113,10 @@ claim_retries() {
         fail conflict "Another retry or extension of $1 came first, so this one was not submitted." \
           "sortie status $1 shows it. To replace it, cancel it and try again."
         ;;
-      removed) fail conflict "$1 was removed meanwhile, so nothing was submitted." 'Submit a new run.' ;;
+      removed)
+        fail conflict "\`sortie rm\` has got to $1 first, so nothing was submitted." \
+          'If it deleted only some files, try again. Otherwise submit a new run.'
+        ;;
       *) exit 1 ;;
     esac
     shift 2

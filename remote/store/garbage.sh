@@ -30,6 +30,33 @@ store_collect_garbage() {
   return 0
 }
 
+# store_unshared_builds &BUILDS RUN...: the shared builds that would go with these runs, each as `RUN FOLDER`. RUN is the
+# last of them that uses it, or is empty. There are none if store_collect_garbage would fail.
+store_unshared_builds() {
+  local uses run folder shared_dir unshared=()
+  local -A user_counts=() last_users=()
+  set_array "$1"
+  read_uses uses || return 0
+  while read -r folder; do
+    [[ -z $folder ]] || user_counts[$folder]=$((${user_counts[$folder]:-0} + 1))
+  done <<<"$uses"
+  for run in "${@:2}"; do
+    [[ -f $CTX_STORE/runs/$run/uses ]] || continue
+    while read -r folder; do
+      [[ -n $folder ]] || continue
+      user_counts[$folder]=$((${user_counts[$folder]:-0} - 1))
+      last_users[$folder]=$run
+    done <"$CTX_STORE/runs/$run/uses"
+  done
+  for shared_dir in "$CTX_STORE"/{envs,setups,images}/*; do
+    folder=${shared_dir#"$CTX_STORE"/}
+    if [[ ${user_counts[$folder]:-0} -le 0 ]] && is_shared_build "$shared_dir"; then
+      unshared+=("${last_users[$folder]} $folder")
+    fi
+  done
+  set_array "$1" "${unshared[@]}"
+}
+
 # is_shared_build PATH: its name ends in a hash, and it holds nothing but tries and their marks.
 is_shared_build() {
   local name_pattern="(^|[.])$HASH_PATTERN\$" others=("$1"/!([0-9]*|ready*|rebuild*))

@@ -13,10 +13,11 @@ store_kept_runs() {
   local run journals=() lines line labelled=()
   local -A is_kept=()
   for run in "${@:2}"; do
-    # The pattern makes NFS look again.
-    journals+=("$CTX_STORE/runs/$run"/@(journal))
+    [[ ! -e $CTX_STORE/runs/$run/journal ]] || journals+=("$CTX_STORE/runs/$run/journal")
   done
   lines=$(on_files 5 grep -aHE -Dskip -e '^label [{]"keep":(true|false)[}] ;$' "${journals[@]}" 2>&1)
+  # grep's own errors are in the lines. xargs turns its 1 and 2 into 123.
+  [[ $? == @(0|1|2|123) ]] || return
   while IFS= read -r line; do
     run=${line%/journal:*}
     case $line in
@@ -24,7 +25,7 @@ store_kept_runs() {
       *'"keep":false} ;') is_kept[${run##*/}]= ;;
       # Another `rm` may have been quicker.
       '' | *'No such file'*) ;;
-      *journal:*) return 1 ;;
+      *) return 1 ;;
     esac
   done <<<"$lines"
   for run in "${!is_kept[@]}"; do

@@ -19,6 +19,7 @@ const BETTER_NAMES = {
   ClusterNode: 'Node',
   ClusterGpu: 'Gpu',
   ClusterPartition: 'Partition',
+  ClusterRemoveRuns: 'RunFilter',
   RunFile: 'File',
   JobWorkdir: 'RemoteWorkdir',
   RunDialEndpoint: 'Endpoint',

@@ -12,9 +12,11 @@ import type {
   ListOptions,
   LogOptions,
   MeasureOptions,
+  RemoveOptions,
   ResultOptions,
   RetryOptions,
   RunDiff,
+  RunFilter,
   SubmitOptions,
   TaskRef,
   TaskRefs,
@@ -44,9 +46,11 @@ export type {
   NodeJob,
   PulledRun,
   PullOptions,
+  RemoveOptions,
   ResultOptions,
   RetryOptions,
   RunDiff,
+  RunFilter,
   SubmitOptions,
   TaskRef,
   TaskRefs,
@@ -127,11 +131,8 @@ export interface Cluster extends AsyncDisposable {
   du(refs?: readonly string[], options?: MeasureOptions): Promise<DiskUsage[]>;
   /** The count, mean and standard deviation of these runs' results, for each group of tasks. */
   groupResults(runs: readonly string[] | { experiment: string }, options: GroupOptions): Promise<ResultGroup[]>;
-  /** Deletes ended runs and what only they used. Resolves to those runs. */
-  remove(
-    runs: readonly string[] | { olderThan: Duration },
-    options?: CallOptions & { dryRun?: boolean },
-  ): Promise<RunStatus[]>;
+  /** Deletes ended runs and what only they used. Resolves to those runs. A filter passes over what must stay. */
+  remove(runs: readonly string[] | RunFilter | { olderThan: Duration }, options?: RemoveOptions): Promise<RunStatus[]>;
   /** Pulls each run into a folder `RUN_ID`. With `watch`, that includes the runs that join the experiment meanwhile. */
   pull(runs: readonly string[] | { experiment: string }, options?: PullOptions): Promise<PulledRun[]>;
   /** Runs a command on the login node, in the user's home. */

@@ -2,14 +2,13 @@
 import { type Found, findRun } from '../api/find-run.js';
 import type { Cluster, Run } from '../api/types.js';
 import { hasCode, SortieError } from '../core/errors.js';
-import type { RunState, RunStatus } from '../state/types.js';
+import { LIVE_STATES } from '../state/run-states.js';
+import type { RunStatus } from '../state/types.js';
 import type { Context } from './command.js';
 import { usageError } from './errors.js';
 import { recentRuns } from './recent-runs.js';
 
 const MAX_LISTED_IDS = 5;
-
-export const LIVE_STATES: readonly RunState[] = ['pending', 'running', 'suspended'];
 
 /** Without a ref, it finds the newest run. */
 export async function find({ clusters, signal }: Context, ref: string | undefined): Promise<Found> {

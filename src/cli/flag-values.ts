@@ -1,7 +1,10 @@
 // Reads and checks the values of flags. For a flag that was left out, each function returns undefined.
 
 import { SortieError } from '../core/errors.js';
+import { closest } from '../spec/suggest.js';
 import { parseDuration } from '../spec/units.js';
+import { RUN_STATES } from '../state/run-states.js';
+import type { RunState } from '../state/types.js';
 import { usageError } from './errors.js';
 
 export const HIGHEST_PORT = 65_535;
@@ -19,6 +22,21 @@ export function wholeNumber(flag: string, text: string | undefined, minimum = 0)
 export function checkedDuration(flag: string, text: string | undefined): string | undefined {
   parseFlag(flag, text, parseDuration);
   return text;
+}
+
+export function parseStates(texts: string[] | undefined): RunState[] | undefined {
+  return texts
+    ?.flatMap((text) => text.split(','))
+    .map((word) => {
+      const normalized = word.trim().toLowerCase().replace(/[ -]/g, '_');
+      const state = RUN_STATES.find((each) => each === normalized);
+      if (state) return state;
+      const near = closest(word, RUN_STATES);
+      throw usageError(
+        `--state: ${JSON.stringify(word)} is not a state.`,
+        near ? `Did you mean ${near}?` : `The states are ${RUN_STATES.join(', ')}.`,
+      );
+    });
 }
 
 /** Calls `parse`, and puts the flag's name in front of its error. */

@@ -276,7 +276,8 @@ export const operations = declareOperations({
   /**
    * Deletes ended runs, and whatever only they used. `check` deletes nothing, and answers as `delete` would.
    * `submission` is the one that has ended, or 0 for a damaged run. `top` is the run itself, or its pipeline.
-   * It fails if a run is in use. With `olderThanSeconds`, it leaves out those and the recent ones instead.
+   * It fails if a run is in use or labelled `keep`. A filter has `olderThanSeconds`, even if that is 0, and then it
+   * leaves out those and the recent ones instead.
    * The reply has `TOP<tab>REASON` for each run that was left out, and `<tab>TEXT` for other notes.
    */
   remove: {

@@ -4,8 +4,9 @@ import { parseDuration } from '../spec/units.js';
 import { rowOfNewChild } from '../state/children.js';
 import { endingOfRow } from '../state/endings.js';
 import { externalJobStatus } from '../state/external-job.js';
+import { LIVE_STATES } from '../state/run-states.js';
 import { isSameJob } from '../state/slurm-answers.js';
-import type { RunState, RunStatus } from '../state/types.js';
+import type { RunStatus } from '../state/types.js';
 import { childrenIn } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { addOlderCommands } from './commands.js';
@@ -18,7 +19,6 @@ import type { ListOptions } from './types.js';
 const RECENT = 20;
 /** How far `all` reaches into accounting; sites limit the span of a query. */
 const ALL_SECONDS = 365 * 86_400;
-const LIVE_STATES: RunState[] = ['pending', 'running', 'suspended'];
 
 interface ListServices {
   agent: Agent;

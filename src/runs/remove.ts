@@ -1,14 +1,18 @@
-import { SortieError } from '../core/errors.js';
+// Deleting ended runs, or some of their files. The agent has the last word on what may go.
 import { operations } from '../protocol/operations.js';
 import { parseDuration } from '../spec/units.js';
-import type { CallOptions } from '../state/options.js';
 import { withParts } from '../state/run-state.js';
-import type { RunStatus } from '../state/types.js';
+import type { Freed, RunStatus } from '../state/types.js';
 import type { RunView } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
+import { regexOfPatterns } from './disk/file-patterns.js';
+import { freedByFiles, freedByRuns } from './disk/freed.js';
 import type { RunReader } from './reader.js';
-import { findRuns } from './refs.js';
+import { findMatchingRuns, findNamedRuns, listViews } from './removal-choice.js';
 import type { Repairer } from './repair.js';
+import type { RemoveOptions, RunFilter } from './types.js';
+
+const DEFAULT_TIMEOUT = '1m';
 
 interface RemoveServices {
   agent: Agent;
@@ -17,77 +21,69 @@ interface RemoveServices {
   note(text: string): void;
 }
 
+/** A run that is to go, with its status from before. */
+interface Doomed {
+  view: RunView;
+  status: RunStatus;
+}
+
 export async function removeRuns(
-  { agent, reader, repairer, note }: RemoveServices,
-  runs: readonly string[] | { olderThan: string },
-  { dryRun, signal }: CallOptions & { dryRun?: boolean } = {},
+  services: RemoveServices,
+  runs: readonly string[] | RunFilter,
+  { dryRun, files, timeout = DEFAULT_TIMEOUT, onProgress, signal }: RemoveOptions = {},
 ): Promise<RunStatus[]> {
-  const olderThanSeconds = typeof runs === 'object' && 'olderThan' in runs ? parseDuration(runs.olderThan) : undefined;
-  const found =
-    olderThanSeconds === undefined
-      ? await findNamedRuns(reader, [runs as readonly string[]].flat())
-      : await findOldRuns(reader, olderThanSeconds, signal);
+  const { agent, reader, repairer, note } = services;
+  const regex = files === undefined ? undefined : regexOfPatterns(files);
+  const counting = { seconds: parseDuration(timeout), onProgress, signal };
+  const filter = typeof runs === 'object' && !Array.isArray(runs) ? (runs as RunFilter) : undefined;
+  const purpose = { isForFiles: regex !== undefined, signal };
+  const found = filter
+    ? await findMatchingRuns(services, filter, purpose)
+    : await findNamedRuns(reader, [runs as readonly string[]].flat(), purpose);
   // A pipeline's job that has lost its header does not know that it is one.
   const parts = new Set(found.flatMap((view) => view.parts.map(([, part]) => part.evidence.id)));
-  const views = found.filter(({ evidence }) => !parts.has(evidence.id));
-  if (views.length === 0) return [];
-  const statuses = views.map(({ evidence }) => reader.status(evidence.id));
+  const chosen = found
+    .filter(({ evidence }) => !parts.has(evidence.id))
+    .map((view) => ({ view, status: reader.status(view.evidence.id) }));
+  if (chosen.length === 0) return [];
   // Runs that have ended unseen must first leave the live list, and so must those that link to these.
   await repairer.finalize(await listViews(reader, 'live', signal), signal);
 
-  const doomed = views.flatMap((view) =>
-    withParts(view).map(({ evidence, damage, submissionNumber }) => ({
-      run: evidence.id,
-      submission: damage ? 0 : submissionNumber,
-      top: view.evidence.id,
-    })),
-  );
-  const request = { mode: dryRun ? 'check' : 'delete', olderThanSeconds, runs: doomed } as const;
-  const kept = new Set<string>();
-  for (const line of await agent.call(operations.remove, request, { signal })) {
+  const olderThanSeconds = filter && parseDuration(filter.olderThan ?? '0s');
+  const request = (doomed: readonly Doomed[]) => ({ olderThanSeconds, runs: doomed.flatMap(recordsOf) });
+  const mode = dryRun || regex ? 'check' : 'delete';
+  const reply = await agent.call(operations.remove, { mode, ...request(chosen) }, { signal });
+  const allowed = withoutLeftOut(chosen, reply, note);
+  if (mode === 'delete' || allowed.length === 0) return statusesOf(allowed);
+
+  const views = allowed.map(({ view }) => view);
+  if (!regex) return statusesOf(withFreed(allowed, await freedByRuns(services, views, counting)));
+  const counted = withFreed(allowed, await freedByFiles(services, views, regex, counting));
+  const matching = counted.filter(({ status: { freed } }) => freed?.files || freed?.partial);
+  if (dryRun || matching.length === 0) return statusesOf(matching);
+  const leftOut = await agent.call(operations.removeFiles, { regex, ...request(matching) }, { signal });
+  return statusesOf(withoutLeftOut(matching, leftOut, note));
+}
+
+const statusesOf = (doomed: readonly Doomed[]): RunStatus[] => doomed.map(({ status }) => status);
+
+const withFreed = (doomed: readonly Doomed[], sizes: readonly Freed[]): Doomed[] =>
+  doomed.map(({ view, status }, at) => ({ view, status: { ...status, freed: sizes[at] } }));
+
+const recordsOf = ({ view }: Doomed) =>
+  withParts(view).map(({ evidence, damage, submissionNumber }) => ({
+    run: evidence.id,
+    submission: damage ? 0 : submissionNumber,
+    top: view.evidence.id,
+  }));
+
+/** Tells the user why the agent has left runs out. */
+function withoutLeftOut(doomed: readonly Doomed[], reply: readonly string[], note: RemoveServices['note']): Doomed[] {
+  const leftOut = new Set<string>();
+  for (const line of reply) {
     const [id = '', reason] = line.split('\t');
-    kept.add(id);
+    leftOut.add(id);
     if (reason) note(id ? `Keeping ${id}: ${reason}` : reason);
   }
-  return statuses.filter(({ id }) => !kept.has(id));
-}
-
-async function findNamedRuns(reader: RunReader, refs: readonly string[]): Promise<RunView[]> {
-  const named = (await findRuns(reader, refs, 'brief')).map((found) => {
-    if (found instanceof Error) throw found;
-    const { id, task } = found;
-    const view = reader.view(id);
-    if (task !== undefined) {
-      throw new SortieError('usage', `One task of ${id} cannot be removed alone.`, {
-        hint: `Remove the whole sweep: sortie rm ${id}`,
-      });
-    }
-    if (!view.done) {
-      throw new SortieError('conflict', `${id} has not ended.`, { hint: `Cancel it first: sortie cancel ${id}` });
-    }
-    return view;
-  });
-  await reader.inspectUnseen(named.flatMap(({ evidence }) => evidence.header?.pipeline ?? []));
-  return [...new Set(named)].filter(({ evidence: { id } }) => {
-    const pipeline = reader.pipelineOf(id);
-    if (!pipeline || named.some(({ evidence }) => evidence.id === pipeline)) return !pipeline;
-    throw new SortieError('conflict', `${id} is part of the pipeline ${pipeline}.`, {
-      hint: `Remove the whole pipeline: sortie rm ${pipeline}`,
-    });
-  });
-}
-
-/** A node's clock may be wrong, so the times in a job's own records are left out. The agent goes by its files' times. */
-async function findOldRuns(reader: RunReader, seconds: number, signal?: AbortSignal): Promise<RunView[]> {
-  const isOld = ({ evidence, submission, units }: RunView) => {
-    const ends = units.flatMap(({ record, endedAt }) => (record?.exit ? [] : (endedAt ?? [])));
-    return seconds === 0 || [submission.time, ...ends].every((time) => evidence.now - time >= seconds);
-  };
-  const views = await listViews(reader, 'all', signal);
-  return views.filter((view) => view.done && !reader.pipelineOf(view.evidence.id) && withParts(view).every(isOld));
-}
-
-async function listViews(reader: RunReader, selection: 'live' | 'all', signal?: AbortSignal): Promise<RunView[]> {
-  const { runs } = await reader.list({ selection }, { signal });
-  return [...runs.keys()].flatMap((id) => reader.knowledge.stateOf(id) ?? []);
+  return doomed.filter(({ status }) => !leftOut.has(status.id));
 }

@@ -48,6 +48,23 @@ export interface MeasureOptions extends CallOptions {
   onProgress?: (counted: DiskSize) => void;
 }
 
+/** Selects the ended runs that pass every test that is given. Of a list, any one value will do. */
+export interface RunFilter {
+  /** They ended longer ago than this. */
+  olderThan?: Duration;
+  state?: RunState | readonly RunState[];
+  experiment?: string | readonly string[];
+  /** They have one of these ids, such as those that a dry run gave. */
+  among?: readonly string[];
+}
+
+export interface RemoveOptions extends MeasureOptions {
+  /** Delete nothing, and give each status its `freed`. */
+  dryRun?: boolean;
+  /** Keep the runs, and delete the files they made that match a pattern, such as `*.pt`. */
+  files?: string | readonly string[];
+}
+
 /** A task's number, or text as for `--task`: a number, a range or an id, or several with commas between them. */
 export type TaskRef = number | string;
 export type TaskRefs = TaskRef | readonly TaskRef[];

@@ -163,6 +163,8 @@ export interface RunStatus {
   packing?: { workers: number; slots: number; running: number };
   jobs?: Record<string, RunStatus>;
   failure?: Failure;
+  /** Only from `remove`, in a dry run or with `files`. */
+  freed?: Freed;
 
   // The rest is only in detailed reports: `status()`, not `list()` or `watch()`.
   tasks?: TaskStatus[];
@@ -185,6 +187,12 @@ export interface DiskSize {
   files: number;
   /** The true size is larger: the count ran out of time, or could not read something. */
   partial?: boolean;
+}
+
+/** What deleting a run, or some of its files, frees. */
+export interface Freed extends DiskSize {
+  /** With `files`: the first few, as `RUN/PATH` within the store's `runs` folder. */
+  examples?: string[];
 }
 
 export interface DiskUsage extends DiskSize {

@@ -49,7 +49,7 @@ export default {
 async function measureRows(context: Context<Flags>, timeout: string | undefined): Promise<DiskUsage[]> {
   const { args, clusters, signal } = context;
   const targets = args.length > 0 ? await findByCluster(context, args) : new Map([[await clusters.open(), undefined]]);
-  const rows = await whileCounting((onProgress) =>
+  const rows = await whileCounting('Counting', (onProgress) =>
     Promise.all([...targets].map(([cluster, refs]) => cluster.du(refs, { timeout, onProgress, signal }))),
   );
   return rows.flat().sort((a, b) => b.bytes - a.bytes);

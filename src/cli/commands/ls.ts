@@ -1,26 +1,10 @@
 import { type ClusterSet, newestFirst } from '../../api/cluster-set.js';
 import type { ListOptions } from '../../api/types.js';
-import { closest } from '../../spec/suggest.js';
-import type { RunState, RunStatus } from '../../state/types.js';
+import type { RunStatus } from '../../state/types.js';
 import { type Command, flag, repeatableFlag } from '../command.js';
-import { usageError } from '../errors.js';
-import { checkedDuration } from '../flag-values.js';
+import { checkedDuration, parseStates } from '../flag-values.js';
 import { rememberRuns } from '../recent-runs.js';
 import { note, print, printJson } from '../terminal.js';
-
-const STATES: RunState[] = [
-  'pending',
-  'running',
-  'suspended',
-  'completed',
-  'failed',
-  'cancelled',
-  'timeout',
-  'out_of_memory',
-  'node_failed',
-  'preempted',
-  'unknown',
-];
 
 type Flags = {
   all?: boolean;
@@ -76,19 +60,4 @@ async function listAnyOf(clusters: ClusterSet, flags: Flags, options: ListOption
   const lists = await Promise.all(filters.map((filter) => clusters.list(filter)));
   if (lists.length === 1) return lists.flat();
   return newestFirst([...new Map(lists.flat().map((run) => [`${run.cluster}:${run.id}`, run])).values()]);
-}
-
-function parseStates(texts: string[] | undefined): RunState[] | undefined {
-  return texts
-    ?.flatMap((text) => text.split(','))
-    .map((word) => {
-      const normalized = word.trim().toLowerCase().replace(/[ -]/g, '_');
-      const state = STATES.find((each) => each === normalized);
-      if (state) return state;
-      const near = closest(word, STATES);
-      throw usageError(
-        `--state: ${JSON.stringify(word)} is not a state.`,
-        near ? `Did you mean ${near}?` : `The states are ${STATES.join(', ')}.`,
-      );
-    });
 }

@@ -1,10 +1,10 @@
 import { placeJob } from '../../api/place-job.js';
 import { JOB_FLAGS, jobFromFlags } from '../../spec/flags.js';
+import { LIVE_STATES } from '../../state/run-states.js';
 import type { RunStatus } from '../../state/types.js';
 import { type Command, type Context, flag, overridableFlag } from '../command.js';
 import { explainInterruption } from '../errors.js';
 import { oneLine } from '../escapes.js';
-import { LIVE_STATES } from '../find-runs.js';
 import { checkedDuration } from '../flag-values.js';
 import { rememberRuns } from '../recent-runs.js';
 import { statusDisplay } from '../show/live-status.js';

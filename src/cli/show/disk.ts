@@ -26,13 +26,16 @@ export function sizeColumns<Row>(sizeOf: (row: Row) => DiskSize | undefined): Co
 }
 
 /** Shows how far a count has got, until the work ends. */
-export async function whileCounting<T>(work: (onProgress: (size: DiskSize) => void) => Promise<T>): Promise<T> {
-  let text = 'Looking at the runs';
+export async function whileCounting<T>(
+  activity: string,
+  work: (onProgress: (size: DiskSize) => void) => Promise<T>,
+): Promise<T> {
+  let text = activity;
   const timer = hasStatusLine ? undefined : setInterval(() => note(`${text}.`), NOTE_EVERY_MS).unref();
   setStatusLine(text);
   try {
     return await work((size) => {
-      text = `Counted ${describeSize(size)} so far`;
+      text = `${activity}: ${describeSize(size)} found so far`;
       setStatusLine(text);
     });
   } finally {

@@ -2,13 +2,16 @@ import type { RunStatus } from '../../state/types.js';
 import { colors } from '../colors.js';
 import { describeChildren, withChildrenBelow } from './children.js';
 import { stateColor, stateWord, tally } from './states.js';
-import { table } from './table.js';
+import { type Column, table } from './table.js';
 import { ago, elapsed, timeUntil, timeUntilStart } from './time.js';
 import { shortList } from './words.js';
 
 const NOTE_WIDTH = 60;
 
-export function runTable(runs: readonly RunStatus[], { withCluster = false } = {}): Promise<string[]> {
+export function runTable(
+  runs: readonly RunStatus[],
+  { withCluster = false, extraColumns = [] as Column<RunStatus>[] } = {},
+): Promise<string[]> {
   // An id usually starts with the run's name, and then a column of names adds nothing.
   const showsNames = runs.some(({ id, name }) => !id.startsWith(`${name}-`));
   const { rows, children } = withChildrenBelow(runs);
@@ -22,6 +25,7 @@ export function runTable(runs: readonly RunStatus[], { withCluster = false } = {
         text: (run) => stateWord(run.state) + (run.stale ? ' (stale)' : ''),
         color: (run) => stateColor(run.state, colors),
       },
+      ...extraColumns,
       { title: 'TIME', text: elapsed, alignRight: true },
       { title: 'SUBMITTED', text: (run) => run.submittedAt && ago(run.submittedAt), alignRight: true, optional: true },
       { title: 'EXPERIMENT', text: (run) => run.experiment, shrink: 1, optional: true },

@@ -4,7 +4,8 @@
 //   BLOCKS                     a file or folder, with its size in blocks of 512 bytes
 //   BLOCKS LINKS DEVICE:INODE  a file that has several hard links
 //   !                          something cannot be read
-//   =PATH                      the name of a file, as an example
+//   =./PATH                    the name of a file in that folder, as an example
+//   ?TEXT                      a note for the user
 import { text } from 'node:stream/consumers';
 import { allowManyListeners, throwIfAborted } from '../../core/abort.js';
 import type { ArgumentsOf, Operation } from '../../protocol/operation.js';
@@ -22,13 +23,13 @@ export interface MeasureServices {
   note(text: string): void;
 }
 
-interface Method extends Omit<MeasureOptions, 'timeout'> {
+export interface Method extends Omit<MeasureOptions, 'timeout'> {
   seconds: number;
   /** A file with several hard links takes its space at the first link, and frees it at the last. */
   countAt: 'first link' | 'last link';
 }
 
-export interface FolderSize extends DiskSize {
+interface FolderSize extends DiskSize {
   /** Unlike `files`, this counts every hard link. */
   names: number;
   examples: string[];
@@ -38,8 +39,9 @@ export class Measurement {
   /** By path in the store. */
   readonly folders = new Map<string, FolderSize>();
   readonly total = { bytes: 0, files: 0 };
+  readonly notes: string[] = [];
   /** The time ran out, or the cluster reported an error. Folders may then be missing. */
-  isCutShort = false;
+  #isCutShort = false;
   readonly #countAt: Method['countAt'];
   /** By inode: how many of its links have been seen, until that is all of them. */
   readonly #linksSeen = new Map<string, number>();
@@ -54,7 +56,9 @@ export class Measurement {
       this.#current = emptySize();
       this.folders.set(record.slice('#./'.length), this.#current);
     } else if (record.startsWith('=')) {
-      this.#current.examples.push(record.slice(1));
+      this.#current.examples.push(record.slice('=./'.length));
+    } else if (record.startsWith('?')) {
+      this.notes.push(record.slice(1));
     } else if (record === '!') {
       this.#current.partial = true;
     } else {
@@ -69,8 +73,13 @@ export class Measurement {
   }
 
   cutShort(which: 'last folder' | 'any folder'): void {
-    this.isCutShort = true;
+    this.#isCutShort = true;
     for (const size of which === 'any folder' ? this.folders.values() : [this.#current]) size.partial = true;
+  }
+
+  sizeOf(folders: readonly string[]): DiskSize {
+    const found = folders.flatMap((folder) => this.folders.get(folder) ?? []);
+    return sumSizes(found, this.#isCutShort && found.length < folders.length);
   }
 
   #countsNow(inode: string, links: number): boolean {
@@ -120,6 +129,7 @@ export function measure<O extends Operation>(
           command.exitCode,
         ]);
         throwIfAborted(signal);
+        for (const each of measurement.notes) note(each);
         // A live job, or another `rm`, may delete a file at any moment.
         const complaint = errors.split('\n').find((line) => line && !/No such file|Stale file/.test(line));
         if (complaint) {

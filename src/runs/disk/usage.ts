@@ -3,11 +3,11 @@ import { SortieError } from '../../core/errors.js';
 import { operations } from '../../protocol/operations.js';
 import { runFolder } from '../../protocol/store.js';
 import { parseDuration } from '../../spec/units.js';
-import type { DiskSize, DiskUsage } from '../../state/types.js';
+import type { DiskUsage } from '../../state/types.js';
 import type { RunReader } from '../reader.js';
 import { findRuns } from '../refs.js';
 import type { MeasureOptions } from '../types.js';
-import { type Measurement, type MeasureServices, measure, sumSizes } from './measure.js';
+import { type Measurement, type MeasureServices, measure } from './measure.js';
 
 const DEFAULT_TIMEOUT = '5m';
 
@@ -37,7 +37,7 @@ export async function diskUsage(
   const rows = refs ? runRows : [...runRows, ...otherRows(measurement, runRows)];
   const { cluster } = reader.clusterInfo;
   return rows
-    .map(({ id, kind, folders }) => ({ id, kind, ...sizeOf(measurement, folders), cluster }))
+    .map(({ id, kind, folders }) => ({ id, kind, ...measurement.sizeOf(folders), cluster }))
     .sort((a, b) => b.bytes - a.bytes || a.id.localeCompare(b.id));
 }
 
@@ -83,9 +83,4 @@ function otherRows({ folders }: Measurement, runRows: readonly Row[]): Row[] {
     else if (!ofRuns.has(folder)) (top === 'packs' ? uploads : rest).folders.push(folder);
   }
   return [...builds, uploads, rest].filter((row) => row.folders.length > 0);
-}
-
-function sizeOf({ folders: sizes, isCutShort }: Measurement, folders: readonly string[]): DiskSize {
-  const found = folders.flatMap((folder) => sizes.get(folder) ?? []);
-  return sumSizes(found, isCutShort && found.length < folders.length);
 }
