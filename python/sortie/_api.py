@@ -33,6 +33,7 @@ from .types import (
     ResultGroup,
     ResultRow,
     RunDiff,
+    RunFilter,
     RunState,
     RunStatus,
     Transfer,
@@ -229,9 +230,23 @@ class Cluster(BaseCluster, Disposable):
 
     @remote
     def remove(
-        self, runs: Sequence[str] | ClusterRemoveRuns, *, signal: Event | None = None, dry_run: bool | None = None
+        self,
+        runs: Sequence[str] | RunFilter | ClusterRemoveRuns,
+        *,
+        dry_run: bool | None = None,
+        files: str | Sequence[str] | None = None,
+        timeout: Duration | None = None,
+        on_progress: Callable[[DiskSize], object] | None = None,
+        signal: Event | None = None,
     ) -> builtins.list[RunStatus]:
-        """Deletes ended runs and what only they used. Returns those runs."""
+        """Deletes ended runs and what only they used. Returns those runs. A filter passes over what must stay.
+
+        Options:
+        dry_run: Delete nothing, and give each status its `freed`.
+        files: Keep the runs, and delete the files they made that match a pattern, such as `*.pt`.
+        timeout: Counting stops after this long, and the sizes that it has not finished are `partial`.
+        on_progress: Hears how much has been counted so far.
+        """
         ...
 
     @remote

@@ -26,6 +26,7 @@ __all__ = [
     "ExecResult",
     "Failure",
     "File",
+    "Freed",
     "Gpu",
     "GpuCount",
     "Group",
@@ -51,6 +52,7 @@ __all__ = [
     "ResultRow",
     "RunDiff",
     "RunDiffFile",
+    "RunFilter",
     "RunKind",
     "RunState",
     "RunStatus",
@@ -386,6 +388,17 @@ class RemoteWorkdir(_RemoteWorkdir, total=False):
     start: str
 
 
+class RunFilter(TypedDict, total=False):
+    """Selects the ended runs that pass every test that is given. Of a list, any one value will do."""
+
+    older_than: Duration
+    """They ended longer ago than this."""
+    state: RunState | Sequence[RunState]
+    experiment: str | Sequence[str]
+    among: Sequence[str]
+    """They have one of these ids, such as those that a dry run gave."""
+
+
 class _SshConfig(TypedDict):
     host: str
 
@@ -479,6 +492,19 @@ class Failure(Record):
 class File(Record):
     path: str
     size: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Freed(Record):
+    """What deleting a run, or some of its files, frees."""
+
+    examples: list[str] | None = None
+    """With `files`: the first few, as `RUN/PATH` within the store's `runs` folder."""
+    bytes: int
+    files: int
+    """Folders and symbolic links count too."""
+    partial: bool | None = None
+    """The true size is larger: the count ran out of time, or could not read something."""
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -736,6 +762,8 @@ class RunStatus(Record):
     """Of a packed sweep: the most workers at once, the slots of each, and how many workers are running."""
     jobs: dict[str, RunStatus] | None = None
     failure: Failure | None = None
+    freed: Freed | None = None
+    """Only from `remove`, in a dry run or with `files`."""
     tasks: list[TaskStatus] | None = None
     usage: Usage | None = None
     last_lines: list[str] | None = None

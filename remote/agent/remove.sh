@@ -75,6 +75,7 @@ check_doomed_runs() {
   ((${older_than_seconds:-0} == 0)) || keep_recent_runs "$older_than_seconds" "${runs[@]}"
   [[ $mode == check ]] || claim_runs "${runs[@]}"
   keep_runs_with_jobs
+  keep_runs_with_children "${runs[@]}"
   keep_linked_runs
   [[ -z $STATE_MAY_LEAVE_OUT ]] || keep_inputs_of_labelled_runs
   # After the claims: see store/labels.sh.
@@ -157,6 +158,24 @@ keep_runs_with_jobs() {
       fi
     done
   done <<<"$rows"
+}
+
+# keep_runs_with_children RUN...: wherever a child works, it may read the run's files, and only the run knows of it.
+keep_runs_with_children() {
+  local run targets=() live_children child complaint
+  for run; do
+    targets+=("$run" all)
+  done
+  if ! slurm_live_children live_children complaint "${targets[@]}"; then
+    fail slurm_unavailable "Nothing was deleted, since the jobs that these runs submitted may not have ended: $complaint" \
+      'Try again when squeue answers.'
+  fi
+  for child in "${live_children[@]}"; do
+    run=${child%/*}
+    STATE_BUSY[$run]=1
+    keep_run "$run" "$run submitted job ${child#*/}, which has not ended." \
+      "Wait for that job, or cancel it: sortie cancel $run --children"
+  done
 }
 
 keep_linked_runs() {

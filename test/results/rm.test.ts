@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
 import { onTerminal } from '../support/terminal.js';
+import { until } from '../support/user.js';
 import { diskUser, idsOf } from './disk-user.js';
 
 const lab = await sharedCluster();
@@ -68,6 +69,17 @@ test.concurrent('filters combine, ask first, and never take a run that is kept',
 
   await json(['label', good.id, '--no-keep']);
   expect(idsOf(await json(['rm', 'twin', '--all']))).toEqual([good.id]);
+});
+
+test.concurrent('a run stays while a job that it submitted lives on in another folder', async () => {
+  const { cluster, finish, root } = await diskUser(lab);
+  const driver = await finish({ run: `touch a.pt; cd ${root}; sbatch --hold --wrap true` });
+  for (const options of [{}, { files: '*.pt' }]) {
+    await expect(cluster.remove([driver.id], options)).rejects.toThrow(/submitted job \d+, which has not ended/);
+  }
+  expect(await cluster.remove({ state: 'completed' })).toEqual([]);
+  await driver.cancel({ children: true });
+  await until(async () => (await cluster.remove({ state: 'completed' })).length === 1);
 });
 
 test.concurrent("--files deletes a run's checkpoints, and nothing that is in use or is not the run's", async () => {
