@@ -53,6 +53,8 @@ export interface JobOrigin {
   cwd: string;
   /** Who gave the command: the file, the caller at submission, or the caller of a retry. */
   command: 'file' | 'caller' | 'retry';
+  /** With `retry`: a hash of the file's command that was replaced. Once the file has another, `--sync` takes that. */
+  replaced?: string;
   /** A hash of each setting that the files stated at submission. */
   stated?: Record<string, string>;
 }

@@ -63,6 +63,12 @@ test.concurrent("only --sync takes sortie.yaml's run, and never in place of a co
   const both = [filed, typed].map((run) => outputAfter(run, { sync: true }));
   expect(await Promise.all(both)).toEqual(['new\n', 'typed\n']);
   expect(await filed.status()).toMatchObject({ attempt: 3, command: 'echo new' });
+
+  // The later of a retry's words and an edit counts.
+  expect(await outputAfter(filed, { words: ['echo', 'words'] })).toBe('words\n');
+  expect(await outputAfter(filed, { sync: true })).toBe('words\n');
+  write({ 'sortie.yaml': 'run: echo newest\n' });
+  expect(await outputAfter(filed, { sync: true })).toBe('newest\n');
 });
 
 test.concurrent('each retried job of a pipeline takes its own command', async () => {

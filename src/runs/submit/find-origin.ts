@@ -44,11 +44,8 @@ export async function findOrigin(
   if (root !== undefined && path !== undefined && other === undefined) {
     return { file: join(root, path), cwd: join(root, start), args: job.script?.args, command: 'file' };
   }
-  // Words most likely came after `--`, and not from a file.
-  if (!Array.isArray(job.run)) {
-    const advice = `To take today's from a file: sortie retry ${header.id} FILE`;
-    services.note(`${nameOf(view)} does not record which file it came from, so it keeps its command. ${advice}`);
-  }
+  const advice = `To take today's from a file: sortie retry ${header.id} FILE`;
+  services.note(`${nameOf(view)} does not record which file it came from, so it keeps its command. ${advice}`);
   return undefined;
 }
 

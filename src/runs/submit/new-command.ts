@@ -3,9 +3,18 @@ import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { SortieError } from '../../core/errors.js';
 import { currentFolder } from '../../core/this-machine.js';
+import { quoteWord } from '../../plan/command-text.js';
+import { digest } from '../../plan/ids.js';
 import type { FrozenJob, RunHeader } from '../../plan/records.js';
 import { type JobOrigin, mergeJobs, readJob } from '../../spec/job.js';
-import { hasCommand, haveSameCommand, SCRIPT_FOR_WORDS, withCommandOf, withWords } from '../../spec/job-command.js';
+import {
+  commandOf,
+  hasCommand,
+  haveSameCommand,
+  SCRIPT_FOR_WORDS,
+  withCommandOf,
+  withWords,
+} from '../../spec/job-command.js';
 import { findProject, localPath } from '../../spec/local-paths.js';
 import type { Job } from '../../spec/types.js';
 import type { RetryOptions } from '../types.js';
@@ -26,20 +35,24 @@ export async function withNewCommand(
   stored: Described,
   options: Options,
 ): Promise<Described> {
-  const { view, words, changes = {} } = rerun;
+  const { view, words } = rerun;
   const { sync, file, cwd = currentFolder() } = options;
   let { job, origin } = stored;
   if (file !== undefined) origin = originInFile(job, origin, file, cwd);
-  const isReplaced = Boolean(words ?? changes.run ?? changes.script);
+  const isReplaced = replacesCommand(rerun);
   if (sync && !origin && !isReplaced) {
     const { findOrigin } = await import('./find-origin.js');
     origin = await findOrigin(services, view, job, options);
   }
-  if (isReplaced && origin?.command !== 'caller') origin = { cwd, ...origin, command: origin ? 'retry' : 'caller' };
+  if (isReplaced) origin ??= { cwd, command: 'caller' };
+  if (isReplaced && origin?.command === 'file') origin = { ...origin, command: 'retry', replaced: hashOfCommand(job) };
   if (words) job = withWords(job, words);
-  if (sync && origin) job = await syncWithFile(services, rerun, { job, origin }, options);
-  return { job, origin };
+  return sync && origin ? syncWithFile(services, rerun, { job, origin }, options) : { job, origin };
 }
+
+const replacesCommand = ({ words, changes }: Rerun): boolean => Boolean(words ?? changes?.run ?? changes?.script);
+
+const hashOfCommand = (job: Job): string => digest(commandOf(job));
 
 /** The arguments that the run has stay. */
 function originInFile({ script }: Job, earlier: JobOrigin | undefined, file: string, cwd: string): JobOrigin {
@@ -51,42 +64,52 @@ function originInFile({ script }: Job, earlier: JobOrigin | undefined, file: str
 /** Takes today's command if the run's is from a file, and notes the other settings that have changed there. */
 async function syncWithFile(
   { note }: SubmitServices,
-  { view, changes = {} }: Rerun,
+  rerun: Rerun,
   { job, origin }: Required<Described>,
   { file: givenFile, cwd = currentFolder() }: Options,
-): Promise<Job> {
-  const header = view.evidence.header as RunHeader;
-  const name = nameOf(view);
-  const takesCommand = origin.command === 'file';
+): Promise<Described> {
+  const header = rerun.view.evidence.header as RunHeader;
+  const name = nameOf(rerun.view);
+  const isFromFile = origin.command === 'file';
   const path = origin.file ?? findProject(origin.cwd).file;
   const label = givenFile ?? (path ? relative(cwd, path) : 'sortie.yaml');
-  const keepCommand = (why: string, mayNameFile = true): Job => {
+  const keepCommand = (why: string): Described => {
     if (givenFile !== undefined) throw new SortieError('usage', `${why}.`, { hint: `Name the file of ${name}.` });
-    const advice = mayNameFile ? `To take it from another file: sortie retry ${header.id} FILE` : '';
-    if (takesCommand) note(`${why}, so ${name} keeps its command. ${advice}`.trim());
-    return job;
+    const advice = `To take it from another file: sortie retry ${header.id} FILE`;
+    if (isFromFile && hasCommand(job)) note(`${why}, so ${name} keeps its command. ${advice}`);
+    return { job, origin };
   };
-  if (path?.startsWith('/dev/') && givenFile === undefined) return keepCommand('The job was read from a pipe');
-  if (givenFile === undefined && !(path && existsSync(path))) {
-    return hasCommand(job) ? keepCommand(`${label} is not there any more`) : job;
+  if (givenFile === undefined) {
+    if (path?.startsWith('/dev/')) return keepCommand('The job was read from a pipe');
+    if (!path || !existsSync(path)) return keepCommand(`${label} is not there any more`);
   }
 
   const today = await readToday(origin, job, header.pipeline && header.name).catch((error) => {
     // A file that does not hold the command must not stand in the way of the retry.
-    if (takesCommand || !(error instanceof SortieError)) throw error;
+    if (isFromFile || !(error instanceof SortieError)) throw error;
     return note(`${label} was not compared with ${name}. ${error.message}`);
   });
   if (!today) return keepCommand(header.pipeline ? `${label} has no job ${header.name}` : `${label} is a pipeline`);
 
-  let renewed = job;
-  if (takesCommand && !haveSameCommand(job, today.withArguments)) {
+  // Of the words of an earlier retry and an edit to the file's command, the later one counts.
+  const todaysHash = hashOfCommand(today.withArguments);
+  const isEdited = origin.command === 'retry' && (origin.replaced ?? todaysHash) !== todaysHash;
+  let renewed: Described = { job, origin };
+  if (isEdited && replacesCommand(rerun)) {
+    renewed.origin = { ...origin, replaced: todaysHash };
+  } else if ((isFromFile || isEdited) && !haveSameCommand(job, today.withArguments)) {
     const obstacle = whyCommandDoesNotFit(job, today.withArguments);
-    renewed = obstacle ? keepCommand(`${label} ${obstacle}`, false) : withCommandOf(job, today.withArguments);
-    if (!obstacle) note(`${name} takes today's ${renewed.script ? 'batch script' : 'command'} from ${label}.`);
+    if (obstacle) return keepCommand(`${label} ${obstacle}`);
+    renewed = { job: withCommandOf(job, today.withArguments), origin: { ...origin, command: 'file' } };
+    note(`${name} takes today's ${renewed.job.script ? 'batch script' : 'command'} from ${label}.`);
+  } else if (origin.command === 'retry' && !replacesCommand(rerun)) {
+    note(
+      `${name} keeps the command that you gave it. For that of ${label}: sortie retry ${header.id} ${quoteWord(label)}`,
+    );
   }
-  const others = changedSettings(origin, today.stated, mergeJobs(renewed, changes)).filter(
-    (setting) => !takesCommand || !COMMAND_SETTING.test(setting),
-  );
+
+  const changed = changedSettings(origin, today.stated, mergeJobs(renewed.job, rerun.changes ?? {}));
+  const others = changed.filter((setting) => origin.command === 'caller' || !COMMAND_SETTING.test(setting));
   if (others.length > 0) note(describeOtherChanges(label, name, others));
   return renewed;
 }
