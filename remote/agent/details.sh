@@ -59,7 +59,7 @@ op_results() {
   cd "runs/$run" 2>/dev/null || return 0
   # Patterns, so that the folders are listed and NFS looks again.
   on_files 4 grep -saH -Dskip '' ./@(workers)/*/attempt.*/@(results)
-  files=(@(result.json) tasks/[0-9]*/result.json)
+  files=(@(result.json) tasks/+([0-9])/result.json)
   ((${#files[@]} > 0)) || return 0
   # A job may have made its result a link, a folder or a named pipe.
   find -L . -maxdepth 3 \( -name work -o -name env -o -name 'setup*' -o -name 'task-*' \) -prune -o \

@@ -132,13 +132,13 @@ print_evidence() (
       echo "#summarised $run"
       continue
     fi
-    [[ ! -d $run/tasks ]] || records+=("$run"/tasks/[0-9]*/events)
+    [[ ! -d $run/tasks ]] || records+=("$run"/tasks/+([0-9])/events)
     records+=("$run"/@(workers)/*/@(events))
     packed+=("$run"/@(workers))
     slurm_outputs+=("$run"/slurm.*.out)
     if [[ $depth == detail ]]; then
       records+=("$run"/@(params|params.*|job.*.json))
-      samples+=("$run"/{,tasks/[0-9]*/}attempt.*/usage.*)
+      samples+=("$run"/{,tasks/+([0-9])/}attempt.*/usage.*)
     fi
   done
   # A job can put anything in place of a file, and reading a named pipe would never end.

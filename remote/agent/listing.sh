@@ -42,7 +42,7 @@ fail_to_enter() {
 list_working_copies() {
   local was_live=$1 format=$2
   if may_see_stale_files "$was_live"; then
-    revalidate_files {,tasks/[0-9]*/}@(shipped|products|links|work)
+    revalidate_files {,tasks/+([0-9])/}@(shipped|products|links|work)
   fi
   [[ -z $was_live ]] || print_preparing_units
   print_unit_lists
@@ -57,7 +57,7 @@ list_working_copies() {
 # These files exist while a setup runs, and while a prepared copy is being made.
 print_preparing_units() {
   local mark
-  for mark in {,tasks/*/}@(before-setup|shipped.own); do
+  for mark in {,tasks/+([0-9])/}@(before-setup|shipped.own); do
     printf '#preparing %s\0' "${mark%"${mark##*/}"}"
   done
 }
@@ -66,10 +66,10 @@ print_preparing_units() {
 find_in_working_copies() {
   local folder closed=()
   # A pattern passes over a folder that it cannot read. find complains of it.
-  for folder in @(tasks) tasks/[0-9]*; do
+  for folder in @(tasks) tasks/+([0-9]); do
     [[ ! -d $folder || (-r $folder && -x $folder) ]] || closed+=("$folder")
   done
-  on_files 2 printf '%s\0' @(work) tasks/[0-9]*/work "${closed[@]}" | find_in "$@"
+  on_files 2 printf '%s\0' @(work) tasks/+([0-9])/work "${closed[@]}" | find_in "$@"
 }
 
 # list_remote_workdir RUN WAS_LIVE ENTRY_FORMAT: what has changed since the submission, in a folder of the user's.
@@ -88,7 +88,7 @@ may_see_stale_files() {
 
 # The lists of the files that are not results. Without them, more files count as results.
 print_unit_lists() {
-  printf '%s\0' {,tasks/[0-9]*/}@(shipped|products|links) | xargs -0r grep -szaH -D skip '' --
+  printf '%s\0' {,tasks/+([0-9])/}@(shipped|products|links) | xargs -0r grep -szaH -D skip '' --
   return 0
 }
 

@@ -135,12 +135,12 @@ measure_watched_files() {
   for run in "${STATE_WATCH_RUNS[@]}"; do
     if [[ -d runs/$run/tasks ]]; then
       # Slurm's messages come last, so that they are never older than the events.
-      files+=(runs/"$run"/@(round.*|queued.*|journal|held.*|feeding.*|children.*) runs/"$run"/tasks/[0-9]*/events runs/"$run"/slurm.*.out)
+      files+=(runs/"$run"/@(round.*|queued.*|journal|held.*|feeding.*|children.*) runs/"$run"/tasks/+([0-9])/events runs/"$run"/slurm.*.out)
     else
       files+=(runs/"$run"/@(round.*|queued.*|journal|events|held.*|feeding.*|children.*|slurm.*.out))
     fi
     if [[ ${STATE_WATCH_WANTED[$run]} == logs ]]; then
-      files+=(runs/"$run"/attempt.*/log* runs/"$run"/tasks/[0-9]*/attempt.*/log*)
+      files+=(runs/"$run"/attempt.*/log* runs/"$run"/tasks/+([0-9])/attempt.*/log*)
     fi
     [[ -d runs/$run/workers ]] || continue
     # Ledgers come last: they say whose the bytes of a slot's log are, and that a worker which has ended has no more.

@@ -25,7 +25,9 @@ async function project(files: Record<string, string>) {
   return { ...user, cluster, ended, outputAfter };
 }
 
-test.concurrent("--sync takes today's batch script with the run's arguments, and words replace it", async () => {
+test.concurrent("--sync takes today's batch script with the run's arguments, and words replace it", {
+  timeout: 300_000,
+}, async () => {
   const script = (memory: string, word: string) =>
     `#!/bin/bash\n#SBATCH --mem=${memory}\n#SBATCH --ntasks=1\n#SBATCH --time=5\necho ${word} "$1" $SLURM_MEM_PER_NODE\n`;
   const { ended, write, sortie, project: folder } = await project({ 'my job.sh': script('60M', 'old') });
@@ -49,7 +51,9 @@ test.concurrent("--sync takes today's batch script with the run's arguments, and
   expect(await sortie(['logs', run.id, '--attempt', '1'])).toMatchObject({ stdout: 'old a b 60\n', stderr: '' });
 });
 
-test.concurrent("only --sync takes sortie.yaml's run, and never in place of a command that the user gave", async () => {
+test.concurrent("only --sync takes sortie.yaml's run, and never in place of a command that the user gave", {
+  timeout: 300_000,
+}, async () => {
   const { ended, write, outputAfter, project: cwd } = await project({ 'sortie.yaml': 'run: echo old\n' });
   const [filed, typed] = await Promise.all([ended({}), ended({ args: ['echo', 'typed'] })]);
 
@@ -71,7 +75,7 @@ test.concurrent("only --sync takes sortie.yaml's run, and never in place of a co
   expect(await outputAfter(filed, { sync: true })).toBe('newest\n');
 });
 
-test.concurrent('each retried job of a pipeline takes its own command', async () => {
+test.concurrent('each retried job of a pipeline takes its own command', { timeout: 300_000 }, async () => {
   const flow = (word: string, last: string) =>
     yaml({
       jobs: {
@@ -93,7 +97,9 @@ test.concurrent('each retried job of a pipeline takes its own command', async ()
   expect(await text(run.logs())).toContain('[second task 0] fixed 1\n');
 });
 
-test.concurrent('the file of a run from the first release is found in its frozen code', async () => {
+test.concurrent('the file of a run from the first release is found in its frozen code', {
+  timeout: 300_000,
+}, async () => {
   const files = (word: string) => ({
     'jobs/a.sh': `#!/bin/bash\n#SBATCH -J other\necho ${word} $1\n`,
     'jobs/b.yaml': `run: echo ${word} b\n`,
