@@ -11,7 +11,10 @@ choose_sbatch_environment() {
   if [[ -n ${CTX_PLAN[here]} ]]; then
     load_shell_environment "$1" "$2"
   elif [[ -n $CTX_RUN_DIR ]] && grep -qsa '^here ' "$CTX_RUN_DIR/plan.$CTX_SUBMISSION"; then
-    return_to_login_environment
+    ! return_to_login_environment || return 0
+    # These words make it a failure that a later job or a client tries again.
+    echo "The login environment is temporarily unavailable on $HOSTNAME." >&2
+    return 1
   fi
 }
 
@@ -45,14 +48,17 @@ adopt_shell_environment() {
 
 # Runs the login profile afresh, as the agent would have.
 return_to_login_environment() {
-  local file agent_path
-  file=$(mktemp "$CTX_RUN_DIR/environment.login.XXXXXX") || return
+  local folder agent_path status=0
+  folder=$(mktemp -d) || return
   IFS= read -r agent_path <"$CTX_RUN_DIR/path"
   drop_user_variables "!($LOGIN_VARIABLES)"
   set_user_variable PATH "$agent_path"
-  if dump_prompt_environment "$file" "$CREDENTIAL_VARIABLES"; then
-    load_dump "$file"
+  if dump_prompt_environment "$folder/login" "$CREDENTIAL_VARIABLES"; then
+    load_dump "$folder/login"
     adopt_dumped_umask
+  else
+    status=1
   fi
-  store_delete_files "$file" "$file.sh"
+  store_discard_staging "$folder"
+  return "$status"
 }

@@ -81,12 +81,15 @@ store_mark_for_attention() {
 
 # store_finalize_run RUN SUBMISSION top|part SUMMARY: puts the end on record. The run's secrets leave the disk.
 store_finalize_run() {
-  local run=$1 submission=$2 place=$3 summary=$4 run_dir=$CTX_STORE/runs/$1
+  local run=$1 submission=$2 place=$3 summary=$4 run_dir=$CTX_STORE/runs/$1 file environments=()
   trace "$run submission $submission"
   if [[ -n $summary ]]; then
     replace_file "$run_dir/summary" "$summary"
   fi
   record_in_index "$run" ended "$place"
+  for file in "$run_dir"/environment.+([0-9]); do
+    ((${file##*.} > submission)) || environments+=("$file")
+  done
   store_drop_secrets "$run" "$CTX_STORE/live/$run"
   # A retry may have begun meanwhile.
   if store_is_resubmitted "$run_dir" "$submission"; then
@@ -97,7 +100,7 @@ store_finalize_run() {
 # store_drop_secrets RUN [FILE...]: for a run that has ended. The other files go with the same process.
 store_drop_secrets() {
   local run=$1 run_dir=$CTX_STORE/runs/$1
-  rm -f "$run_dir/secrets" "$run_dir"/environment.* "$run_dir"/attempt.*/shell "$CTX_STORE/attention/$run" "${@:2}"
+  rm -f "$run_dir/secrets" "${environments[@]}" "$run_dir"/attempt.*/shell "$CTX_STORE/attention/$run" "${@:2}"
 }
 
 # store_reopen_run RUN: takes that back. The run is looked for afterwards, since `sortie rm` may be deleting it.

@@ -47,6 +47,8 @@ export interface JobInput {
 export interface JobOrigin {
   /** Absolute. Absent for the project's sortie.yaml when it was not named, and for a job without a file. */
   file?: string;
+  /** The file lies on the cluster. */
+  onCluster?: true;
   format?: string;
   /** The file's arguments. */
   args?: readonly string[];
@@ -112,7 +114,13 @@ export async function readJob(input: JobInput): Promise<UnresolvedJob> {
     cwd,
     root: project.root,
     fileName: path && !isProjectFile && !path.startsWith('/dev/') ? basename(path) : undefined,
-    origin: { file: path, format, cwd, ...(isFilesCommand ? { command: 'file', args } : { command: 'caller' }) },
+    origin: {
+      file: path,
+      onCluster: onCluster && true,
+      format,
+      cwd,
+      ...(isFilesCommand ? { command: 'file', args } : { command: 'caller' }),
+    },
     frozen: input.frozen ?? false,
     sync: input.sync,
     onNote,

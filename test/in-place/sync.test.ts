@@ -141,6 +141,9 @@ test.concurrent('CLUSTER:PATH runs a script of the cluster in its folder', async
     expect.stringContaining(`lab:${folder}/bad.sh:2`),
     expect.stringContaining('no project to sync'),
   ]);
+
+  writeThere({ 'far.sh': '#!/bin/bash\necho "edited $1"\n' });
+  expect(await user.sortie(['retry', 'far', '--sync'])).toMatchObject({ code: 0, stdout: 'edited word\n' });
 });
 
 test.concurrent('empty folders reach tasks with a shared setup, and an allocation', async () => {

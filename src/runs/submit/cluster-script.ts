@@ -6,6 +6,7 @@ import { splitClusterPath } from '../../spec/local-paths.js';
 import { fromCurrentFolder } from '../../spec/resolve/in-place.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import { MOST_TEXT_BYTES } from '../../spec/text/text-file.js';
+import type { Agent } from '../../transport/agent.js';
 import type { SubmitServices } from './services.js';
 
 /** Undefined unless the file is given as CLUSTER:PATH. */
@@ -20,7 +21,11 @@ export async function readIfOnCluster(
       hint: `A script on a cluster runs on that cluster. One on this cluster is ${cluster.name}:${named.path}.`,
     });
   }
-  const path = fromCurrentFolder(named.path, cwd, cluster);
+  return readClusterFile(agent, fromCurrentFolder(named.path, cwd, cluster), signal);
+}
+
+/** The path may use the cluster's variables. */
+export async function readClusterFile(agent: Agent, path: string, signal?: AbortSignal): Promise<ClusterFile> {
   const reply = Buffer.concat(
     await agent.call(operations.readScript, { path, limit: MOST_TEXT_BYTES + 1 }, { signal }),
   );

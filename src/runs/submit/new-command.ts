@@ -6,6 +6,7 @@ import { currentFolder } from '../../core/this-machine.js';
 import { quoteWord } from '../../plan/command-text.js';
 import { digest } from '../../plan/ids.js';
 import type { FrozenJob, RunHeader } from '../../plan/records.js';
+import type { ClusterFile } from '../../spec/formats/conversion.js';
 import { type JobOrigin, mergeJobs, readJob } from '../../spec/job.js';
 import {
   commandOf,
@@ -16,8 +17,10 @@ import {
   withWords,
 } from '../../spec/job-command.js';
 import { findProject, localPath } from '../../spec/local-paths.js';
+import { literalPath } from '../../spec/resolve/in-place.js';
 import type { Job } from '../../spec/types.js';
 import type { RetryOptions } from '../types.js';
+import { readClusterFile } from './cluster-script.js';
 import { digestsOf, partOf, statedInFiles } from './job-origin.js';
 import { nameOf, type Rerun } from './reruns.js';
 import type { SubmitServices } from './services.js';
@@ -63,28 +66,29 @@ function originInFile({ script }: Job, earlier: JobOrigin | undefined, file: str
 
 /** Takes today's command if the run's is from a file, and notes the other settings that have changed there. */
 async function syncWithFile(
-  { note }: SubmitServices,
+  { agent, note }: SubmitServices,
   rerun: Rerun,
   { job, origin }: Required<Described>,
-  { file: givenFile, cwd = currentFolder() }: Options,
+  { file: givenFile, cwd = currentFolder(), signal }: Options,
 ): Promise<Described> {
   const header = rerun.view.evidence.header as RunHeader;
   const name = nameOf(rerun.view);
   const isFromFile = origin.command === 'file';
   const path = origin.file ?? findProject(origin.cwd).file;
-  const label = givenFile ?? (path ? relative(cwd, path) : 'sortie.yaml');
+  const onCluster = origin.onCluster && path ? await readClusterFile(agent, literalPath(path), signal) : undefined;
+  const label = givenFile ?? onCluster?.path ?? (path ? relative(cwd, path) : 'sortie.yaml');
   const keepCommand = (why: string): Described => {
     if (givenFile !== undefined) throw new SortieError('usage', `${why}.`, { hint: `Name the file of ${name}.` });
     const advice = `To take it from another file: sortie retry ${header.id} FILE`;
     if (isFromFile && hasCommand(job)) note(`${why}, so ${name} keeps its command. ${advice}`);
     return { job, origin };
   };
-  if (givenFile === undefined) {
+  if (givenFile === undefined && !onCluster) {
     if (path?.startsWith('/dev/')) return keepCommand('The job was read from a pipe');
     if (!path || !existsSync(path)) return keepCommand(`${label} is not there any more`);
   }
 
-  const today = await readToday(origin, job, header.pipeline && header.name).catch((error) => {
+  const today = await readToday(origin, job, header.pipeline && header.name, onCluster).catch((error) => {
     // A file that does not hold the command must not stand in the way of the retry.
     if (isFromFile || !(error instanceof SortieError)) throw error;
     return note(`${label} was not compared with ${name}. ${error.message}`);
@@ -115,10 +119,15 @@ async function syncWithFile(
 }
 
 /** Reads the files as the submission did. Undefined if they no longer describe that job. */
-async function readToday({ file, format, args, cwd, command }: JobOrigin, { env }: Job, jobName: string | undefined) {
+async function readToday(
+  { file, format, args, cwd, command }: JobOrigin,
+  { env }: Job,
+  jobName: string | undefined,
+  onCluster?: ClusterFile,
+) {
   // A command of the caller's hides some keys of sortie.yaml. A SkyPilot task may need the variables that it was given.
   const flags = command === 'caller' ? { env, run: 'true' } : { env };
-  const source = await readJob({ file: file && (relative(cwd, file) || file), format, args, cwd, flags });
+  const source = await readJob({ file: file && (relative(cwd, file) || file), onCluster, format, args, cwd, flags });
   const whole = statedInFiles(source);
   const stated = partOf(whole, jobName);
   const { run, script } = source.flags.job;
