@@ -59,6 +59,6 @@ return_to_login_environment() {
   else
     status=1
   fi
-  store_discard_staging "$folder"
+  remove_tree "$folder"
   return "$status"
 }

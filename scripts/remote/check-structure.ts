@@ -11,6 +11,7 @@ const DESTRUCTIVE = ['rm', 'rmdir', 'mv', 'ln', '-delete', 'remove_tree', 'creat
 /** Outside store/, these files may do that, since what they touch is not in the store. */
 const OUTSIDE_THE_STORE = {
   'lib/files.sh': 'has the operations that the others use',
+  'slurm/here.sh': 'its temporary folder',
   'runtimes/apptainer.sh': "the node's scratch folder",
   'runtimes/enroot.sh': "the node's own image storage",
   'runtimes/podman.sh': "the node's own image storage",
