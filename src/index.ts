@@ -10,6 +10,8 @@ export type {
   Endpoint,
   ExecOptions,
   ExecResult,
+  Exported,
+  ExportOptions,
   ExtendOptions,
   GroupOptions,
   LabelOptions,

@@ -22,6 +22,7 @@ from .types import (
     DiskUsage,
     Endpoint,
     ExecResult,
+    Exported,
     File,
     Gpu,
     Job,
@@ -58,7 +59,10 @@ class Cluster(BaseCluster, Disposable):
         args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
+        from_: str | None = None,
+        task: str | int | Sequence[str | int] | None = None,
         in_: str | None = None,
+        sync: bool | None = None,
         max_upload_bytes: int | None = None,
         rebuild: bool | None = None,
         on_progress: Callable[[Progress], object] | None = None,
@@ -66,10 +70,16 @@ class Cluster(BaseCluster, Disposable):
         **keys: Unpack[Job],
     ) -> Run:
         """Options:
-        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
+        is a batch script that lies on the cluster.
         args: The file's arguments.
         cwd: Where relative paths and the project are found. The default is the current folder.
+        from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
+        replace its command.
+        task: With `from`: only these tasks of that sweep, with the code that they had.
         in_: Queue inside this allocation.
+        sync: Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the
+        project.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
         """
         ...
@@ -85,7 +95,10 @@ class Cluster(BaseCluster, Disposable):
         args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
+        from_: str | None = None,
+        task: str | int | Sequence[str | int] | None = None,
         in_: str | None = None,
+        sync: bool | None = None,
         max_upload_bytes: int | None = None,
         rebuild: bool | None = None,
         on_progress: Callable[[Progress], object] | None = None,
@@ -95,10 +108,16 @@ class Cluster(BaseCluster, Disposable):
         """What `submit` would send. Changes nothing.
 
         Options:
-        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
+        is a batch script that lies on the cluster.
         args: The file's arguments.
         cwd: Where relative paths and the project are found. The default is the current folder.
+        from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
+        replace its command.
+        task: With `from`: only these tasks of that sweep, with the code that they had.
         in_: Queue inside this allocation.
+        sync: Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the
+        project.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
         """
         ...
@@ -114,7 +133,10 @@ class Cluster(BaseCluster, Disposable):
         args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
+        from_: str | None = None,
+        task: str | int | Sequence[str | int] | None = None,
         in_: str | None = None,
+        sync: bool | None = None,
         max_upload_bytes: int | None = None,
         rebuild: bool | None = None,
         on_progress: Callable[[Progress], object] | None = None,
@@ -124,10 +146,16 @@ class Cluster(BaseCluster, Disposable):
         """Slurm's guess at when the job would start. Raises if it cannot run here.
 
         Options:
-        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
+        is a batch script that lies on the cluster.
         args: The file's arguments.
         cwd: Where relative paths and the project are found. The default is the current folder.
+        from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
+        replace its command.
+        task: With `from`: only these tasks of that sweep, with the code that they had.
         in_: Queue inside this allocation.
+        sync: Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the
+        project.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
         """
         ...
@@ -141,25 +169,29 @@ class Cluster(BaseCluster, Disposable):
         idle: Duration | None = None,
         detach: bool | None = None,
         on_status: Callable[[RunStatus], object] | None = None,
+        signal: Event | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
         file: StrPath | None = None,
         format: str | None = None,
         args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
         in_: str | None = None,
+        sync: bool | None = None,
         max_upload_bytes: int | None = None,
         rebuild: bool | None = None,
-        on_progress: Callable[[Progress], object] | None = None,
-        signal: Event | None = None,
         **keys: Unpack[Job],
     ) -> Allocation:
         """Options:
         detach: Return when it is queued, not when it is ready.
         on_status: Hears each change until it is ready.
-        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+        file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
+        is a batch script that lies on the cluster.
         args: The file's arguments.
         cwd: Where relative paths and the project are found. The default is the current folder.
         in_: Queue inside this allocation.
+        sync: Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the
+        project.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
         """
         ...
@@ -261,6 +293,7 @@ class Cluster(BaseCluster, Disposable):
         signal: Event | None = None,
         paths: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
+        code: bool | None = None,
     ) -> builtins.list[PulledRun]:
         """Pulls each run into a folder `RUN_ID`. With `watch`, that includes the runs that join the experiment
         meanwhile.
@@ -269,6 +302,7 @@ class Cluster(BaseCluster, Disposable):
         to: The default is `./RUN_ID`. A cluster's `pull` puts a folder `RUN_ID` for each run into it.
         watch: Keeps the folder current, and returns once the run has ended and its last files are here.
         exclude: Patterns of what to leave out. One without a slash matches a name at any depth.
+        code: The run's frozen code, in place of what it made. `pull` then puts it in `./RUN_ID/code` by default.
         """
         ...
 
@@ -527,13 +561,41 @@ class Run(BaseRun):
         ...
 
     @remote
+    def export(
+        self,
+        *,
+        to: StrPath | None = None,
+        force: bool | None = None,
+        exclude: Sequence[str] | None = None,
+        dotenv: Sequence[StrPath] | None = None,
+        on_progress: Callable[[Progress], object] | None = None,
+        signal: Event | None = None,
+    ) -> Exported:
+        """Writes an archive with the code, a job file, the logs and the results, in which `sortie run` repeats the
+        run.
+
+        Options:
+        to: The default is `./RUN_ID.tar.gz`.
+        force: Replace the archive if it exists.
+        exclude: Patterns of files that the run made, to leave out as `pull` would.
+        dotenv: Files with the values of the run's secrets, which are then kept out of the logs and results too.
+        """
+        ...
+
+    @remote
     def files(
-        self, *, paths: Sequence[str] | None = None, exclude: Sequence[str] | None = None, signal: Event | None = None
+        self,
+        *,
+        paths: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+        code: bool | None = None,
+        signal: Event | None = None,
     ) -> list[File]:
         """What `pull` would fetch.
 
         Options:
         exclude: Patterns of what to leave out. One without a slash matches a name at any depth.
+        code: The run's frozen code, in place of what it made. `pull` then puts it in `./RUN_ID/code` by default.
         """
         ...
 
@@ -548,11 +610,13 @@ class Run(BaseRun):
         signal: Event | None = None,
         paths: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
+        code: bool | None = None,
     ) -> Transfer:
         """Options:
         to: The default is `./RUN_ID`. A cluster's `pull` puts a folder `RUN_ID` for each run into it.
         watch: Keeps the folder current, and returns once the run has ended and its last files are here.
         exclude: Patterns of what to leave out. One without a slash matches a name at any depth.
+        code: The run's frozen code, in place of what it made. `pull` then puts it in `./RUN_ID/code` by default.
         """
         ...
 
@@ -689,7 +753,10 @@ def submit(
     args: Sequence[str] | None = None,
     dotenv: Sequence[StrPath] | None = None,
     cwd: StrPath | None = None,
+    from_: str | None = None,
+    task: str | int | Sequence[str | int] | None = None,
     in_: str | None = None,
+    sync: bool | None = None,
     max_upload_bytes: int | None = None,
     rebuild: bool | None = None,
     on_progress: Callable[[Progress], object] | None = None,
@@ -701,10 +768,16 @@ def submit(
     """Submits to the job's own `cluster`: of a list, to the one that can start it first.
 
     Options:
-    file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it.
+    file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
+    is a batch script that lies on the cluster.
     args: The file's arguments.
     cwd: Where relative paths and the project are found. The default is the current folder.
+    from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
+    replace its command.
+    task: With `from`: only these tasks of that sweep, with the code that they had.
     in_: Queue inside this allocation.
+    sync: Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the
+    project.
     rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
     interactive: Lets `ssh` ask on the terminal for a password, a second factor or a new host key.
     on_note: Hears warnings and progress, such as a reconnection.

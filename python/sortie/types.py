@@ -24,6 +24,7 @@ __all__ = [
     "Endpoint",
     "ErrorCode",
     "ExecResult",
+    "Exported",
     "Failure",
     "File",
     "Freed",
@@ -480,6 +481,16 @@ class ExecResult(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class Exported(Record):
+    file: str
+    bytes: int
+    left_out: list[str]
+    """A sentence on each thing that the run had and the archive has not, such as a secret, an image or a link's
+    target.
+    """
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Failure(Record):
     """The rank that failed first."""
 
@@ -745,6 +756,8 @@ class RunStatus(Record):
     short.
     """
     git: RunStatusGit | None = None
+    from_: str | None = None
+    """The run whose code and settings it started from, with `--from`."""
     key: str | None = None
     ready: bool | None = None
     """Of an allocation or a run with groups: every node is set up and every port is open."""

@@ -34,18 +34,18 @@ export class ClusterHandle implements api.Cluster {
 
   async submit(job: Job, options: api.SubmitOptions = {}): Promise<api.Run> {
     const { submitJob } = await import('../runs/submit/index.js');
-    return new RunHandle(this.#services, { id: await submitJob(this.#services, job, options) });
+    return new RunHandle(this.#services, { id: await this.#withSource(submitJob, job, options) });
   }
 
   async plan(job: Job, options: api.SubmitOptions = {}): Promise<Plan> {
     this.#isPlanOnly = true;
     const { planJob } = await import('../runs/submit/dry-run.js');
-    return planJob(this.#services, job, options);
+    return this.#withSource(planJob, job, options);
   }
 
   async estimateStart(job: Job, options: api.SubmitOptions = {}): Promise<Date> {
     const { estimateStart } = await import('../runs/submit/dry-run.js');
-    return estimateStart(this.#services, job, options);
+    return this.#withSource(estimateStart, job, options);
   }
 
   async up(job: Job, options: api.UpOptions = {}): Promise<api.Allocation> {
@@ -140,6 +140,17 @@ export class ClusterHandle implements api.Cluster {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  /** With `from`, an earlier run takes the place of the job's files and the project. */
+  async #withSource<T>(
+    action: (services: ClusterServices, job: Job, options: api.SubmitOptions) => Promise<T>,
+    job: Job,
+    options: api.SubmitOptions,
+  ): Promise<T> {
+    if (options.from === undefined) return action(this.#services, job, options);
+    const { withEarlierRun } = await import('../runs/provenance/from.js');
+    return withEarlierRun(this.#services, job, options, (own) => action(this.#services, job, own));
   }
 
   // The rest is for sortie's own use, and is not part of the public `Cluster`.

@@ -21,6 +21,7 @@ export async function placeJob(
   options: SubmitOptions,
   alreadyChosen?: (names: readonly string[]) => Promise<string | undefined>,
 ): Promise<{ cluster: Cluster; job: Job }> {
+  if (options.from !== undefined) return placeBesideRun(clusters, job, options);
   const { on } = clusters.options;
   const configured = Object.keys(clusters.config.clusters);
   // With only one to choose from, ssh can be on its way while the job is read.
@@ -32,6 +33,17 @@ export async function placeJob(
   let name = names[0];
   if (names.length > 1) name = (await alreadyChosen?.(names)) ?? (await chooseEarliest(clusters, names, job, options));
   return { cluster: await clusters.open(name), job: { ...job, cluster: name } };
+}
+
+/** A run's frozen code is on its own cluster, so that is where a repetition goes. */
+async function placeBesideRun(clusters: ClusterSet, job: Job, { from, signal }: SubmitOptions) {
+  const { findRun } = await import('./find-run.js');
+  const { cluster, run } = await findRun(clusters, from, { signal });
+  const wanted = [clusters.options.on ?? job.cluster ?? cluster.name].flat();
+  if (wanted.includes(cluster.name)) return { cluster, job: { ...job, cluster: cluster.name } };
+  throw new SortieError('usage', `The code of ${run.id} is on ${cluster.name}, so --from cannot run it elsewhere.`, {
+    hint: `Use \`sortie export ${cluster.name}:${run.id}\`, and run the unpacked folder with --on ${wanted[0]}.`,
+  });
 }
 
 async function clustersOfJob(flags: Job, { file, format, cwd = currentFolder() }: SubmitOptions): Promise<string[]> {

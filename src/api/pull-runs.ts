@@ -61,7 +61,8 @@ export async function pullRuns(runs: readonly Run[], options: PullOptions, findM
       const sum = (key: 'bytes' | 'totalBytes') => [...progress.values()].reduce((all, each) => all + each[key], 0);
       options.onProgress?.({ action: own.action, bytes: sum('bytes'), totalBytes: sum('totalBytes') });
     };
-    const pull = () => pullRun(source, { ...options, ...choice, to: join(options.to ?? '.', id), onProgress });
+    const to = options.to === undefined ? undefined : join(options.to, id);
+    const pull = () => pullRun(source, { ...options, ...choice, to, onProgress });
     try {
       // A watch takes a turn for each of its rounds.
       return { run: id, ...(await (watch ? pull() : paceOf(source.services.agent).inTurn(pull))) };

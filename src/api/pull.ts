@@ -4,6 +4,7 @@ import { isSlurmId, type RunReader } from '../runs/reader.js';
 import { paramsOf } from '../state/tasks.js';
 import { listFiles, pullFiles } from '../transfer/pull.js';
 import type { FileChoice, RunToPull } from '../transfer/run-files.js';
+import type { FilesOptions } from '../transfer/types.js';
 import type { RunToWatch } from '../transfer/watch.js';
 import type { ClusterServices } from './services.js';
 import type { PullOptions, Run, Transfer } from './types.js';
@@ -17,16 +18,21 @@ export interface PullSource {
   handles: Run[];
 }
 
-export async function listRunFiles(source: PullSource, choice: FileChoice): Promise<Transfer['files']> {
+export async function listRunFiles(source: PullSource, choice: FileChoice & FilesOptions): Promise<Transfer['files']> {
+  if (choice.code) return (await loadPullCode()).listCode(refOf(source), choice);
   return listFiles(source.services.agent, await describeRun(source, choice.signal), choice);
 }
 
 export async function pullRun(source: PullSource, options: PullOptions & FileChoice): Promise<Transfer> {
+  if (options.code) return (await loadPullCode()).pullCode(refOf(source), options);
   const run = await describeRun(source, options.signal);
   if (!options.watch) return pullFiles(source.services, run, options);
   const { watchFiles } = await import('../transfer/watch.js');
   return watchFiles(source.services, run, options);
 }
+
+const loadPullCode = () => import('../runs/provenance/pull-code.js');
+const refOf = ({ services, id, tasks }: PullSource) => ({ services, id, task: tasks });
 
 async function describeRun({ services, id, tasks, handles }: PullSource, signal?: AbortSignal): Promise<RunToWatch> {
   const { reader } = services;

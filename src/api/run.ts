@@ -231,6 +231,18 @@ export class RunHandle implements api.Run {
     return diffRuns(own, other ? other.#ref(isSweep(other) ? options.task : undefined) : undefined, options);
   }
 
+  async export(options: api.ExportOptions = {}): Promise<api.Exported> {
+    const { exportRun } = await import('../runs/provenance/export.js');
+    const { signal, onProgress, exclude } = options;
+    const outputs = {
+      status: () => this.status({ signal }),
+      results: () => this.results({ signal }),
+      logs: (id: string) => new RunHandle(this.#services, { id, task: this.#task }).logs({ fromAttempt: 1, signal }),
+      pull: (to: string) => this.pull({ to, exclude, onProgress, signal }),
+    };
+    return exportRun(this.#ref(), outputs, options);
+  }
+
   async down({ signal }: api.CallOptions = {}): Promise<RunStatus> {
     const { reader, watcher } = this.#services;
     if (!isSlurmId(this.id)) await reader.inspect([this.id], 'brief', signal);

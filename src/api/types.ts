@@ -6,6 +6,8 @@ import type { Check, CheckOptions, NodeJob } from '../inventory/types.js';
 import type {
   CancelOptions,
   DiffOptions,
+  Exported,
+  ExportOptions,
   ExtendOptions,
   GroupOptions,
   LabelOptions,
@@ -37,6 +39,8 @@ export type {
   Endpoint,
   ExecOptions,
   ExecResult,
+  Exported,
+  ExportOptions,
   ExtendOptions,
   GroupOptions,
   LabelOptions,
@@ -87,6 +91,8 @@ export interface Run {
   label(options: LabelOptions): Promise<RunStatus>;
   /** From this run's frozen code and settings to the other's. Without `other`, from its code to the working tree. */
   diff(other?: Run, options?: DiffOptions): Promise<RunDiff>;
+  /** Writes an archive with the code, a job file, the logs and the results, in which `sortie run` repeats the run. */
+  export(options?: ExportOptions): Promise<Exported>;
   /** What `pull` would fetch. */
   files(options?: FilesOptions): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;

@@ -78,6 +78,11 @@ const commands: Record<string, CommandEntry> = {
     summary: 'download the files that a run made or changed',
     load: () => import('./commands/pull.js'),
   },
+  export: {
+    heading: FILES,
+    summary: "pack a run's code, job file, logs and results for a colleague",
+    load: () => import('./commands/export.js'),
+  },
   cp: {
     heading: FILES,
     summary: 'copy files to or from a cluster',

@@ -4,7 +4,7 @@ import type { Duration } from '../spec/types.js';
 import type { RunStatus, Worker } from '../state/types.js';
 import type { TransferOptions } from '../transfer/types.js';
 
-export interface UpOptions extends SubmitOptions {
+export interface UpOptions extends Omit<SubmitOptions, 'from' | 'task'> {
   idle?: Duration | 'never';
   /** Return when it is queued, not when it is ready. */
   detach?: boolean;

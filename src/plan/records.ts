@@ -22,6 +22,8 @@ export interface RunHeader {
   fingerprints?: { job: string; code: string };
   /** A pipeline's run ids by job name, each after those it needs. */
   jobs?: Record<string, string>;
+  /** The id of the run whose code and settings it started from. */
+  from?: string;
   /** The id of the pipeline that this run is a job of. */
   pipeline?: string;
   /** The id of the allocation that this run is inside. */

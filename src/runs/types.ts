@@ -15,6 +15,10 @@ export interface SubmitOptions extends TransferOptions {
   dotenv?: string[];
   /** Where relative paths and the project are found. The default is the current folder. */
   cwd?: string;
+  /** Take the frozen code and the settings of this run, in place of a file and the project. `args` replace its command. */
+  from?: string;
+  /** With `from`: only these tasks of that sweep, with the code that they had. */
+  task?: TaskRefs;
   /** Queue inside this allocation. */
   in?: string;
   /** Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the project. */
@@ -154,4 +158,22 @@ export interface RunDiff {
   files: { path: string; change: 'added' | 'removed' | 'changed' }[];
   /** The job keys that differ between two runs. */
   settings: string[];
+}
+
+export interface ExportOptions extends TransferOptions {
+  /** The default is `./RUN_ID.tar.gz`. */
+  to?: string;
+  /** Replace the archive if it exists. */
+  force?: boolean;
+  /** Patterns of files that the run made, to leave out as `pull` would. */
+  exclude?: readonly string[];
+  /** Files with the values of the run's secrets, which are then kept out of the logs and results too. */
+  dotenv?: string[];
+}
+
+export interface Exported {
+  file: string;
+  bytes: number;
+  /** A sentence on each thing that the run had and the archive has not, such as a secret, an image or a link's target. */
+  leftOut: string[];
 }

@@ -20,7 +20,7 @@ export function* tarPieces(entries: PackedFile[], locate: (entry: PackedFile) =>
     const target = entry.mode === LINK ? Buffer.from(entry.content) : undefined;
     if (target && target.length >= NAME_BYTES) yield* longText('K', target);
     if (name.length >= NAME_BYTES) yield* longText('L', name);
-    yield header(target ? '2' : '0', name, entry, target);
+    yield header(typeOf(entry), name, entry, target);
     if (entry.size === 0) continue;
     const content = locate(entry);
     if (typeof content === 'string') yield* readVerified(entry, content);
@@ -28,6 +28,12 @@ export function* tarPieces(entries: PackedFile[], locate: (entry: PackedFile) =>
     yield padding(entry.size);
   }
   yield ZEROS;
+}
+
+/** A path that ends in a slash is a folder's. Only an export has such entries. */
+function typeOf({ mode, path }: PackedFile): string {
+  if (mode === LINK) return '2';
+  return path.endsWith('/') ? '5' : '0';
 }
 
 function* readVerified(entry: PackedFile, source: string): Generator<Buffer> {

@@ -78,6 +78,8 @@ export interface UnresolvedJob {
   fileName?: string;
   origin: JobOrigin;
   frozen: boolean;
+  /** It is frozen, but makes a new run, so its sweep is expanded. */
+  isRepetition?: boolean;
   sync?: boolean;
   onNote?(text: string): void;
 }
@@ -148,13 +150,15 @@ export async function resolveJob(
       .at(needsOneCluster)
       .error('This needs one cluster, but the job names several.', 'Choose one with --on.');
   }
+  const hasNewTasks = !unresolved.frozen || unresolved.isRepetition;
   const context = {
     purpose,
     frozen: unresolved.frozen,
+    hasNewTasks,
     clusters: unresolved.clusters,
     onNote: withoutRepeats(unresolved.onNote),
   };
-  if (!unresolved.frozen) checkSamplesHaveSweep(job, where, context.onNote);
+  if (hasNewTasks) checkSamplesHaveSweep(job, where, context.onNote);
   return job.jobs ? resolvePipeline(job, where, context) : resolveSingleJob(job, where, context);
 }
 

@@ -58,6 +58,7 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
     ...withoutUndefined({
       command: header.jobs ? undefined : submission.command || undefined,
       git: submission.git,
+      from: header.from,
       key: header.key,
       pipeline: header.pipeline,
       allocation: header.allocation,

@@ -146,6 +146,8 @@ export interface RunStatus {
   /** What it runs, as a shell would take it. A pipeline has a line for each job. A listing cuts a long one short. */
   command?: string;
   git?: { commit: string | null; dirty: boolean };
+  /** The run whose code and settings it started from, with `--from`. */
+  from?: string;
   key?: string;
   /** Of an allocation or a run with groups: every node is set up and every port is open. */
   ready?: boolean;

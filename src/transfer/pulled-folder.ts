@@ -20,6 +20,17 @@ const WORTH_EXTENDING_BYTES = 64 * 1024;
 
 export const directoryFor = (id: string, { to }: PullOptions): string => resolve(to ?? id);
 
+export function refuseOtherThanFolder(directory: string): void {
+  if (!existsSync(directory) || statSync(directory).isDirectory()) return;
+  throw new SortieError('usage', `${directory} is not a folder.`, { hint: 'Name another with --to.' });
+}
+
+export function makePulledFolder(directory: string): void {
+  refuseOtherThanFolder(directory);
+  const isNewFolder = mkdirSync(directory, { recursive: true }) !== undefined;
+  if (isNewFolder) writeFileSync(join(directory, '.gitignore'), IGNORE_ALL);
+}
+
 export class PulledFolder {
   readonly directory: string;
   readonly #services: TransferServices;
@@ -33,11 +44,7 @@ export class PulledFolder {
   constructor(services: TransferServices, id: string, options: PullOptions) {
     const directory = directoryFor(id, options);
     const ignoreFile = join(directory, '.gitignore');
-    if (existsSync(directory) && !statSync(directory).isDirectory()) {
-      throw new SortieError('usage', `${directory} is not a folder.`, { hint: 'Name another with --to.' });
-    }
-    const isNewFolder = mkdirSync(directory, { recursive: true }) !== undefined;
-    if (isNewFolder) writeFileSync(ignoreFile, IGNORE_ALL);
+    makePulledFolder(directory);
     this.directory = directory;
     this.#services = services;
     this.#options = options;

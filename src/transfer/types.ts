@@ -9,6 +9,8 @@ export interface FilesOptions extends CallOptions {
   paths?: readonly string[];
   /** Patterns of what to leave out. One without a slash matches a name at any depth. */
   exclude?: readonly string[];
+  /** The run's frozen code, in place of what it made. `pull` then puts it in `./RUN_ID/code` by default. */
+  code?: boolean;
 }
 
 export interface PullOptions extends TransferOptions, FilesOptions {

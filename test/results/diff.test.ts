@@ -3,6 +3,7 @@ import { chmodSync, cpSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { runExamples } from '../support/doc-examples.js';
 import { newUser } from '../support/user.js';
 import { commitAll, outputOf, treeOf } from './provenance-support.js';
 
@@ -44,8 +45,11 @@ test.concurrent('a run shows its command and commit, and what differs from it', 
 
   expect(await outputOf(first)).toBe(`uncommitted ${commit}\n`);
   const command = `sh train.sh 'it'\\''s'`;
-  expect((await user.json(['ls'])).map((run) => run.command).sort()).toEqual([command, 'sh train.sh\ntrue'].sort());
+  const listed = (await user.json(['ls'])).filter(({ kind }) => kind !== 'foreign');
+  expect(listed.map((run) => run.command).sort()).toEqual([command, 'sh train.sh\ntrue'].sort());
   const { stdout } = await user.sortie(['status', first.id, second.id]);
   expect(stdout).toMatch(/Command +sh train.sh 'it/);
   expect(stdout).toContain('\nCommand\n  sh train.sh\n  true\n');
 });
+
+test.concurrent('the examples of docs/provenance.md work', () => runExamples(lab, 'provenance'));

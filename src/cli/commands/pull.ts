@@ -18,6 +18,7 @@ interface Flags {
   list?: boolean;
   force?: boolean;
   watch?: boolean;
+  code?: boolean;
   path?: string[];
   exclude?: string[];
   experiment?: string[];
@@ -31,6 +32,7 @@ export default {
     "each task's folder gets its values in .sortie-params.json.",
   flags: [
     flag('--to <folder>', 'where to put the files; the default is ./RUN_ID. Several runs go into FOLDER/RUN_ID'),
+    flag('--code', "download the run's frozen code, instead of what it made; the default folder is ./RUN_ID/code"),
     flag('--watch', 'keep the folder current until the runs end'),
     repeatableFlag('--experiment <label>', 'download every run of this experiment'),
     repeatableFlag('--path <path>', 'download only this file, folder or pattern'),
@@ -42,6 +44,7 @@ export default {
     const { args, flags } = context;
     requireRefsOrExperiment('pull', args, flags.experiment);
     allowAtMostOne({ '--list': flags.list, '--watch': flags.watch });
+    allowAtMostOne({ '--code': flags.code, '--watch': flags.watch });
     if (flags.experiment) {
       const findMore = experimentFinder(context, flags.experiment);
       return pullSeveral(context, await findMore(new Set()), [], findMore);
@@ -89,8 +92,8 @@ const experimentFinder =
   };
 
 function optionsOf({ flags, signal }: Context<Flags>, words: readonly string[]): PullOptions {
-  const { to, force, watch, exclude, path = [] } = flags;
-  return { paths: [...words, ...path], exclude, to, force, watch, onProgress: showTransfer, signal };
+  const { to, force, watch, code, exclude, path = [] } = flags;
+  return { paths: [...words, ...path], exclude, to, force, watch, code, onProgress: showTransfer, signal };
 }
 
 async function pullOne(context: Context<Flags>, run: Run, paths: readonly string[]): Promise<void> {
@@ -142,5 +145,7 @@ function notePulled(id: string, pulled: Transfer, options: PullOptions): void {
   note(hasFiles ? describeTransfer(pulled, displayPath(pulled.directory)) : nothingFrom(id, options));
 }
 
-const nothingFrom = (id: string, { paths, exclude }: PullOptions): string =>
-  paths?.length || exclude?.length ? `${id} has none of the chosen files.` : `${id} has made or changed no files.`;
+const nothingFrom = (id: string, { paths, exclude, code }: PullOptions): string =>
+  paths?.length || exclude?.length
+    ? `${id} has none of the chosen files.`
+    : `${id} has ${code ? 'shipped' : 'made or changed'} no files.`;

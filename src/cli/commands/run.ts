@@ -1,6 +1,6 @@
 import { placeJob } from '../../api/place-job.js';
 import { JOB_FLAGS, jobFromFlags } from '../../spec/flags.js';
-import { type Command, flag } from '../command.js';
+import { type Command, flag, repeatableFlag } from '../command.js';
 import { find } from '../find-runs.js';
 import { DETACH, explainInterruptedSubmission, SUBMIT_FLAGS, type SubmitFlags, submitOptions } from '../submission.js';
 import { print, printJson } from '../terminal.js';
@@ -17,6 +17,8 @@ export default {
     DETACH,
     flag('--dry-run', 'show the Slurm options, the script, the first tasks and the files, and submit nothing'),
     flag('--in <allocation>', 'queue the job inside an allocation from `sortie up`'),
+    flag('--from <ref>', "take that run's frozen code and settings; flags and the words after -- change them"),
+    repeatableFlag('--task <tasks>', 'with --from: only these tasks of that sweep, with the code that they had'),
     ...SUBMIT_FLAGS,
   ],
   jobFlags: JOB_FLAGS,
@@ -26,6 +28,7 @@ export default {
     const { args, flags, clusters } = context;
     const stated = jobFromFlags(flags);
     const options = submitOptions(context, args[0]);
+    Object.assign(options, { from: flags.from, task: flags.task });
     const allocation = flags.in === undefined ? undefined : await find(context, flags.in);
     if (allocation) options.in = allocation.run.id;
     const { cluster, job } = allocation
@@ -42,4 +45,4 @@ export default {
     const [run, { followOrDetach }] = await Promise.all([submitted, import('../follow.js')]);
     return followOrDetach(context, run);
   },
-} satisfies Command<SubmitFlags & { dryRun?: boolean; in?: string }>;
+} satisfies Command<SubmitFlags & { dryRun?: boolean; in?: string; from?: string; task?: string[] }>;

@@ -49,6 +49,7 @@ export function describeRun(run: RunStatus, colors: Colors, task?: number | stri
     ['Time left', !run.done && run.expiresAt && timeUntil(run.expiresAt)],
     ['Idle limit', describeIdleLimit(run)],
     ...usageFields(run.usage),
+    ['From', run.from],
     ...describeCommits(run).map((text): Field => ['Commit', text]),
     ...Object.entries(run.links ?? {}).map(
       ([name, { run, path }]): Field => ['Link', `${name} -> ${path === '.' ? run : `${run}/${path}`}`],

@@ -20,7 +20,7 @@ export type ProvenanceServices = TransferServices & { reader: RunReader };
 export interface StoredCode {
   services: ProvenanceServices;
   run: string;
-  code: Pick<FrozenCode, 'packs' | 'dead'>;
+  code: Pick<FrozenCode, 'packs' | 'dead' | 'folders'>;
 }
 
 export interface CodeReader {

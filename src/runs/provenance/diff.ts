@@ -136,7 +136,8 @@ async function comparableSettings(run: Provenance): Promise<Job> {
 function portable(job: Job, { frozen }: Version): Job {
   const { root, start } = projectOf(job);
   const sorted = { ...job, env: job.env && Object.fromEntries(Object.entries(job.env).sort()) };
-  const workdir = root === undefined ? job.workdir : start && { start };
+  const { remote } = { remote: undefined, ...(typeof job.workdir === 'object' && job.workdir) };
+  const workdir = remote || start ? { remote, start } : undefined;
   const entries = JOB_KEY_LIST.map(([key]) => [key, key === 'workdir' ? workdir : sorted[key]]);
   const unseen = { 'image content': frozen.surroundings?.identity || undefined, 'Python calls': frozen.attached };
   return JSON.parse(JSON.stringify({ ...Object.fromEntries(entries), ...unseen }), (_, value) =>

@@ -76,7 +76,7 @@ async function withTasks(job: Job, { view }: Part, tasks: readonly number[]): Pr
 /** The project's folder on the machine that submitted the job, and the folder within it where the job starts. */
 export function projectOf({ workdir }: Job): { root?: string; start?: string } {
   if (typeof workdir === 'string') return { root: workdir };
-  return workdir && 'local' in workdir ? { root: workdir.local, start: workdir.start || undefined } : {};
+  return workdir ? { root: workdir.local, start: workdir.start || undefined } : {};
 }
 
 /** Where a file of the submitting machine is in the run's folder. Undefined if it is outside all that was shipped. */

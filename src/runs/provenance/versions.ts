@@ -43,7 +43,7 @@ export interface Part {
   newest: Version;
   /** Of a sweep: those that were asked for. */
   tasks?: number[];
-  /** False if it worked in a folder on the cluster, whose files sortie does not keep. */
+  /** False if it worked in a folder on the cluster, and no code was synced there. */
   isFrozen: boolean;
 }
 
@@ -69,6 +69,9 @@ export async function readProvenance({ services, id, task }: RunRef, signal?: Ab
   const unfrozen = parts.filter(({ isFrozen }) => !isFrozen);
   if (unfrozen.length === parts.length) throw notFrozenError(parts[0] as Part, id);
   for (const part of unfrozen) note(notFrozenError(part, `The job ${part.job}`).message);
+  for (const { view: part } of parts.filter(({ isFrozen, view }) => isFrozen && view.evidence.header?.remote)) {
+    note(`${part.evidence.id} ran in ${part.evidence.header?.remote}. Only what it synced there was frozen.`);
+  }
   if (header.kind === 'allocation') note(`${id} keeps its code as it was at \`sortie up\`, without later edits.`);
   for (const part of parts.filter(hadOtherCode)) {
     note(`Earlier attempts of ${part.job ?? id} ran other code. This is the code of its last attempt.`);
@@ -100,7 +103,7 @@ function partOf(services: ProvenanceServices, view: RunView, { job, tasks }: Pic
     versions: list,
     newest: list.at(-1) as Version,
     tasks: isSweep ? units.map((unit) => unit.task) : undefined,
-    isFrozen: evidence.header?.remote === undefined,
+    isFrozen: evidence.header?.remote === undefined || list.every(({ code }) => code.packs.length > 0),
   };
 }
 
@@ -132,7 +135,7 @@ export function folderOfVersion({ versions }: Part, { job, tasks = [], submissio
   return [job, versions.length > 1 && ofTasks].filter(Boolean).join('/');
 }
 
-const notFrozenError = ({ view: { evidence } }: Part, subject: string) =>
+export const notFrozenError = ({ view: { evidence } }: Part, subject: string) =>
   new SortieError(
     'usage',
     `${subject} ran in place, in ${evidence.header?.remote} on the cluster, so its code was not frozen.`,

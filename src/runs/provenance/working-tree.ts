@@ -11,11 +11,14 @@ import { withLocalPaths } from '../submit/resubmit.js';
 import { projectOf } from './settings.js';
 
 /** Hashes the files afresh, and leaves the record of what was uploaded alone. */
-export async function readLocalFiles(selection: FileSelection, signal?: AbortSignal): Promise<FileSet> {
+export async function readLocalFiles(
+  selection: FileSelection,
+  signal?: AbortSignal,
+): Promise<FileSet & { folders: string[] }> {
   const slicer = new TimeSlicer(signal);
   const chosen = await chooseFiles({ ...selection, skipGitState: true }, slicer);
   const { current, kept } = await examine(chosen, { entries: new Map(), retired: new Map() }, Date.now(), slicer);
-  return { files: current, locate: ({ path }) => kept.get(path) ?? chosen.sourceOf(path) };
+  return { files: current, folders: chosen.folders, locate: ({ path }) => kept.get(path) ?? chosen.sourceOf(path) };
 }
 
 /** What `retry --sync` would ship: the folder that the job came from, or this project if that is gone. */

@@ -4,7 +4,13 @@ import { SortieError } from '../../core/errors.js';
 import { digest, newRunId } from '../../plan/ids.js';
 import { checkPacking } from '../../plan/packing.js';
 import type { RunInput } from '../../plan/plan-run.js';
-import { FORMAT, type FrozenCode, type RunHeader, type RuntimeEnvironment } from '../../plan/records.js';
+import {
+  FORMAT,
+  type FrozenCode,
+  type FrozenJob,
+  type RunHeader,
+  type RuntimeEnvironment,
+} from '../../plan/records.js';
 import { tableOfJob } from '../../plan/task-table.js';
 import { FileChangedError } from '../../snapshot/file-changed.js';
 import { hashInputs, type Snapshot, takeSnapshot } from '../../snapshot/index.js';
@@ -30,11 +36,27 @@ export interface RunDraft extends RunInput {
   shell?: ShellEnvironment;
 }
 
+/** A job's code, and whatever else it takes over from a run that it repeats. */
+export interface JobCode extends Pick<RunDraft, 'attachment'> {
+  snapshot: Snapshot;
+  inputsHash?: string;
+  inherited?: FrozenJob;
+}
+
+export interface DraftOptions extends SubmitOptions {
+  /** The run that `from` names. It stands in for the job's files and for the project. */
+  earlier?: {
+    id: string;
+    load(): Promise<{ source: UnresolvedJob; job: JobSpec }>;
+    inherit(job: JobSpec, context: { dryRun?: boolean }): Promise<JobCode>;
+  };
+}
+
 /** What the drafts of one submit request share. */
 export interface DraftContext {
   services: SubmitServices;
   source: UnresolvedJob;
-  options: SubmitOptions;
+  options: DraftOptions;
   dryRun?: boolean;
   /** Set for a rebuild. All runs of the request share the builds that are made under this id. */
   rebuildId?: string;
@@ -44,7 +66,7 @@ export interface DraftContext {
 
 /** The run first, then a pipeline's jobs, each after those that it needs. */
 export async function draftRuns(context: DraftContext, job: JobSpec, extra: Partial<RunHeader>): Promise<RunDraft[]> {
-  const header = headerOf(job, extra);
+  const header = headerOf(job, { from: context.options.earlier?.id, ...extra });
   if (context.options.rebuild && ![job, ...job.jobs].some((each) => each.setup || hasImage(each))) {
     context.services.note(`${job.name} has no setup and no image, so there is nothing to rebuild.`);
   }
@@ -108,17 +130,19 @@ async function draftRun(
   const table = siblings.get(job.name)?.table ?? tableOfJob(job);
   const tasks = table && [...table.rows.keys()];
   checkPacking({ header, job, tasks }, context.services.note);
-  const [{ links, linkedRuns, needs, unmet, partners }, { snapshot, inputsHash }] = await Promise.all([
-    resolveRelations(context.services.reader, job, tasks !== undefined, siblings),
-    freezeCode(context, job),
-  ]);
+  const [{ links, linkedRuns, needs, unmet, partners }, { snapshot, inputsHash, attachment, inherited }] =
+    await Promise.all([
+      resolveRelations(context.services.reader, job, tasks !== undefined, siblings),
+      context.options.earlier?.inherit(job, context) ?? freezeCode(context, job),
+    ]);
   const ownTable = { rows: new Map(), ...table, name: job.name };
   const pairing = pairTasks(context.services, { table: ownTable, tasks: tasks ?? [], isNew: true }, partners);
   const relations = { ...pairing, needs: withPairs(needs, pairing), unmet };
   const pairedWith = partners.length > 0 ? partners.map(({ id }) => id) : undefined;
-  const environment = await prepareRuntimeEnvironment(context, job);
-  const origin = originOf(context.source, header.pipeline && job.name, job.secrets);
+  const environment = await prepareRuntimeEnvironment(context, job, inherited?.surroundings);
+  const origin = inherited ? inherited.origin : originOf(context.source, header.pipeline && job.name, job.secrets);
   const frozen = {
+    ...inherited,
     job: job.source,
     origin,
     code: codeOf(snapshot),
@@ -130,7 +154,17 @@ async function draftRun(
   };
   const { rebuildId } = context;
   const git = snapshot.git ?? undefined;
-  return withShell({ ...blankDraft(header, job), ...relations, frozen, tasks, secrets, snapshot, git, rebuildId });
+  return withShell({
+    ...blankDraft(header, job),
+    ...relations,
+    frozen,
+    tasks,
+    secrets,
+    snapshot,
+    attachment,
+    git,
+    rebuildId,
+  });
 }
 
 /** Adds the caller's environment, if the job takes it. */
@@ -139,10 +173,7 @@ export function withShell(draft: RunDraft): RunDraft {
   return { ...draft, shell, frozen: { ...draft.frozen, shell: shell?.summary } };
 }
 
-export async function freezeCode(
-  { services, options, snapshots }: DraftContext,
-  job: JobSpec,
-): Promise<{ snapshot: Snapshot; inputsHash?: string }> {
+export async function freezeCode({ services, options, snapshots }: DraftContext, job: JobSpec): Promise<JobCode> {
   const root = job.workdir.kind === 'none' ? undefined : job.workdir.root;
   const choice = { root, files: job.files, exclude: Object.keys(job.links) };
   const { cacheKey, note } = services;

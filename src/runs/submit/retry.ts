@@ -36,7 +36,7 @@ export async function retryRun(services: ResubmitServices, id: string, options: 
   const words = options.words?.length ? options.words : undefined;
   refuseFixedKeys(changes);
   const { asked, pipeline } = await readWithPipeline(reader, id, signal);
-  if (words) checkWords(asked, words, options);
+  if (words) checkWords(asked, words, options, `sortie retry ${id}`);
   let reruns: Rerun[];
   if (task === undefined) {
     checkRetriable(asked);
@@ -68,7 +68,13 @@ function refuseFixedKeys(changes: Job | undefined): void {
   });
 }
 
-function checkWords(view: RunView, words: readonly string[], { file, changes }: RetryOptions): void {
+/** For words that replace the run's command. `usage` is how the caller's own command starts. */
+export function checkWords(
+  view: RunView,
+  words: readonly string[],
+  { file, changes }: RetryOptions,
+  usage: string,
+): void {
   const { id, header } = view.evidence;
   const refusal = (message: string, hint: string) => new SortieError('usage', message, { hint });
   if (file !== undefined || changes?.run || changes?.script) {
@@ -77,17 +83,20 @@ function checkWords(view: RunView, words: readonly string[], { file, changes }: 
   if (!words[0] || words[0].startsWith('-')) {
     throw refusal(
       `The words after -- replace the whole command, and ${JSON.stringify(words[0])} is not a program.`,
-      `Write it all, as in: sortie retry ${id} -- python train.py --epochs 3`,
+      `Write it all, as in: ${usage} -- python train.py --epochs 3`,
     );
   }
   if (header?.jobs) {
     const ids = Object.values(header.jobs).join(', ');
-    throw refusal(`${id} is a pipeline, whose jobs each have a command.`, `Retry one of them: ${ids}.`);
+    throw refusal(`${id} is a pipeline, whose jobs each have a command.`, `Name one of them: ${ids}.`);
   }
   refuseDamaged(view, 'retried');
   const { groups, run } = lastFrozenJob(view).job;
   if (groups && !run) {
-    throw refusal(`Only the groups of ${id} have commands.`, 'Change them in the job file, and retry with --sync.');
+    throw refusal(
+      `Only the groups of ${id} have commands.`,
+      'Change them in the job file, and run that or retry with --sync.',
+    );
   }
 }
 

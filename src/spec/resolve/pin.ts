@@ -30,6 +30,9 @@ function pinPaths(job: Job, caller: Caller): Job {
   return pinned;
 }
 
+/** For keys that change a job which was pinned before. */
+export const pinImages = (changes: Job, cwd: string): Job => pinPaths(changes, { cwd, root: cwd, frozen: false });
+
 /** The caller's folder relative to the project's. Empty for a caller outside it. */
 export function folderWithin(root: string, cwd: string): string {
   const start = relative(root, cwd);

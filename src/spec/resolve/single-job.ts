@@ -26,6 +26,8 @@ export interface ResolveContext {
   purpose: 'run' | 'up';
   /** The job was submitted before, so its local files are neither read nor checked. */
   frozen: boolean;
+  /** Otherwise its sweep is left out, since the run has its tasks already. */
+  hasNewTasks?: boolean;
   clusters: string[];
   onNote?(text: string): void;
 }
@@ -38,7 +40,7 @@ export async function resolveSingleJob(job: Job, where: SourceLocation, context:
   checkHasColumns(job, where, context.purpose);
   const spec = resolveSettings(job, where, context);
   checkCanGrow(spec, where);
-  if (job.sweep && !context.frozen && context.purpose === 'run') {
+  if (job.sweep && context.hasNewTasks && context.purpose === 'run') {
     spec.sweep = await expandSweep(job, where, context.onNote);
   }
   if (spec.taskId !== undefined && !job.sweep && context.purpose === 'run') {
