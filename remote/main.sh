@@ -33,6 +33,7 @@ source ./store/starved.sh
 source ./store/packs.sh
 source ./store/partial-packs.sh
 source ./store/children.sh
+source ./store/named-script.sh
 source ./store/publish.sh
 source ./store/delete.sh
 source ./store/garbage.sh

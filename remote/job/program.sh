@@ -100,8 +100,14 @@ become_role_command() {
 
 # write_script &WORDS: the command that runs the user's batch script. The node's own disk may be mounted `noexec`.
 write_script() {
-  local file interpreter argument
-  for file in "$CTX_SCRATCH_DIR/.script$CTX_SLOT" "$CTX_ATTEMPT_DIR/.script$CTX_SLOT"; do
+  local folder file interpreter argument
+  for folder in "$CTX_SCRATCH_DIR" "$CTX_ATTEMPT_DIR"; do
+    file=$folder/.script$CTX_SLOT
+    # The interpreter names this file in its errors.
+    if [[ -n ${CTX_PLAN[script_name]} ]]; then
+      file=$folder/.batch$CTX_SLOT/${CTX_PLAN[script_name]}
+      [[ -d ${file%/*} ]] || mkdir "${file%/*}" || return
+    fi
     printf %s "${CTX_PLAN[script]}" >"$file" || return
     chmod 700 "$file" || return
     set_array "$1" "$file"

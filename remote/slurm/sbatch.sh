@@ -9,6 +9,7 @@
 slurm_sbatch() {
   local run_dir=$4 submission=$5 chunk=$6 dependency=$7
   local throttle=${CTX_PLAN[workers]:-${CTX_PLAN[parallel]}} chunk_line indices job_pattern=%j options=() plan_options timeout_program answer status
+  local launcher=$run_dir/batch.sh
   plan_item chunk_line chunk "$chunk"
   indices=${chunk_line#* }
   if [[ -n $indices ]]; then
@@ -20,6 +21,10 @@ slurm_sbatch() {
   fi
   [[ -z $CTX_SLURM_CLUSTER ]] || options+=("--clusters=$CTX_SLURM_CLUSTER")
   plan_list plan_options sbatch
+  if [[ -n ${CTX_PLAN[script_name]} ]]; then
+    # The plain launcher does as well.
+    store_name_launcher launcher "$run_dir" "${CTX_PLAN[script_name]}" "${CTX_PLAN[script]}" 2>/dev/null
+  fi
 
   answer=$(
     cd "$run_dir" || exit
@@ -30,7 +35,7 @@ slurm_sbatch() {
     exec_for_user "$timeout_program" -k 2 25 sbatch --parsable "--chdir=$run_dir" \
       "--output=slurm.$submission.$chunk.$job_pattern.out" --open-mode=append \
       "${options[@]}" "${@:8}" "${plan_options[@]}" \
-      "$run_dir/batch.sh" "$run_dir/packs/${CTX_PLAN[program]}.sh" job "$run_dir" "$submission" "$chunk" 2>&1 </dev/null
+      "$launcher" "$run_dir/packs/${CTX_PLAN[program]}.sh" job "$run_dir" "$submission" "$chunk" 2>&1 </dev/null
   )
   status=$?
 

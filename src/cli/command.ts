@@ -35,6 +35,8 @@ export interface Command<Flags = object> {
   flags?: readonly Flag[];
   /** The flags that describe a job. The help lists them under their own heading. */
   jobFlags?: readonly Flag[];
+  /** Any option of sbatch that is not one of its flags is passed on, in `flags.sbatchArgs`. */
+  takesSbatchFlags?: boolean;
   /** Shown under the summary in the command's help. */
   details?: string;
   /** The command shows every cluster, or all those that --on names, so that flag may be repeated. */

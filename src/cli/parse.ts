@@ -4,6 +4,7 @@ import type { Command, CommandEntry } from './command.js';
 import { usageError } from './errors.js';
 import { allFlagsOf, type LoadedCommand, loadCommand, subcommandOf } from './parser.js';
 import { checkRepeats, collectValues } from './repeated-flags.js';
+import { splitSbatchFlags } from './sbatch-flags.js';
 import { capitalize } from './show/words.js';
 
 export interface Invocation {
@@ -24,7 +25,8 @@ export async function parseCommandLine(table: CommandEntry, argv: string[]): Pro
   const ownWords = putCommandFirst(table, before);
   const loaded = await loadCommand(table, ownWords);
   const { parser, path, command } = loaded;
-  const rest = ownWords.slice(path.length);
+  const typed = ownWords.slice(path.length);
+  const { own: rest, sbatch } = command?.takesSbatchFlags ? splitSbatchFlags(typed, parser.options) : { own: typed, sbatch: [] };
   const wordsAreArguments = words.length > 0 && !command?.words;
   if (!command && rest.length === 0 && wordsAreArguments) {
     throw usageError('There is no command before --.', 'To run a program on the cluster: sortie run -- PROGRAM');
@@ -44,7 +46,7 @@ export async function parseCommandLine(table: CommandEntry, argv: string[]): Pro
     command,
     args: parser.args,
     words: wordsAreArguments ? [] : words,
-    flags: parser.opts(),
+    flags: { ...parser.opts(), ...(sbatch.length > 0 && { sbatchArgs: sbatch }) },
     notes: checkRepeats(givenFlags),
   };
 }

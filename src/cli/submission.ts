@@ -9,6 +9,7 @@ import { showTransfer } from './show/progress.js';
 export type SubmitFlags = {
   detach?: boolean;
   format?: string;
+  sbatchArgs?: string[];
   dotenv?: string[];
   maxUpload?: string;
   rebuild?: boolean;
@@ -38,6 +39,7 @@ export function submitOptions({ flags, words, signal }: Context<SubmitFlags>, fi
     file,
     args: words,
     format: flags.format,
+    sbatchArgs: flags.sbatchArgs,
     dotenv: flags.dotenv,
     rebuild: flags.rebuild,
     sync: flags.sync,

@@ -11,7 +11,7 @@ export interface SiteQuirks {
 
 export function sbatchOptions(job: JobSpec, isAllocation: boolean, quirks: SiteQuirks = {}): string[] {
   const forEveryComponent = [
-    `--job-name=${job.name}`,
+    `--job-name=${slurmNameOf(job)}`,
     ...option('time', timeLimit(job.timeSeconds)),
     ...option('account', job.account),
     ...option('qos', job.qos),
@@ -25,6 +25,8 @@ export function sbatchOptions(job: JobSpec, isAllocation: boolean, quirks: SiteQ
   const ofScript = (job.script?.components ?? []).map(userOptions);
   return [...first, ...userOptions(job.sbatch), ...[...others, ...ofScript].flatMap((each) => [':', ...each])];
 }
+
+export const slurmNameOf = ({ script, name }: JobSpec): string => script?.jobName ?? name;
 
 function requeueOptions(job: JobSpec, isAllocation: boolean): string[] {
   if (isAllocation) return ['--no-requeue'];

@@ -156,10 +156,13 @@ function environmentLines({ input, job, context, setup }: PlanParts): PlanLine[]
   ];
 }
 
-function scriptLines({ script }: JobSpec): PlanLine[] {
+function scriptLines({ script, here, sweep, workers }: JobSpec): PlanLine[] {
+  // In place, a script leaves the file that sbatch would. A packed sweep has too many tasks for that.
+  const usualOutput = here && script && !workers && (script.array || sweep ? 'slurm-%A_%a.out' : 'slurm-%j.out');
   return [
     ['script', script?.text],
-    ['stdout', script?.stdout],
+    ['script_name', script?.fileName],
+    ['stdout', script?.stdout ?? usualOutput],
     ['stderr', script?.stderr],
     ['stdin', script?.stdin],
     ['append', script?.append],

@@ -8,7 +8,7 @@ import { groupVariable } from '../spec/resolve/groups.js';
 import type { GroupSpec, JobSpec, ResourceSpec } from '../spec/resolved.js';
 import { avoidsGres, gpuCounts, stepGpuCounts } from './counts.js';
 import { ranksPerNode } from './fit.js';
-import { isHeterogeneous, option, options, timeLimit } from './options.js';
+import { isHeterogeneous, option, options, slurmNameOf, timeLimit } from './options.js';
 import type { RoleSummary } from './records.js';
 
 export interface Role extends RoleSummary {
@@ -63,7 +63,10 @@ function roleInsideAllocation(job: JobSpec, command: CommandSpec | undefined): R
       hint: 'To start its own steps on the held nodes, run it with `sortie exec`. Or submit it without --in.',
     });
   }
-  return srunRole(MAIN, job, optionsInsideAllocation(job), command);
+  const role = srunRole(MAIN, job, optionsInsideAllocation(job), command);
+  // Slurm would give it the allocation's name.
+  if (job.script) role.lines.push(['env', `SLURM_JOB_NAME=${slurmNameOf(job)}`]);
+  return role;
 }
 
 function groupRoles(job: JobSpec, mode: LaunchMode): Role[] {
@@ -150,7 +153,7 @@ function optionsInsideAllocation(job: JobSpec): string[] {
   return [
     '--exact',
     ...options(stepGpuCounts(job)),
-    `--job-name=${job.name}`,
+    `--job-name=${slurmNameOf(job)}`,
     ...option('time', time),
     ...option('mpi', job.mpi),
   ];

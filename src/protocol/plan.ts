@@ -94,6 +94,7 @@ export const planKeys = {
 
   // The user's batch script, and the files that its directives name
   script: 'text',
+  script_name: 'text', // The name of its file, without the folder.
   stdout: 'text',
   stderr: 'text',
   stdin: 'text',

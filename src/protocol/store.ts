@@ -14,6 +14,8 @@ export const storeNames = {
     ...['tasks', 'begun.', 'finished.', 'env', 'debug.', 'claim.', 'held.', 'feeding.', 'unproven.'],
     // For the jobs that it submits with sbatch:
     ...['bin', 'children.', 'no-children'],
+    // Only for a batch script:
+    'batch.sh.d',
     // Only for calls of Python functions:
     ...['attached', 'returned'],
     // Only if the tasks share one folder:

@@ -12,6 +12,8 @@ export interface SubmitOptions extends TransferOptions {
   format?: string;
   /** The file's arguments. */
   args?: string[];
+  /** For a batch script: options as on sbatch's command line, such as `['--array=2,7', '-n', '6']`. */
+  sbatchArgs?: string[];
   dotenv?: string[];
   /** Where relative paths and the project are found. The default is the current folder. */
   cwd?: string;
@@ -128,6 +130,8 @@ export interface RetryOptions extends TransferOptions {
   /** Build the setup and the images anew. Runs that use the old builds keep them. */
   rebuild?: boolean;
   changes?: Job;
+  /** For a batch script: more changes, as options on sbatch's command line. */
+  sbatchArgs?: string[];
   dotenv?: string[];
   cwd?: string;
 }

@@ -13,6 +13,7 @@ import { type Layer, layeredOrigin, readLayer } from './resolve/layers.js';
 import { mergeJobs, withoutKeys } from './resolve/merge.js';
 import { pinJob } from './resolve/pin.js';
 import { resolvePipeline } from './resolve/pipeline.js';
+import { withScriptFlags } from './resolve/script-flags.js';
 import { resolveSingleJob } from './resolve/single-job.js';
 import { checkSamplesHaveSweep } from './resolve/sweep.js';
 import type { ClusterSpec, JobSpec } from './resolved.js';
@@ -32,6 +33,8 @@ export interface JobInput {
   /** The words after `--`: the command, or the file's arguments. */
   args?: readonly string[];
   flags?: Job;
+  /** For a batch script: options as on sbatch's command line. */
+  sbatchArgs?: readonly string[];
   dotenv?: readonly string[];
   cwd: string;
   /** Whether the project's sortie.yaml supplies defaults. Default true. */
@@ -111,8 +114,7 @@ export async function readJob(input: JobInput): Promise<UnresolvedJob> {
     clusters: [...new Set([cluster].flat())],
     secretValues: Object.assign({}, ...dotenv),
     fileSecrets: file?.secretValues,
-    files,
-    flags,
+    ...(await withScriptFlags({ files, flags }, { ...input, cwd })),
     cwd,
     root: project.root,
     fileName: path && !isProjectFile && !path.startsWith('/dev/') ? basename(path) : undefined,

@@ -20,14 +20,15 @@ export default {
     DOTENV,
   ],
   jobFlags: JOB_FLAGS,
+  takesSbatchFlags: true,
   makesSandbox: true,
   exitsWithJobCode: true,
   async action(context) {
     const { args, words, flags, signal } = context;
     const changes = jobFromFlags(flags);
     const { run } = await find(context, args[0]);
-    const { sync, rebuild, dotenv, task } = flags;
-    const options = { task, sync, file: args[1], words, rebuild, changes, dotenv, onProgress: showTransfer, signal };
+    const { sync, rebuild, dotenv, task, sbatchArgs } = flags;
+    const options = { task, sync, file: args[1], words, rebuild, changes, sbatchArgs, dotenv, onProgress: showTransfer, signal };
     return followOrDetach(
       context,
       await run.retry(options).catch(explainInterruptedSubmission),

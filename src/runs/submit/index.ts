@@ -36,11 +36,12 @@ async function attach(draft: RunDraft, { attach: files = {}, signal }: AttachOpt
   draft.frozen.attached = draft.attachment.packs[0]?.id;
 }
 
-/** Local paths are left out, so that the same project on another laptop compares equal. So is the note. */
+/** Local paths are left out, so that the same project on another laptop compares equal. So are the note and a script's names. */
 function fingerprintsOf(drafts: readonly RunDraft[]): RunHeader['fingerprints'] {
   const portableJobs = drafts.map(({ job }) => {
     const { source, workdir, files, setup, clusters, jobs, note, ...portable } = job;
-    return [portable, setup?.run];
+    const script = portable.script && { ...portable.script, fileName: undefined, jobName: undefined };
+    return [{ ...portable, script }, setup?.run];
   });
   return { job: digest(portableJobs), code: digest(drafts.map(({ snapshot }) => snapshot?.contentId())) };
 }

@@ -31,7 +31,7 @@ async function readAndResolve(services: SubmitServices, given: Job, options: Sub
   }
   const { file, format, args, dotenv, cwd = currentFolder() } = options;
   const onCluster = await readIfOnCluster(services, { ...options, cwd });
-  const input = { file, format, args, dotenv, cwd, onCluster, sync: options.sync };
+  const input = { file, format, args, dotenv, cwd, onCluster, sync: options.sync, sbatchArgs: options.sbatchArgs };
   const source = await readJob({ ...input, flags: given, onNote: services.note });
   const job = await resolveJob(source, services.cluster, purpose);
   if (onCluster) refuseSync(job);

@@ -1,5 +1,6 @@
 // A retry by hand: which jobs and tasks run again.
 import { SortieError } from '../../core/errors.js';
+import { currentFolder } from '../../core/this-machine.js';
 import { compressRanges } from '../../slurm/job-rows.js';
 import type { Job } from '../../spec/types.js';
 import type { RunView } from '../../state/view.js';
@@ -32,10 +33,11 @@ const FIXED_KEY_HINTS: Record<string, string> = {
 
 export async function retryRun(services: ResubmitServices, id: string, options: RetryOptions): Promise<void> {
   const { reader } = services;
-  const { changes, task, file, signal } = options;
+  const { task, file, signal } = options;
   const words = options.words?.length ? options.words : undefined;
-  refuseFixedKeys(changes);
+  refuseFixedKeys(options.changes);
   const { asked, pipeline } = await readWithPipeline(reader, id, signal);
+  const changes = options.sbatchArgs?.length ? await withSbatchChanges(services, asked, options) : options.changes;
   if (words) checkWords(asked, words, options, `sortie retry ${id}`);
   let reruns: Rerun[];
   if (task === undefined) {
@@ -58,6 +60,18 @@ export async function retryRun(services: ResubmitServices, id: string, options: 
     { pipeline, reruns, isExtension: false },
     { ...options, sync: options.sync || file !== undefined },
   );
+}
+
+async function withSbatchChanges({ note }: ResubmitServices, view: RunView, options: RetryOptions): Promise<Job> {
+  const { changes = {}, sbatchArgs = [], cwd = currentFolder() } = options;
+  const { withSbatchArgs } = await import('../../spec/formats/sbatch-args.js');
+  refuseDamaged(view, 'retried');
+  const { job, hasArray } = withSbatchArgs(changes, lastFrozenJob(view).job, sbatchArgs, { cwd, onNote: note });
+  refuseFixedKeys(job);
+  if (job.script === changes.script) return job;
+  throw new SortieError('usage', `A retry is the same run, so it keeps its ${hasArray ? 'array' : 'input and output files'}.`, {
+    hint: hasArray ? 'To run some tasks again, name them with --task.' : 'Submit a new run instead.',
+  });
 }
 
 function refuseFixedKeys(changes: Job | undefined): void {

@@ -15,7 +15,12 @@ export type Directives = Map<string, { value: string | true; where: SourceLocati
 
 /** One map for each component of the job. */
 export function readDirectives(lines: Line[], conversion: Conversion): Directives[] {
-  const words = effectiveLines(lines, conversion).flatMap(splitWords).reverse();
+  return readOptions(effectiveLines(lines, conversion).flatMap(splitWords));
+}
+
+/** The same for the words of a command line. */
+export function readOptions(given: readonly Line[]): Directives[] {
+  const words = given.toReversed();
   let options: Directives = new Map();
   const components = [options];
   const set = (name: string, value: string | true, where: SourceLocation) => {

@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { withSlurmMemoryUnit } from '../keys/resources.js';
 import { findProject } from '../local-paths.js';
 import { literalPath } from '../resolve/in-place.js';
@@ -6,7 +6,7 @@ import { RESERVED_OPTIONS } from '../sbatch/option-shape.js';
 import { equivalentKey, keyOfOption } from '../sbatch/overlap.js';
 import type { BatchScript, Job } from '../types.js';
 import { SourceLocation } from '../validation/source-location.js';
-import type { Conversion } from './conversion.js';
+import type { ClusterFile, Conversion } from './conversion.js';
 import { type Directives, type Line, readDirectives } from './directives.js';
 
 /** These options change only what the sbatch command itself prints, or when it returns. */
@@ -17,43 +17,57 @@ export function convertScript(text: string, conversion: Conversion): Job {
   const at = (line: number) => new SourceLocation({ code: 'invalid_job', describe: () => `${label}:${line}` });
   conversion.trace(['script'], at(1));
   const lines = text.split('\n').map((each, index) => ({ text: each, where: at(index + 1) }));
-  return scriptJob(text, lines, conversion);
+  const job = scriptJob(text, lines, conversion);
+  const fileName = basename(conversion.file.path);
+  // A pipe has no name worth showing, and Slurm's listings are made of lines.
+  if (conversion.file.path.startsWith('/dev/') || /\p{Cc}/u.test(fileName) || !fileName.trim()) return job;
+  return { ...job, script: { ...job.script, fileName, ...(job.name === undefined && { jobName: fileName }) } };
 }
 
 /** The job that runs `text` as a batch script, with the directives among `lines`. */
-export function scriptJob(text: string, lines: Line[], conversion: Conversion): Job {
+export function scriptJob(text: string, lines: Line[], conversion: Conversion): Job & { script: BatchScript } {
   const [first = new Map() as Directives, ...others] = readDirectives(lines, conversion);
+  const { job, fields } = optionsOfScript(first, conversion);
+  const script: BatchScript = { text, ...fields };
+  const { onCluster } = conversion.file;
+  if (onCluster) job.workdir ??= workdirBeside(onCluster, '.');
+  if (others.length) {
+    script.components = others.map((options) =>
+      Object.fromEntries([...options].map(([name, { value }]) => [name, value])),
+    );
+  }
+  return { ...job, script };
+}
+
+/** What a batch script's options say, as job keys and as fields of `script`. */
+export function optionsOfScript(given: Directives, conversion: Conversion): { job: Job; fields: Partial<BatchScript> } {
+  const options = new Map(given);
   const take = (name: string) => {
-    const found = first.get(name);
-    first.delete(name);
+    const found = options.get(name);
+    options.delete(name);
     if (found) conversion.trace(['script', name], found.where);
     return found && { ...found, value: String(found.value) };
   };
   const job: Job = {};
-  const script: BatchScript = { text, output: take('output')?.value, error: take('error')?.value };
+  const fields: Partial<BatchScript> = {};
+  for (const stream of ['output', 'error', 'input'] as const) {
+    const pattern = take(stream);
+    if (pattern) fields[stream] = pattern.value;
+  }
   const array = take('array');
   if (array) {
     const [indices, parallel] = array.value.split('%');
-    script.array = indices;
+    fields.array = indices;
     // To Slurm, %0 is no limit.
     if (parallel && parallel !== '0') job.parallel = unvalidatedNumber(parallel);
     conversion.trace(['parallel'], array.where);
   }
   const mode = take('open-mode');
   if (mode && !/^[at]/i.test(mode.value)) throw mode.where.error('--open-mode is append or truncate.');
-  if (mode && /^a/i.test(mode.value)) script.append = true;
-  script.input = take('input')?.value;
+  if (mode) fields.append = /^a/i.test(mode.value) || undefined;
   const folder = take('chdir');
-  const { onCluster } = conversion.file;
-  // A script that lies on the cluster runs as if it had been submitted from its own folder.
-  if (onCluster) job.workdir = { remote: literalPath(resolve(dirname(onCluster.path), folder?.value ?? '.')) };
-  else if (folder) job.workdir = workdirAt(folder.value, folder.where, conversion);
-  if (others.length) {
-    script.components = others.map((options) =>
-      Object.fromEntries([...options].map(([name, { value }]) => [name, value])),
-    );
-  }
-  return { ...optionsAsKeys(first, conversion, ['export']), ...job, script };
+  if (folder) job.workdir = workdirAt(folder.value, folder.where, conversion);
+  return { job: { ...optionsAsKeys(options, conversion, ['export']), ...job }, fields };
 }
 
 /** Turns sbatch options into job keys where a key says the same. The rest go under `sbatch`. */
@@ -88,8 +102,9 @@ function asKey(name: string, value: string | true, onlyGpuOption: boolean): [key
 
 /** The `workdir` that stands for `--chdir`. */
 function workdirAt(folder: string, where: SourceLocation, conversion: Conversion): Job['workdir'] {
-  const { cwd } = conversion.file;
+  const { cwd, onCluster } = conversion.file;
   conversion.trace(['workdir'], where);
+  if (onCluster) return workdirBeside(onCluster, folder);
   if (folder.startsWith('/')) {
     conversion.note(where, `The script runs in ${folder} on the cluster, so the project is not shipped.`);
     return { remote: folder };
@@ -98,6 +113,9 @@ function workdirAt(folder: string, where: SourceLocation, conversion: Conversion
   const start = relative(root, join(cwd, folder));
   return start === relative(root, cwd) ? undefined : { local: relative(cwd, root) || '.', start };
 }
+
+/** A script that lies on the cluster runs as if it had been submitted from its own folder. */
+const workdirBeside = ({ path }: ClusterFile, folder: string) => ({ remote: literalPath(resolve(dirname(path), folder)) });
 
 /** Passes text as a number. The job's validation then reads it, and reports a bad one. */
 const unvalidatedNumber = (text: string) => text as unknown as number;

@@ -13,6 +13,8 @@ export type CommandSpec = { text: string } | { words: string[] };
 
 export interface ScriptSpec {
   text: string;
+  fileName?: string;
+  jobName?: string;
   args: string[];
   array?: { indices: number[] };
   /** Slurm file name patterns. */
@@ -41,6 +43,11 @@ const scriptText = refine(text, (value, where) => {
   throw where.error('A batch script starts with #! and its interpreter.', 'Make #!/bin/bash its first line.');
 });
 
+const fileName = refine(line, (value, where) => {
+  if (!/\/|^\.\.?$/.test(value)) return value;
+  throw where.error(`${quoted(value)} is not the name of a file.`, 'Leave out its folder.');
+});
+
 const arrayIndices = refine(withType('string | number', line), (value, where) => {
   parseArrayIndices(value, where);
   return value;
@@ -52,6 +59,8 @@ const batchScript = named(
   object(
     {
       text: described('Starts with #!. Its #SBATCH lines are only comments here.', scriptText),
+      fileName: described('The name of its file, which errors and `squeue` show.', fileName),
+      jobName: described("Slurm's name for the job, if that is not the run's. It is SLURM_JOB_NAME.", line),
       args: list(literal),
       array: described("Task indices in Slurm's form: 0-9, or 1,3,10-20:2.", arrayIndices),
       output: described('A Slurm file name pattern, as are error and input.', line),
@@ -87,8 +96,8 @@ export const COMMAND_KEYS = {
   script: jobKey({
     help: 'A batch script, in place of run. It runs as sbatch would run it.',
     shape: batchScript,
-    resolve: ({ text, args = [], array, output, error, input, append, components = [] }, { where }): ScriptSpec => ({
-      text,
+    resolve: ({ args = [], array, output, error, input, append, components = [], ...others }, { where }): ScriptSpec => ({
+      ...others,
       args: [...args],
       array: array === undefined ? undefined : { indices: parseArrayIndices(array, where.at('array')) },
       stdout: output,

@@ -1,6 +1,6 @@
 // Merges the layers of a job: cluster defaults, sortie.yaml, the job file and flags. Each key declares how it merges.
 
-import type { Job } from '../job-types.js';
+import type { BatchScript, Job } from '../job-types.js';
 import type { JobKey } from '../keys/declaration.js';
 import { longForm } from '../keys/declaration.js';
 import { JOB_KEY_LIST, JOB_KEYS, keysWith } from '../keys/index.js';
@@ -85,9 +85,13 @@ function withoutSuperseded(base: Job, changes: Job): Job {
       else if (otherGres) kept.sbatch[name] = otherGres;
     }
   }
+  if (base.script && changes.name !== undefined) kept.script &&= withoutJobName(base.script);
   if (base.secrets && changes.env) kept.secrets = base.secrets.filter((name) => changes.env?.[name] === undefined);
   return kept;
 }
+
+/** A script's job is named after its file only as long as nothing else names it. */
+export const withoutJobName = ({ jobName: _, ...script }: BatchScript): BatchScript => script;
 
 /** A flag overrides the file, also where the file states the key for one job of a pipeline. */
 function overridePipelineJob(job: Job, changes: Job): Job {
