@@ -57,6 +57,7 @@ class Cluster(BaseCluster, Disposable):
         file: StrPath | None = None,
         format: str | None = None,
         args: Sequence[str] | None = None,
+        sbatch_args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
         from_: str | None = None,
@@ -73,6 +74,7 @@ class Cluster(BaseCluster, Disposable):
         file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
         is a batch script that lies on the cluster.
         args: The file's arguments.
+        sbatch_args: For a batch script: options as on sbatch's command line, such as `['--array=2,7', '-n', '6']`.
         cwd: Where relative paths and the project are found. The default is the current folder.
         from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
         replace its command.
@@ -93,6 +95,7 @@ class Cluster(BaseCluster, Disposable):
         file: StrPath | None = None,
         format: str | None = None,
         args: Sequence[str] | None = None,
+        sbatch_args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
         from_: str | None = None,
@@ -111,6 +114,7 @@ class Cluster(BaseCluster, Disposable):
         file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
         is a batch script that lies on the cluster.
         args: The file's arguments.
+        sbatch_args: For a batch script: options as on sbatch's command line, such as `['--array=2,7', '-n', '6']`.
         cwd: Where relative paths and the project are found. The default is the current folder.
         from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
         replace its command.
@@ -131,6 +135,7 @@ class Cluster(BaseCluster, Disposable):
         file: StrPath | None = None,
         format: str | None = None,
         args: Sequence[str] | None = None,
+        sbatch_args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
         from_: str | None = None,
@@ -149,6 +154,7 @@ class Cluster(BaseCluster, Disposable):
         file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
         is a batch script that lies on the cluster.
         args: The file's arguments.
+        sbatch_args: For a batch script: options as on sbatch's command line, such as `['--array=2,7', '-n', '6']`.
         cwd: Where relative paths and the project are found. The default is the current folder.
         from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
         replace its command.
@@ -174,6 +180,7 @@ class Cluster(BaseCluster, Disposable):
         file: StrPath | None = None,
         format: str | None = None,
         args: Sequence[str] | None = None,
+        sbatch_args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
         in_: str | None = None,
@@ -188,6 +195,7 @@ class Cluster(BaseCluster, Disposable):
         file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
         is a batch script that lies on the cluster.
         args: The file's arguments.
+        sbatch_args: For a batch script: options as on sbatch's command line, such as `['--array=2,7', '-n', '6']`.
         cwd: Where relative paths and the project are found. The default is the current folder.
         in_: Queue inside this allocation.
         sync: Sets `sync` of the job's remote workdir, so that the folder is first brought up to date with the
@@ -485,6 +493,7 @@ class Run(BaseRun):
         words: Sequence[str] | None = None,
         rebuild: bool | None = None,
         changes: Job | None = None,
+        sbatch_args: Sequence[str] | None = None,
         dotenv: Sequence[StrPath] | None = None,
         cwd: StrPath | None = None,
         on_progress: Callable[[Progress], object] | None = None,
@@ -497,6 +506,7 @@ class Run(BaseRun):
         file: Take the command from this file instead, as when the run's own has moved. It implies `sync`.
         words: These words replace the command.
         rebuild: Build the setup and the images anew. Runs that use the old builds keep them.
+        sbatch_args: For a batch script: more changes, as options on sbatch's command line.
         """
         ...
 
@@ -751,6 +761,7 @@ def submit(
     file: StrPath | None = None,
     format: str | None = None,
     args: Sequence[str] | None = None,
+    sbatch_args: Sequence[str] | None = None,
     dotenv: Sequence[StrPath] | None = None,
     cwd: StrPath | None = None,
     from_: str | None = None,
@@ -771,6 +782,7 @@ def submit(
     file: A job file, batch script, SkyPilot task or Oumi job. The job's own keys override it. `CLUSTER:PATH`
     is a batch script that lies on the cluster.
     args: The file's arguments.
+    sbatch_args: For a batch script: options as on sbatch's command line, such as `['--array=2,7', '-n', '6']`.
     cwd: Where relative paths and the project are found. The default is the current folder.
     from_: Take the frozen code and the settings of this run, in place of a file and the project. `args`
     replace its command.

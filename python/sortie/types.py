@@ -125,6 +125,10 @@ class _BatchScript(TypedDict):
 class BatchScript(_BatchScript, total=False):
     """A script that runs as under `sbatch`: once, by its own interpreter, free to call `srun`."""
 
+    file_name: str
+    """The name of its file, which errors and `squeue` show."""
+    job_name: str
+    """Slurm's name for the job, if that is not the run's. It is SLURM_JOB_NAME."""
     args: Sequence[str]
     array: str | int
     """Task indices in Slurm's form: 0-9, or 1,3,10-20:2."""

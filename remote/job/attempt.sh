@@ -117,6 +117,7 @@ end_attempt() {
     [[ -z ${CTX_PLAN[idle]} ]] || close_allocation
     remove_scratch
     collect_slurm_messages messages
+    [[ -z $messages || -n $CTX_WORKER ]] || add_to_script_errors "$messages"
     look_for_memory_kills messages "$messages"
     if ! says_job_ended "$messages" && is_being_preempted; then
       STATE_CAUSE=interrupted

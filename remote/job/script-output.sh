@@ -12,6 +12,9 @@ redirect_script_streams() {
   [[ -z ${CTX_PLAN[stderr]} ]] || fill_file_pattern error_file "${CTX_PLAN[stderr]}"
   [[ $error_file != "$output_file" ]] || error_file=
 
+  # sortie gives sbatch --open-mode=append for a file of its own. The script's srun would inherit that.
+  [[ -n ${CTX_PLAN[append]} ]] || drop_user_variables SLURM_OPEN_MODE
+
   # Each copier says when it is ready. A short script could otherwise end, and take them with it, before they begin.
   open_pipe ready_fd
   if [[ -n $error_file ]]; then
@@ -24,6 +27,15 @@ redirect_script_streams() {
   fi
   exec {ready_fd}>&-
   [[ -n $error_file ]] || exec 2>&1
+}
+
+# add_to_script_errors LINES: under sbatch, Slurm's word on a time limit or a cancel ends the script's own file.
+add_to_script_errors() {
+  local pattern=${CTX_PLAN[stderr]:-${CTX_PLAN[stdout]}} error_file
+  [[ -n $pattern ]] || return 0
+  fill_file_pattern error_file "$pattern"
+  # The script may never have started, and the run's status says the same.
+  [[ ! -f $error_file ]] || printf '%s\n' "$1" 2>/dev/null >>"$error_file"
 }
 
 # copy_to_file FILE READY_FD

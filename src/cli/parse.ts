@@ -26,7 +26,9 @@ export async function parseCommandLine(table: CommandEntry, argv: string[]): Pro
   const loaded = await loadCommand(table, ownWords);
   const { parser, path, command } = loaded;
   const typed = ownWords.slice(path.length);
-  const { own: rest, sbatch } = command?.takesSbatchFlags ? splitSbatchFlags(typed, parser.options) : { own: typed, sbatch: [] };
+  const { own: rest, sbatch } = command?.takesSbatchFlags
+    ? splitSbatchFlags(typed, parser.options)
+    : { own: typed, sbatch: [] };
   const wordsAreArguments = words.length > 0 && !command?.words;
   if (!command && rest.length === 0 && wordsAreArguments) {
     throw usageError('There is no command before --.', 'To run a program on the cluster: sortie run -- PROGRAM');

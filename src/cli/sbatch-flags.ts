@@ -59,5 +59,8 @@ function classify(word: string, next: string | undefined, ownOptions: readonly O
 function refuseOtherMeaning(letter: string, long: string, value: string): void {
   const other = OTHER_MEANINGS[long];
   if (!other?.value.test(value)) return;
-  throw usageError(`In sortie, ${letter} is short for ${long}.`, `For sbatch's ${letter}, write ${other.name}=${value}.`);
+  throw usageError(
+    `In sortie, ${letter} is short for ${long}.`,
+    `For sbatch's ${letter}, write ${other.name}=${value}.`,
+  );
 }

@@ -10,6 +10,10 @@ export type Command = string | readonly string[];
 export interface BatchScript {
   /** Starts with #!. Its #SBATCH lines are only comments here. */
   text: string;
+  /** The name of its file, which errors and `squeue` show. */
+  fileName?: string;
+  /** Slurm's name for the job, if that is not the run's. It is SLURM_JOB_NAME. */
+  jobName?: string;
   args?: readonly string[];
   /** Task indices in Slurm's form: 0-9, or 1,3,10-20:2. */
   array?: string | number;

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { sharedCluster, type TestCluster } from '../support/cluster.js';
+import { takeRequest } from '../support/slurm-request.js';
 import { newUser } from '../support/user.js';
 
 let lab: TestCluster;
@@ -18,19 +19,6 @@ async function run(user, args) {
 }
 
 describe('an sbatch script', () => {
-  const FIELDS = new Set(
-    `JobName Account QOS Nice Requeue TimeLimit TimeMin Partition ExcNodeList ReqNodeList NumNodes NumCPUs NumTasks CPUs/Task
-     TRES ReqTRES NtasksPerN:B:S:C MinCPUsNode MinMemoryNode MinMemoryCPU Features OverSubscribe Contiguous TresPerNode
-     TresPerJob TresPerTask CpusPerTres MemPerTres MailUser MailType Comment HetJobOffset`.split(/\s+/),
-  );
-
-  /** What Slurm holds about a job and its other components, less what must differ. */
-  async function recorded(id) {
-    const { stdout } = await lab.sh(`scontrol show job ${id}; scancel ${id}`);
-    const fields = stdout.split(/\s+(?=[A-Z][\w/:]*=)/).map((field) => field.trim());
-    return fields.filter((field) => FIELDS.has(field.split('=')[0]));
-  }
-
   test.each([
     ['short options', '-N2 -n 4 -c2 -t 5 -J "two words" --mem=100 # a comment'],
     [
@@ -46,11 +34,11 @@ describe('an sbatch script', () => {
     user.write({ 'job.sh': script });
     const plain = await lab.sh('sbatch --parsable', { input: script });
     expect(plain.code, plain.stderr).toBe(0);
-    const expected = await recorded(plain.stdout.trim());
+    const expected = await takeRequest(lab, plain.stdout.trim());
     const submitted = await user.json(['run', '-d', 'job.sh']);
     expect(submitted.error).toBeUndefined();
     expect(expected.length).toBeGreaterThan(10);
-    expect(await recorded(Number.parseInt(submitted.slurmIds[0], 10))).toEqual(expected);
+    expect(await takeRequest(lab, Number.parseInt(submitted.slurmIds[0], 10))).toEqual(expected);
   });
 
   test('runs once with its arguments, calls srun, and writes its own files too', async () => {

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { startCluster, until } from '../support/cluster.js';
+import { withoutOwnSbatch } from '../support/own-sbatch.js';
 import { startProcess } from '../support/process.js';
 import { type LoginNode, startLoginNode } from './login-node.js';
 
@@ -91,8 +92,7 @@ describe.concurrent('a job sees the same as under sbatch, with', () => {
     const [ourPath, ...ours] = login.lines('seen').slice(rest.length + 1);
     expect(ours).toEqual(rest);
     expect(rest.filter((line) => line.endsWith('='))).toEqual(name.includes('GPUs') ? ['A='] : []);
-    // The run's own sbatch stands before the real one.
-    pathStartsAlike(ourPath.replace(/[^:]*\/runs\/[^/]+\/bin:/, ''), path);
+    pathStartsAlike(withoutOwnSbatch(ourPath), path);
 
     const ranks = await login.sortie(['run', '-N', '2', '--', '/bin/bash', 'run.sh']);
     expect([ranks.code, ranks.stdout.match(/shipped/g)?.length]).toEqual([0, 2]);

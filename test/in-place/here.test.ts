@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { withoutOwnSbatch } from '../support/own-sbatch.js';
 import { runProcess } from '../support/process.js';
 import { newUser, type User } from '../support/user.js';
 
@@ -35,7 +36,7 @@ describe.concurrent('--here', () => {
     );
     expect(code, stderr).toBe(0);
     expect(textOf(user, `${folder}/by-sortie`)).toContain('0027\nhello you\ncanary-42\n');
-    expect(textOf(user, `${folder}/by-sortie`)).toBe(textOf(user, `${folder}/by-sbatch`));
+    expect(withoutOwnSbatch(textOf(user, `${folder}/by-sortie`))).toBe(textOf(user, `${folder}/by-sbatch`));
     expect(stderr).not.toContain('canary-42');
     expect(await filesWith('canary-42', user.root)).toBe('');
     expect(textOf(user, 'status.json')).not.toContain('canary-42');

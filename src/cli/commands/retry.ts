@@ -28,7 +28,18 @@ export default {
     const changes = jobFromFlags(flags);
     const { run } = await find(context, args[0]);
     const { sync, rebuild, dotenv, task, sbatchArgs } = flags;
-    const options = { task, sync, file: args[1], words, rebuild, changes, sbatchArgs, dotenv, onProgress: showTransfer, signal };
+    const options = {
+      task,
+      sync,
+      file: args[1],
+      words,
+      rebuild,
+      changes,
+      sbatchArgs,
+      dotenv,
+      onProgress: showTransfer,
+      signal,
+    };
     return followOrDetach(
       context,
       await run.retry(options).catch(explainInterruptedSubmission),

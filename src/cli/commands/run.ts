@@ -2,7 +2,12 @@ import { placeJob } from '../../api/place-job.js';
 import { JOB_FLAGS, jobFromFlags } from '../../spec/flags.js';
 import { type Command, flag, repeatableFlag } from '../command.js';
 import { find } from '../find-runs.js';
-import { checkSbatchCommandFlags, endAsSbatch, SBATCH_COMMAND_FLAGS, type SbatchCommandFlags } from '../sbatch-command.js';
+import {
+  checkSbatchCommandFlags,
+  endAsSbatch,
+  SBATCH_COMMAND_FLAGS,
+  type SbatchCommandFlags,
+} from '../sbatch-command.js';
 import { DETACH, explainInterruptedSubmission, SUBMIT_FLAGS, type SubmitFlags, submitOptions } from '../submission.js';
 import { print, printJson } from '../terminal.js';
 

@@ -69,9 +69,13 @@ async function withSbatchChanges({ note }: ResubmitServices, view: RunView, opti
   const { job, hasArray } = withSbatchArgs(changes, lastFrozenJob(view).job, sbatchArgs, { cwd, onNote: note });
   refuseFixedKeys(job);
   if (job.script === changes.script) return job;
-  throw new SortieError('usage', `A retry is the same run, so it keeps its ${hasArray ? 'array' : 'input and output files'}.`, {
-    hint: hasArray ? 'To run some tasks again, name them with --task.' : 'Submit a new run instead.',
-  });
+  throw new SortieError(
+    'usage',
+    `A retry is the same run, so it keeps its ${hasArray ? 'array' : 'input and output files'}.`,
+    {
+      hint: hasArray ? 'To run some tasks again, name them with --task.' : 'Submit a new run instead.',
+    },
+  );
 }
 
 function refuseFixedKeys(changes: Job | undefined): void {

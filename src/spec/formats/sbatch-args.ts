@@ -4,22 +4,24 @@ import { jobShape } from '../keys/index.js';
 import { equivalentKey } from '../sbatch/overlap.js';
 import type { Job } from '../types.js';
 import { SourceLocation } from '../validation/source-location.js';
-import { Conversion } from './conversion.js';
+import { Conversion, type SourceFile } from './conversion.js';
 import { type Directives, readOptions } from './directives.js';
 import { optionsOfScript } from './sbatch.js';
 
-interface Caller {
-  cwd: string;
-  onNote?(text: string): void;
-}
+type Caller = Pick<SourceFile, 'cwd' | 'onCluster' | 'onNote'>;
 
 /** `changes` with what the words say added. `base` is the job that they change, which must have a batch script. */
-export function withSbatchArgs(changes: Job, base: Job, words: readonly string[], caller: Caller): { job: Job; hasArray: boolean } {
+export function withSbatchArgs(
+  changes: Job,
+  base: Job,
+  words: readonly string[],
+  caller: Caller,
+): { job: Job; hasArray: boolean } {
   const options = readWords(words);
   const script = changes.script ?? (changes.run ? undefined : base.script);
   if (!script) throw noScriptError(options);
 
-  const conversion = new Conversion({ label: 'sbatch', path: '', cwd: caller.cwd, onNote: caller.onNote });
+  const conversion = new Conversion({ ...caller, label: 'sbatch', path: '' });
   const { job, fields } = optionsOfScript(options, conversion);
   const [problem] = conversion.problems;
   if (problem) throw problem.error;

@@ -115,7 +115,9 @@ function workdirAt(folder: string, where: SourceLocation, conversion: Conversion
 }
 
 /** A script that lies on the cluster runs as if it had been submitted from its own folder. */
-const workdirBeside = ({ path }: ClusterFile, folder: string) => ({ remote: literalPath(resolve(dirname(path), folder)) });
+const workdirBeside = ({ path }: ClusterFile, folder: string) => ({
+  remote: literalPath(resolve(dirname(path), folder)),
+});
 
 /** Passes text as a number. The job's validation then reads it, and reports a bad one. */
 const unvalidatedNumber = (text: string) => text as unknown as number;

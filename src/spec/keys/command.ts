@@ -96,7 +96,10 @@ export const COMMAND_KEYS = {
   script: jobKey({
     help: 'A batch script, in place of run. It runs as sbatch would run it.',
     shape: batchScript,
-    resolve: ({ args = [], array, output, error, input, append, components = [], ...others }, { where }): ScriptSpec => ({
+    resolve: (
+      { args = [], array, output, error, input, append, components = [], ...others },
+      { where },
+    ): ScriptSpec => ({
       ...others,
       args: [...args],
       array: array === undefined ? undefined : { indices: parseArrayIndices(array, where.at('array')) },

@@ -35,6 +35,10 @@ export function placeInFolder(job: Job, caller: Caller, cluster: ClusterSpec, wh
     return { ...part, workdir: place(part.here ?? job.here, part.workdir ?? job.workdir) };
   };
   const placed = { ...job, workdir: place(job.here, job.workdir) };
+  // sbatch's --chdir leaves this variable at the folder that the script was submitted from.
+  if (job.here && job.script && isRemote(placed.workdir) && placed.workdir.remote !== literalPath(caller.cwd)) {
+    placed.env = { SLURM_SUBMIT_DIR: caller.cwd, ...job.env };
+  }
   if (job.jobs) placed.jobs = mapValues(job.jobs, placePart);
   if (caller.sync && ![job, ...parts].some(({ workdir }) => isRemote(workdir))) {
     throw new SortieError('usage', '--sync needs a folder on the cluster to bring up to date.', {

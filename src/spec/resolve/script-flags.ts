@@ -1,13 +1,12 @@
 // What the caller's flags change in a batch script that a file gives.
+import type { SourceFile } from '../formats/conversion.js';
 import type { Job } from '../job-types.js';
 import { type Layer, readLayer } from './layers.js';
 import { mergeJobs, withoutJobName, withoutKeys } from './merge.js';
 
-interface Caller {
+interface Caller extends Pick<SourceFile, 'cwd' | 'onCluster' | 'onNote'> {
   flags?: Job;
   sbatchArgs?: readonly string[];
-  cwd: string;
-  onNote?(text: string): void;
 }
 
 type Layers = { files: Layer[]; flags: Layer };
