@@ -55,8 +55,10 @@ date_refilled_files() (
 # store_trim_copy UNIT_DIR: a finished task keeps only what it made or changed, so that a sweep does not multiply the
 # project's files.
 store_trim_copy() {
-  local unit_dir=$1
+  local unit_dir=$1 children_files=("$CTX_RUN_DIR"/children.*)
   [[ -z ${CTX_PLAN[remote]} && -e $unit_dir/shipped ]] || return 0
+  # The jobs that this task has submitted go on working here.
+  ((${#children_files[@]} == 0)) || ! grep -qs " ${unit_dir##*/} ;\$" "${children_files[@]}" || return 0
   # What cannot be deleted only takes space.
   (
     cd "$unit_dir/work" || exit

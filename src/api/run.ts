@@ -79,7 +79,7 @@ export class RunHandle implements api.Run {
     return new Map(units.map((unit) => [unit.task, unit]));
   }
 
-  /** For a run that has just been seen to end. */
+  /** Says so if jobs that the run has submitted are live. */
   static async noteLiveChildren(run: api.Run, signal?: AbortSignal): Promise<void> {
     const handle = run as RunHandle;
     if (!run.snapshot.childJobs) return;
@@ -204,6 +204,8 @@ export class RunHandle implements api.Run {
     this.#readAt = 0;
     const { retryRun } = await import('../runs/submit/retry.js');
     await retryRun(this.#services, this.id, options);
+    // They work in the same folder as the new attempt.
+    await RunHandle.noteLiveChildren(this, options.signal);
     return this;
   }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { runExamples } from '../support/doc-examples.js';
 import { newUser, until } from '../support/user.js';
 
 const lab = await sharedCluster();
@@ -120,6 +121,19 @@ describe.concurrent('the children of a run', () => {
     expect(childJobs.map(({ state }) => state)).toEqual(['cancelled', 'cancelled']);
     expect(await stateInSlurm(first)).toBe('CANCELLED');
   });
+
+  test("find the project's files in the folder of a task that has ended", async () => {
+    const user = await newUser(lab);
+    user.write({ 'later.sh': '#!/bin/sh\ncat data >copy\n', data: 'shipped' });
+    const job = { run: 'sbatch --hold later.sh', sweep: { N: [1] } };
+    const run = await (await user.connect()).submit(job, { cwd: user.project });
+    const { children, directory } = await run.wait();
+    await lab.sh(`scontrol release ${children[0]}`);
+    await until(async () => /COMPLETED|FAILED/.test(await stateInSlurm(children[0])), 'the child to end');
+    expect(readFileSync(join(directory, '0/work/copy'), 'utf8')).toBe('shipped');
+  });
+
+  test('work as docs/children.md shows', () => runExamples(lab, 'children'));
 
   test('do not include a job that has only got the same id', async () => {
     const user = await userWithFolder();

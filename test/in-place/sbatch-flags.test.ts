@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { runExamples } from '../support/doc-examples.js';
 import { takeRequest } from '../support/slurm-request.js';
 import { newUser, until } from '../support/user.js';
 
@@ -50,6 +51,10 @@ describe.concurrent('with a batch script', () => {
     expect(await takeRequest(lab, retried.slurmIds[0])).toEqual(
       expect.arrayContaining(['JobName=fit it.sh', 'NumTasks=3', 'MinMemoryCPU=20M']),
     );
+    const again = await user.json(['run', '--from', run.id, '-d', '-J', 'again', '--array=4,6']);
+    expect(await takeRequest(lab, again.slurmIds[0])).toEqual(
+      expect.arrayContaining(['JobName=again', 'ArrayTaskId=4,6']),
+    );
     await expect(run.retry({ sbatchArgs: ['--array=1'] })).rejects.toThrow('keeps its array');
   });
 
@@ -60,6 +65,8 @@ describe.concurrent('with a batch script', () => {
     const { directory } = await run.wait();
     await until(() => /\*\*\* JOB \d+ .*CANCELLED/.test(readFileSync(join(directory, 'out'), 'utf8')), 'the message');
   });
+
+  test('the examples of docs/batch-scripts.md work', () => runExamples(lab, 'batch-scripts'));
 
   test('--dependency waits for a plain job, and --wait for the end', async () => {
     const user = await newUser(lab);

@@ -54,4 +54,6 @@ export default {
     const [run, { followOrDetach }] = await Promise.all([submitted, import('../follow.js')]);
     return flags.parsable ? endAsSbatch(context, run) : followOrDetach(context, run);
   },
-} satisfies Command<SubmitFlags & SbatchCommandFlags & { dryRun?: boolean; in?: string; from?: string; task?: string[] }>;
+} satisfies Command<
+  SubmitFlags & SbatchCommandFlags & { dryRun?: boolean; in?: string; from?: string; task?: string[] }
+>;

@@ -10,6 +10,7 @@ import { readJob, readSecrets, resolveJob, type UnresolvedJob } from '../../spec
 import { haveSameCommand, withWords } from '../../spec/job-command.js';
 import { readLayer } from '../../spec/resolve/layers.js';
 import { pinImages } from '../../spec/resolve/pin.js';
+import { withScriptFlags } from '../../spec/resolve/script-flags.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { After, Job } from '../../spec/types.js';
 import { objectOrigin } from '../../spec/validation/source-location.js';
@@ -80,12 +81,19 @@ async function readSource(run: Provenance, given: Job, options: SubmitOptions): 
     frozen: true,
     onNote: services.note,
   });
-  return {
-    ...source,
+  const layers = {
     files: [readLayer(job, objectOrigin('invalid_job', header.id), cwd)],
     flags: { ...source.flags, job: pinImages(source.flags.job, cwd) },
-    isRepetition: true,
   };
+  const changed = await withScriptFlags(layers, {
+    flags: given,
+    sbatchArgs: options.sbatchArgs,
+    cwd,
+    onNote: services.note,
+  });
+  // sbatch's --chdir is a workdir too.
+  refuseOtherCode(changed.flags.job, options);
+  return { ...source, ...changed, isRepetition: true };
 }
 
 /** The runs outside it that the earlier one was submitted to wait for. */
