@@ -3,7 +3,6 @@
 
 # For find: the record of a file or folder.
 SIZE_RECORD=('(' ! -type d -links +1 -printf '%b %n %D:%i\0' -o -printf '%b\0' ')')
-EXAMPLES_PER_RUN=10
 
 stream_disk_usage() {
   pipe_through print_disk_usage "$@"
@@ -41,16 +40,15 @@ stream_made_files() {
 print_made_files() {
   local regex=$1 run batches batch
   load_job_half
+  cd "$CTX_STORE/runs" || return
   for run in "${@:2}"; do
-    printf '#./runs/%s\0' "$run"
     if store_has_lost_shipped_list "$run"; then
       printf '?%s\0' "Keeping the files of $run: it has lost the list that tells its code from its results."
-      continue
     fi
-    store_copy_batches batches "$run" || continue
-    cd "$CTX_STORE/runs/$run" || continue
-    for batch in "${batches[@]}"; do
-      store_list_made_files "$run" "$regex" "$batch" | find_in -maxdepth 0 -printf '=%p\0' "${SIZE_RECORD[@]}"
-    done | sed -z "$((2 * EXAMPLES_PER_RUN + 1)),\${/^=/d}"
+  done
+  # The client hears of errors on stderr.
+  store_copy_batches batches "${@:2}"
+  for batch in "${batches[@]}"; do
+    store_list_made_files "$regex" "$batch" | find_in -maxdepth 0 -printf '=%p\0' "${SIZE_RECORD[@]}"
   done
 }

@@ -92,13 +92,6 @@ print_unit_lists() {
   return 0
 }
 
-# find_in EXPRESSION...: find, starting at the NUL-ended paths on stdin.
-find_in() {
-  # xargs appends the paths, and find wants them first. $0 says where the expression ends.
-  # shellcheck disable=SC2016
-  xargs -0r bash -c 'exec find "${@:$0+1}" "${@:1:$0}"' $# "$@"
-}
-
 # with_complaints COMMAND...: adds the command's errors to its output, so that a listing shows where it has gaps.
 with_complaints() {
   local complaints status lines

@@ -41,17 +41,13 @@ commit_remove_files() {
   done
   check_doomed_runs delete "$older_than_seconds"
 
-  for run in "${STATE_DOOMED_RUNS[@]}"; do
-    store_has_lost_shipped_list "$run" && continue
-    batches=()
-    store_copy_batches batches "$run" || status=1
-    for batch in "${batches[@]}"; do
-      if ((SECONDS - renewed_at > CLAIM_RENEWAL_SECONDS)); then
-        renew_claims
-        renewed_at=$SECONDS
-      fi
-      store_delete_made_files "$run" "$regex" "$batch" || status=1
-    done
+  store_copy_batches batches "${STATE_DOOMED_RUNS[@]}" || status=1
+  for batch in "${batches[@]}"; do
+    if ((SECONDS - renewed_at > CLAIM_RENEWAL_SECONDS)); then
+      renew_claims
+      renewed_at=$SECONDS
+    fi
+    store_delete_made_files "$regex" "$batch" || status=1
   done
   return "$status"
 }

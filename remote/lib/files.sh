@@ -60,6 +60,13 @@ on_files() {
   fi
 }
 
+# find_in EXPRESSION...: find, starting at the NUL-ended paths on stdin.
+find_in() {
+  # xargs appends the paths, and find wants them first. $0 says where the expression ends.
+  # shellcheck disable=SC2016
+  xargs -0r bash -c 'exec find "${@:$0+1}" "${@:1:$0}"' $# "$@"
+}
+
 # read_range PATH OFFSET LENGTH
 read_range() {
   dd if="$1" bs=256k iflag=skip_bytes,count_bytes skip="$2" count="$3" status=none

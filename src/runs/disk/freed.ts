@@ -49,12 +49,13 @@ export async function freedByFiles(
   const method = { ...options, countAt: 'last link' } as const;
   const measurement = await measure(services, operations.madeFiles, { regex, runs: views.flatMap(idsIn) }, method);
   return views.map((view) => {
-    const sizes = idsIn(view).map((id) => ({ id, size: measurement.folders.get(runFolder(id)) }));
+    const folders = idsIn(view).map(runFolder);
+    const sizes = folders.flatMap((folder) => measurement.folders.get(folder) ?? []);
     return {
-      ...measurement.sizeOf(idsIn(view).map(runFolder)),
+      ...measurement.sizeOf(folders),
       // A name goes even if another hard link keeps its bytes.
-      files: sizes.reduce((sum, { size }) => sum + (size?.names ?? 0), 0),
-      examples: sizes.flatMap(({ id, size }) => size?.examples.map((path) => `${id}/${path}`) ?? []),
+      files: sizes.reduce((sum, { names }) => sum + names, 0),
+      examples: sizes.flatMap(({ examples }) => examples),
     };
   });
 }

@@ -4,17 +4,19 @@
 //   BLOCKS                     a file or folder, with its size in blocks of 512 bytes
 //   BLOCKS LINKS DEVICE:INODE  a file that has several hard links
 //   !                          something cannot be read
-//   =./PATH                    the name of a file in that folder, as an example
+//   =./RUN/PATH                the next record is of this file of a run
 //   ?TEXT                      a note for the user
 import { text } from 'node:stream/consumers';
 import { allowManyListeners, throwIfAborted } from '../../core/abort.js';
 import type { ArgumentsOf, Operation } from '../../protocol/operation.js';
+import { runFolder } from '../../protocol/store.js';
 import type { DiskSize } from '../../state/types.js';
 import type { Agent } from '../../transport/agent.js';
 import { type RemoteCommand, startCommand } from '../../transport/command.js';
 import type { MeasureOptions } from '../types.js';
 
 const BLOCK_BYTES = 512;
+const EXAMPLES_PER_RUN = 10;
 /** The most that setTimeout takes: 24 days. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
@@ -53,10 +55,11 @@ export class Measurement {
 
   add(record: string): void {
     if (record.startsWith('#')) {
-      this.#current = emptySize();
-      this.folders.set(record.slice('#./'.length), this.#current);
+      this.#enter(record.slice('#./'.length));
     } else if (record.startsWith('=')) {
-      this.#current.examples.push(record.slice('=./'.length));
+      const path = record.slice('=./'.length);
+      this.#enter(runFolder(path.slice(0, path.indexOf('/'))));
+      if (this.#current.examples.length < EXAMPLES_PER_RUN) this.#current.examples.push(path);
     } else if (record.startsWith('?')) {
       this.notes.push(record.slice(1));
     } else if (record === '!') {
@@ -80,6 +83,11 @@ export class Measurement {
   sizeOf(folders: readonly string[]): DiskSize {
     const found = folders.flatMap((folder) => this.folders.get(folder) ?? []);
     return sumSizes(found, this.#isCutShort && found.length < folders.length);
+  }
+
+  #enter(folder: string): void {
+    this.#current = this.folders.get(folder) ?? emptySize();
+    this.folders.set(folder, this.#current);
   }
 
   #countsNow(inode: string, links: number): boolean {
@@ -136,7 +144,8 @@ export function measure<O extends Operation>(
           measurement.cutShort('any folder');
           note(`Not everything could be counted: ${complaint}`);
         } else if (wasStopped) {
-          measurement.cutShort('last folder');
+          // What a folder frees may depend on those after it.
+          measurement.cutShort(method.countAt === 'last link' ? 'any folder' : 'last folder');
           note(`The count was stopped after ${seconds} s, so it is too low. Allow more time with --timeout.`);
         }
         return measurement;
