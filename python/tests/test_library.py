@@ -37,6 +37,11 @@ def test_a_run_from_submission_to_removal(user, cluster):
     assert cluster.get("first").id == cluster.get(int(status.slurm_ids[0])).id == user.json("status", "first")[0]["id"]
     assert json.loads(json.dumps(dataclasses.asdict(run.status())))["attempts"][0]["exit_code"] == 3
     assert [each.id for each in cluster.remove({"older_than": timedelta(days=1)}, dry_run=True)] == []
+    assert run.label(note="too short").note == "too short"
+    assert [(row.id, row.bytes > 0) for row in cluster.du([run])] == [(run.id, True)]
+    assert [each.freed.examples for each in cluster.remove({"state": "failed"}, files="*.txt")] == [
+        [f"{run.id}/work/out.txt"]
+    ]
     assert [each.id for each in cluster.remove([run])] == [run.id]
 
 

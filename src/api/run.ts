@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { allowManyListeners, throwIfAborted, unlessAborted } from '../core/abort.js';
+import { allowManyListeners, LONGEST_TIMEOUT_MS, throwIfAborted, unlessAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import type { RunRef } from '../runs/provenance/versions.js';
 import { isSlurmId } from '../runs/reader.js';
@@ -19,8 +19,6 @@ import type * as api from './types.js';
 const JUST_READ_MS = 100;
 /** Slurm's default KillWait, and a margin. */
 const RELEASE_MS = 45_000;
-/** The most that setTimeout takes: 24 days. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 type TaskOptions = api.CallOptions & { task?: api.TaskRef };
 

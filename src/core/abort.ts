@@ -2,6 +2,9 @@ import { EventEmitter, setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { SortieError } from './errors.js';
 
+/** The most that a timer takes: 24 days. */
+export const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
 /** The error for an aborted call. A SortieError that was given as the reason is passed on as it is. */
 export function abortError(signal: AbortSignal | undefined): SortieError {
   const cause: unknown = signal?.reason;

@@ -1,6 +1,6 @@
 // `cluster check --job`: one tiny run, which is submitted like any other and removed afterwards.
 import { text } from 'node:stream/consumers';
-import { sleep, throwIfAborted } from '../core/abort.js';
+import { LONGEST_TIMEOUT_MS, sleep, throwIfAborted } from '../core/abort.js';
 import { hasCode, SortieError } from '../core/errors.js';
 import { runtimeNames } from '../protocol/runtimes.js';
 import { cancelRuns } from '../runs/cancel.js';
@@ -33,8 +33,6 @@ const SHORT_TIME = '5m';
 const RUNNING_SECONDS = 180;
 /** Slurm's default KillWait, and a margin. */
 const CLEAN_UP_MS = 45_000;
-/** The most that a timer takes: 24 days. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** The defaults that say where a job runs and what it gets. The others, such as `setup`, are about the user's work. */
 const KEPT_DEFAULTS = [...Object.keys(RESOURCE_KEYS), ...Object.keys(SCHEDULING_KEYS), 'env'];

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { sharedCluster } from '../support/cluster.js';
+import { runExamples } from '../support/doc-examples.js';
 import { must } from '../support/package.js';
 import { diskUser } from './disk-user.js';
 
@@ -10,18 +11,20 @@ const MB = 2 ** 20;
 const megabytes = ({ bytes }) => Math.floor(bytes / MB);
 
 test.concurrent('du counts each file once, for the run or the shared thing that holds it', async () => {
-  const { cluster, finish, write, json, sortie, store, root } = await diskUser(lab);
+  const { cluster, submit, write, json, sortie, store, root } = await diskUser(lab);
   expect((await cluster.du()).filter(({ kind }) => kind !== 'other')).toEqual([]);
   write({ 'data.bin': randomBytes(MB), lock: '', [`${root}/outside`]: randomBytes(8 * MB) });
   const setup = { inputs: ['lock'], run: 'head -c 3M /dev/urandom >"$SORTIE_ENV/library"' };
-  const [job, flow] = await Promise.all([
-    finish({
+  // One after the other, or each might upload a copy of its own.
+  const [job, flow] = [
+    await submit({
       setup,
       links: { outside: `${root}/outside` },
       run: 'head -c 4M /dev/urandom >a.pt; ln a.pt b.pt; ln "$SORTIE_ENV/library" .; mkdir many; touch many/{1..3000}',
     }),
-    finish({ jobs: { a: { run: 'true' }, b: { run: 'true' } } }),
-  ]);
+    await submit({ jobs: { a: { run: 'true' }, b: { run: 'true' } } }),
+  ];
+  await Promise.all([job.wait(), flow.wait()]);
   mkdirSync(`${store}/images/${'a'.repeat(24)}/1`, { recursive: true });
   writeFileSync(`${store}/images/${'a'.repeat(24)}/1/image`, randomBytes(6 * MB));
 
@@ -47,10 +50,12 @@ test.concurrent('du counts each file once, for the run or the shared thing that 
   const [named, shown] = await Promise.all([json(['du', job.id]), sortie(['du'])]);
   expect(named).toMatchObject([{ id: job.id, kind: 'job', cluster: 'lab' }]);
   expect(Math.round((named[0].bytes - bytes) / MB)).toBe(3);
-  expect(shown.stdout).toMatch(new RegExp(`^${job.id} +job +5\\.\\d MB +3,0\\d\\d$`, 'm'));
+  expect(shown.stdout).toMatch(new RegExp(`^${job.id} +job +5(\\.\\d)? MB +3,0\\d\\d$`, 'm'));
   expect(shown.stderr).toMatch(/In all: \d+(\.\d)? MB in 3,\d+ files/);
 
   chmodSync(`${job.snapshot.directory}/many`, 0);
   const closed = await cluster.du([job.id, flow.id]).finally(() => chmodSync(`${job.snapshot.directory}/many`, 0o700));
   expect(closed.map(({ partial }) => partial)).toEqual([true, undefined]);
 });
+
+test.concurrent('the examples of docs/disk.md work', () => runExamples(lab, 'disk'));

@@ -12,11 +12,13 @@ const MB = 2 ** 20;
 const wholeMegabytes = (runs) => Math.floor(runs.reduce((sum, { freed }) => sum + freed.bytes, 0) / MB);
 
 test.concurrent('a dry run counts what is shared only when its last user goes', async () => {
-  const { cluster, finish, write, root, sortie } = await diskUser(lab);
+  const { cluster, submit, write, root, sortie } = await diskUser(lab);
   write({ 'data.bin': randomBytes(MB), lock: '', [`${root}/mine`]: randomBytes(16 * MB) });
   const setup = { inputs: ['lock'], run: 'head -c 4M /dev/urandom >"$SORTIE_ENV/library"' };
   const job = { setup, run: `ln ${root}/mine .; head -c 2M /dev/urandom >a.pt; ln a.pt b.pt` };
-  const [first, second] = await Promise.all([finish(job), finish(job)]);
+  // One after the other, or each might upload a copy of its own.
+  const [first, second] = [await submit(job), await submit(job)];
+  await Promise.all([first.wait(), second.wait()]);
 
   // Its copy of the project, and its checkpoint.
   expect(wholeMegabytes(await cluster.remove([first.id], { dryRun: true }))).toBe(3);

@@ -7,7 +7,7 @@
 //   =./RUN/PATH                the next record is of this file of a run
 //   ?TEXT                      a note for the user
 import { text } from 'node:stream/consumers';
-import { allowManyListeners, throwIfAborted } from '../../core/abort.js';
+import { allowManyListeners, LONGEST_TIMEOUT_MS, throwIfAborted } from '../../core/abort.js';
 import type { ArgumentsOf, Operation } from '../../protocol/operation.js';
 import { runFolder } from '../../protocol/store.js';
 import type { DiskSize } from '../../state/types.js';
@@ -17,8 +17,6 @@ import type { MeasureOptions } from '../types.js';
 
 const BLOCK_BYTES = 512;
 const EXAMPLES_PER_RUN = 10;
-/** The most that setTimeout takes: 24 days. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 export interface MeasureServices {
   agent: Agent;
