@@ -22,7 +22,6 @@ export type {
   PulledRun,
   PullOptions,
   RemoveOptions,
-  ResultOptions,
   RetryOptions,
   Run,
   RunDiff,

@@ -254,17 +254,18 @@ class Cluster(BaseCluster, Disposable):
         self,
         runs: Sequence[str] | ClusterGroupResultsRuns,
         *,
+        sort: str | None = None,
         by: str | Sequence[str],
         usage: bool | None = None,
-        sort: str | None = None,
         signal: Event | None = None,
     ) -> builtins.list[ResultGroup]:
         """The count, mean and standard deviation of these runs' results, for each group of tasks.
 
         Options:
+        sort: A column to sort by. A result's key, such as `val.loss`, stands for its mean, and `-KEY` is
+        descending.
         by: The columns whose values the tasks of a group share.
         usage: Also give statistics of the tasks' time and peak memory.
-        sort: A column to sort by, such as `val.loss`. With `-` before it, the order is descending.
         """
         ...
 
@@ -631,10 +632,8 @@ class Run(BaseRun):
         ...
 
     @remote
-    def results(self, *, sort: str | None = None, signal: Event | None = None) -> list[ResultRow]:
-        """Options:
-        sort: A column to sort by, such as `val.loss`. With `-` before it, the order is descending.
-        """
+    def results(self, *, signal: Event | None = None, sort: str | None = None) -> list[ResultRow]:
+        """`sort` names a column, such as `val.loss`. With `-` before it, the order is descending."""
         ...
 
     @remote

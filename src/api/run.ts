@@ -256,7 +256,7 @@ export class RunHandle implements api.Run {
     return unlessAborted(watcher.untilDone(this.id, AbortSignal.timeout(RELEASE_MS)), signal);
   }
 
-  async results({ signal, sort }: api.ResultOptions = {}): Promise<ResultRow[]> {
+  async results({ signal, sort }: Parameters<api.Run['results']>[0] = {}): Promise<ResultRow[]> {
     const { readResults } = await import('../runs/results.js');
     const rows = await readResults(this.#services, this.id, signal);
     const own = rows.filter(({ index }) => this.#task === undefined || index === this.#task);

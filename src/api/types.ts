@@ -15,7 +15,6 @@ import type {
   LogOptions,
   MeasureOptions,
   RemoveOptions,
-  ResultOptions,
   RetryOptions,
   RunDiff,
   RunFilter,
@@ -51,7 +50,6 @@ export type {
   PulledRun,
   PullOptions,
   RemoveOptions,
-  ResultOptions,
   RetryOptions,
   RunDiff,
   RunFilter,
@@ -96,7 +94,8 @@ export interface Run {
   /** What `pull` would fetch. */
   files(options?: FilesOptions): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;
-  results(options?: ResultOptions): Promise<ResultRow[]>;
+  /** `sort` names a column, such as `val.loss`. With `-` before it, the order is descending. */
+  results(options?: CallOptions & { sort?: string }): Promise<ResultRow[]>;
   samples(options?: CallOptions & { task?: TaskRef }): Promise<UsageSample[]>;
   exec(words: readonly string[], options?: ExecOptions): Promise<ExecResult[]>;
   /** Gives this process's terminal to a shell, or to `words`, on a node. Resolves to the exit code. */

@@ -106,12 +106,9 @@ export interface LogOptions extends CallOptions {
 /** With the task as a number. */
 export type LogRequest = Omit<LogOptions, 'task'> & { task?: number };
 
-export interface ResultOptions extends CallOptions {
-  /** A column to sort by, such as `val.loss`. With `-` before it, the order is descending. */
+export interface GroupOptions extends CallOptions {
+  /** A column to sort by. A result's key, such as `val.loss`, stands for its mean, and `-KEY` is descending. */
   sort?: string;
-}
-
-export interface GroupOptions extends ResultOptions {
   /** The columns whose values the tasks of a group share. */
   by: string | readonly string[];
   /** Also give statistics of the tasks' time and peak memory. */
