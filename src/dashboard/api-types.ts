@@ -3,7 +3,7 @@
 import type { ErrorCode } from '../core/errors.js';
 import type { GpuCount } from '../slurm/gres.js';
 import type { NodeInfo } from '../slurm/node-info.js';
-import type { RunStatus } from '../state/types.js';
+import type { DiskUsage, RunStatus } from '../state/types.js';
 
 export type { StoppedRun } from '../state/types.js';
 
@@ -50,6 +50,11 @@ export interface Inventory {
 /** Changes when the run, the task or a job of the pipeline begins another attempt, and with that another log. */
 export function attemptsOf({ attempt, jobs = {} }: Pick<RunStatus, 'attempt' | 'jobs'>): string {
   return [attempt, ...Object.values(jobs).map((job) => job.attempt)].join();
+}
+
+export interface Sizes {
+  measuredAt: string;
+  rows: DiskUsage[];
 }
 
 export type Action = 'cancel' | 'retry' | 'extend' | 'release';

@@ -1,11 +1,12 @@
 import type { ClusterSet } from '../api/cluster-set.js';
 import { RunHandle } from '../api/run.js';
-import type { CancelOptions, ExtendOptions, Run, TaskRef } from '../api/types.js';
+import type { CancelOptions, Cluster, ExtendOptions, Run, RunDiff, TaskRef } from '../api/types.js';
 import { hasCode, SortieError } from '../core/errors.js';
 import { parseTaskRefs } from '../runs/task-refs.js';
 import { gpuTotals } from '../slurm/facts.js';
-import type { ResultRow, RunStatus, StoppedRun, UsageSample } from '../state/types.js';
-import { type Action, attemptsOf, type Inventory, type LogPiece } from './api-types.js';
+import { isAllDone } from '../state/families.js';
+import type { DiskUsage, ResultRow, RunStatus, StoppedRun, UsageSample } from '../state/types.js';
+import { type Action, attemptsOf, type Inventory, type LogPiece, type Sizes } from './api-types.js';
 import { Connection } from './connection.js';
 import { FailureReader } from './failure-reader.js';
 import type { KnownRuns } from './known-runs.js';
@@ -17,11 +18,14 @@ import { RunPoller } from './run-poller.js';
 const LIVE_RUN_TTL_MS = 3000;
 const ENDED_RUN_TTL_MS = 60_000;
 const INVENTORY_TTL_MS = 30_000;
+/** Counting files is hard on a shared file system. */
+const SIZES_TTL_MS = 5 * 60_000;
+const COUNTING_TIME = { run: '20s', store: '2m' };
 
-export type ActionParameters = Pick<CancelOptions, 'task' | 'prune'> & Pick<ExtendOptions, 'sweep'>;
+export type ActionParameters = Pick<CancelOptions, 'task' | 'prune' | 'children'> & Pick<ExtendOptions, 'sweep'>;
 
 const PARAMETERS: Record<Action, string[]> = {
-  cancel: ['task', 'prune'],
+  cancel: ['task', 'prune', 'children'],
   retry: ['task'],
   extend: ['sweep'],
   release: [],
@@ -90,14 +94,40 @@ export class ClusterView {
     return this.#cache.get('', 'inventory', load, () => INVENTORY_TTL_MS);
   }
 
+  /** A live run changes all the time, so only its end or another attempt has it measured again early. */
+  async sizeOfRun(id: string): Promise<Sizes> {
+    const { done, attempt } = await this.status(id);
+    return this.#sizes(`${id} ${attempt} ${done}`, (cluster) => cluster.du([id], { timeout: COUNTING_TIME.run }));
+  }
+
+  sizesInStore(): Promise<Sizes> {
+    return this.#sizes('', (cluster) => cluster.du(undefined, { timeout: COUNTING_TIME.store }));
+  }
+
+  /** From this cluster's run to one of `otherView`'s. */
+  async diff(id: string, otherView: ClusterView, otherId: string): Promise<RunDiff> {
+    const { run: other, status } = await otherView.#readStatus(otherId);
+    const request = JSON.stringify([
+      'diff',
+      id,
+      attemptsOf(await this.status(id)),
+      otherView.name,
+      otherId,
+      attemptsOf(status),
+    ]);
+    const load = () => this.#withRun(id, (run) => run.diff(other));
+    // Frozen code changes only with another attempt, so the changes of a live run must not drop this response.
+    return this.#cache.get('', request, load, () => ENDED_RUN_TTL_MS);
+  }
+
   async act(id: string, action: Action, parameters: ActionParameters): Promise<RunStatus> {
     refuseStrayParameters(action, parameters);
-    const { task, prune, sweep } = parameters;
+    const { task, prune, children, sweep } = parameters;
     try {
       return await this.#withRun(id, async (run) => {
         if (action === 'retry') return (await run.retry({ task })).status();
         if (action === 'extend') return (await run.extend({ sweep })).status();
-        return action === 'release' ? run.down() : run.cancel({ task, prune });
+        return action === 'release' ? run.down() : run.cancel({ task, prune, children });
       });
     } finally {
       this.#cache.forget(id);
@@ -108,6 +138,11 @@ export class ClusterView {
   async close(): Promise<void> {
     for (const follower of this.#logFollowers.values()) follower.close();
     await this.connection.close();
+  }
+
+  #sizes(request: string, measure: (cluster: Cluster) => Promise<DiskUsage[]>): Promise<Sizes> {
+    const load = async () => ({ rows: await this.connection.use(measure), measuredAt: new Date().toISOString() });
+    return this.#cache.get('', `sizes ${request}`, load, () => SIZES_TTL_MS);
   }
 
   #readStatus(id: string): Promise<{ run: Run; status: RunStatus }> {
@@ -140,4 +175,4 @@ function refuseStrayParameters(action: Action, parameters: ActionParameters): vo
   if (stray) throw new SortieError('usage', `${action} takes no ${stray}.`, { hint: 'Leave it out.' });
 }
 
-const ttlOf = ({ done }: RunStatus) => (done ? ENDED_RUN_TTL_MS : LIVE_RUN_TTL_MS);
+const ttlOf = (status: RunStatus) => (isAllDone(status) ? ENDED_RUN_TTL_MS : LIVE_RUN_TTL_MS);

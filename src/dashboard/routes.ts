@@ -36,8 +36,7 @@ interface RouteOptions {
 /** No route streams or waits long, because all tabs of a browser together get only six connections to a host. */
 export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
   const [html, script, style] = await Promise.all([pageFile('index.html'), pageFile('app.js'), pageFile('app.css')]);
-  const viewOf = (context: Context) => {
-    const name = context.req.param('cluster');
+  const viewOf = (context: Context, name = context.req.param('cluster')) => {
     const view = views.find((each) => each.name === name);
     if (view) return view;
     throw new SortieError('unknown_cluster', `This dashboard shows no cluster named ${name}.`, {
@@ -56,7 +55,7 @@ export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
     .get('/app.css', (c) => c.body(style, 200, { 'Content-Type': 'text/css; charset=utf-8' }))
     .get('/api/runs', (c) => {
       for (const view of views) view.poller.refresh();
-      if (c.req.query('failures')) for (const view of views) view.failures.refresh();
+      if (booleanParameter(c, 'failures')) for (const view of views) view.failures.refresh();
       const clusters = views.map((view) => ({ ...view.poller.health, readingFailures: view.failures.isReading }));
       return c.json({ ...knownRuns.changesAfter(c.req.query('after')), clusters } satisfies RunChanges);
     })
@@ -64,6 +63,11 @@ export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
     .get(`${RUN}/samples`, async (c) => c.json(await viewOf(c).samples(c.req.param('id'), oneTask(c))))
     .get(`${RUN}/results`, async (c) => c.json(await viewOf(c).results(c.req.param('id'))))
     .get(`${RUN}/dependents`, async (c) => c.json(await viewOf(c).dependents(c.req.param('id'), actionParameters(c))))
+    .get(`${RUN}/size`, async (c) => c.json(await viewOf(c).sizeOfRun(c.req.param('id'))))
+    .get(`${RUN}/diff/:otherCluster/:otherId`, async (c) => {
+      const { id, otherCluster, otherId } = c.req.param();
+      return c.json(await viewOf(c).diff(id, viewOf(c, otherCluster), otherId));
+    })
     .get(`${RUN}/log`, async (c) => {
       const [rank, attempt] = ['rank', 'attempt'].map((name) => numberParameter(c, name));
       const selection = { task: oneTask(c), rank, attempt, group: c.req.query('group') };
@@ -73,6 +77,7 @@ export async function makeRoutes({ token, views, knownRuns }: RouteOptions) {
       c.json(await viewOf(c).act(c.req.param('id'), c.req.param('action') as Action, actionParameters(c))),
     )
     .get('/api/inventory/:cluster', async (c) => c.json(await viewOf(c).inventory()))
+    .get('/api/sizes/:cluster', async (c) => c.json(await viewOf(c).sizesInStore()))
     .onError((thrown, c) => {
       const error = thrown instanceof HTTPException ? STILL_WAITING : problemOf(thrown);
       return c.json({ error }, STATUS_CODES[error.code] ?? 502);
@@ -90,18 +95,22 @@ function oneTask(context: Context): TaskRef | undefined {
   return text === undefined ? undefined : taskRef(text);
 }
 
-function actionParameters({ req }: Context): ActionParameters {
-  const prune = req.query('prune');
-  if (prune !== undefined && !/^(1|true|0|false|)$/.test(prune)) {
-    throw new SortieError('usage', `prune: ${JSON.stringify(prune)} is not true or false.`, {
-      hint: 'Write prune=true.',
-    });
-  }
+function actionParameters(context: Context): ActionParameters {
   return {
-    task: req.queries('task')?.map(taskRef),
-    prune: prune === undefined ? undefined : !/0|false/.test(prune),
-    sweep: jobFromFlags({ sweep: req.queries('sweep') }).sweep,
+    task: context.req.queries('task')?.map(taskRef),
+    prune: booleanParameter(context, 'prune'),
+    children: booleanParameter(context, 'children'),
+    sweep: jobFromFlags({ sweep: context.req.queries('sweep') }).sweep,
   };
+}
+
+function booleanParameter(context: Context, name: string): boolean | undefined {
+  const text = context.req.query(name);
+  if (text === undefined) return undefined;
+  if (/^(1|true|0|false|)$/.test(text)) return !/0|false/.test(text);
+  throw new SortieError('usage', `${name}: ${JSON.stringify(text)} is not true or false.`, {
+    hint: `Write ${name}=true.`,
+  });
 }
 
 function numberParameter(context: Context, name: string): number | undefined {

@@ -4,6 +4,7 @@ import { parseDuration } from '../spec/units.js';
 import { rowOfNewChild } from '../state/children.js';
 import { endingOfRow } from '../state/endings.js';
 import { externalJobStatus } from '../state/external-job.js';
+import { isAllDone } from '../state/families.js';
 import { LIVE_STATES } from '../state/run-states.js';
 import { isSameJob } from '../state/slurm-answers.js';
 import type { RunStatus } from '../state/types.js';
@@ -79,8 +80,6 @@ function runsInSlurm(reader: RunReader): string[] {
   const rows = reader.knowledge.allRows?.rows ?? [];
   return rows.flatMap((row) => (endingOfRow(row) ? [] : (runInFolder(reader, row.workDir) ?? [])));
 }
-
-const isAllDone = ({ done, childJobs = [] }: RunStatus): boolean => done && childJobs.every((child) => child.done);
 
 const wasLiveWithin = (run: RunStatus, seconds: number): boolean =>
   !isAllDone(run) || Date.parse(run.endedAt ?? run.submittedAt ?? '') >= Date.now() - seconds * 1000;

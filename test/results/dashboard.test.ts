@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Browser, Page } from 'playwright-core';
+import type { Browser, Page, Response } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Cluster, Job, Run } from '../../src/index.js';
 import { startBrowser } from '../dashboard/browser.js';
@@ -79,7 +79,7 @@ describe('a log', () => {
     await shows(logOf(page), 'validated 30');
     await page.getByLabel('Log output').press('Home');
     await shows(logOf(page), /^starting\s*epoch 1: 1000.1000.*validated 1\s*epoch 2: 1000/);
-    expect(await page.locator('.log-note').count()).toBe(0);
+    expect(await page.getByText('Only the end').count()).toBe(0);
     await button(page, 'Task 1: completed').click();
     await shows(page.locator('.log-note'), `Only the end of the log is shown. sortie logs ${run.id} --task 1`);
   });
@@ -92,22 +92,30 @@ describe('a log', () => {
         for step in $(seq 9); do ${awaitGate('step$step')}; seq -f "step $step line %g" 30; done`,
     });
     const page = await openRun(run, { viewport: { width: 1000, height: 450 } });
-    for (const step of [1, 2, 3]) {
-      await button(page, 'Task 0: completed').click();
-      await page.getByLabel('Log of task 0').waitFor();
-      await button(page, 'Task 1: running').click();
-      // The log has its text by now, and has not been drawn.
-      await page.getByLabel('Log of task 1').locator('.log:not(:has(.log-silence))').waitFor();
-      await button(page, 'Log').click();
+    /** Resolves once the page has written the step's output, and asks for more. */
+    const passGate = async (step: number) => {
+      const hasOutput = async (answer: Response) =>
+        (await answer.text().catch(() => '')).includes(`step ${step} line 30`);
+      const output = page.waitForResponse(hasOutput);
       openGate(`step${step}`);
-      await shows(logOf(page), `step ${step} line 30`);
-    }
+      await output;
+      await page.waitForRequest(/\/log\?/);
+    };
+    // A terminal that is out of sight takes its new size only when the browser is idle, as a busy one never is.
+    await page.evaluate('requestIdleCallback = () => 0');
+    await button(page, 'Task 0: completed').click();
+    await page.getByLabel('Log of task 0').waitFor();
+    await button(page, 'Task 1: running').click();
+    await page.getByLabel('Log of task 1').locator('.log:not(:has(.log-silence))').waitFor();
+    await passGate(1);
+    await passGate(2);
+    await button(page, 'Log').click();
+    await shows(logOf(page), 'step 2 line 30');
+    await passGate(3);
+    await shows(logOf(page), 'step 3 line 30');
     await page.getByLabel('Log output').press('Home');
     await button(page, 'Jump to the end').waitFor();
-    const nextText = page.waitForResponse(async (answer) => (await answer.text().catch(() => '')).includes('step 4'));
-    openGate('step4');
-    await nextText;
-    await page.waitForResponse(/\/log\?/);
+    await passGate(4);
     expect((await rowsOf(page))[0]).toBe('task 1 line 1');
     await button(page, 'Jump to the end').click();
     openGate('step5');
@@ -122,8 +130,8 @@ describe('a failed sweep', () => {
       name: 'scores',
       sweep: { seed: [0, 1, 2] },
       run: `case $seed in
-        0) echo '{"total": 12345.6, "accuracy": 0.99989}' ;;
-        1) echo '{"total": 12348.6, "accuracy": 0.99994}' ;;
+        0) echo '{"total": 12345.6, "accuracy": 0.99989, "loss": 0.123456781}' ;;
+        1) echo '{"total": 12348.6, "accuracy": 0.99994, "loss": 0.123456789}' ;;
         2) echo "ModuleNotFoundError: No module named 'einops'" >&2; exit 1 ;;
       esac >"$SORTIE_RESULT"`,
     });
@@ -134,7 +142,8 @@ describe('a failed sweep', () => {
     const page = await openRun(run);
     await page.getByLabel('Result to plot').selectOption('accuracy');
     await page.getByRole('img', { name: 'accuracy against seed' }).waitFor();
-    expect(await page.locator('td.result').allTextContents()).toEqual(['12346', '0.99989', '12349', '0.99994', '', '']);
+    const cells = await page.locator('td.result').allTextContents();
+    expect(cells.join(' ').trim()).toBe('12345.6 0.99989 0.12345678 12348.6 0.99994 0.12345679');
     const ticks = () => page.locator('.result-plot g text').allTextContents();
     expect(await ticks()).toEqual(['0.99988', '0.9999', '0.99992', '0.99994']);
     await page.getByLabel('Result to plot').selectOption('total');
@@ -227,6 +236,60 @@ describe('the dialog', () => {
   });
 });
 
+test('two runs show their command, note and size, and are compared side by side', async () => {
+  const train = (accuracy: string) =>
+    `head -c 3M /dev/urandom >model.pt\necho '{"accuracy": ${accuracy}}' >"$SORTIE_RESULT"\n`;
+  const job = { workdir: '.', run: ['bash', 'train.sh'] };
+  user.write({ 'train.sh': train('0.99989') });
+  const first = await submit({ ...job, name: 'baseline', note: 'For <b>table 2</b>', params: { lr: '0.1' } });
+  user.write({ 'train.sh': train('0.99994'), 'new é.txt': '<i>new</i>\n' });
+  const second = await submit({ ...job, name: 'variant', memory: '200M', params: { lr: '0.2' } });
+  await Promise.all([first.wait(), second.wait()]);
+
+  const page = await open({ q: 'table train.sh' }, narrow);
+  await page.locator('.rows a', { hasText: 'For <b>table 2</b>' }).click();
+  await shows(page.locator('.run-head'), 'For <b>table 2</b>');
+  await shows(page.getByLabel('Command'), 'bash train.sh');
+  await shows(page.getByLabel('Details'), /Size3(\.\d)? MB in \d+ files/);
+  await button(page, 'Compare').click();
+  await page.locator('.rows a', { hasText: 'variant' }).click();
+  await shows(page.locator('.differs'), /^accuracy0\.999890\.99994$/);
+  await shows(page.locator('.differs'), /^lr0\.10\.2$/);
+  await shows(page.locator('.patch-row'), /^memory: 100Mmemory: 200M$/);
+  await shows(page.locator('.patch-row'), /^echo.*0\.99989.*echo.*0\.99994/);
+  expect(await page.locator('.patch summary').allTextContents()).toEqual(['(settings)', 'new é.txtadded', 'train.sh']);
+  expect(await page.locator('main :is(b, i)').count()).toBe(0);
+  expect(await fitsWidth(page)).toBe(true);
+  await page.getByRole('link', { name: 'Swap' }).click();
+  await shows(page.locator('.patch summary'), 'new é.txtremoved');
+  const missing = await dashboard.api(`runs/lab/${first.id}/diff/lab/nothing-aaaaaa`);
+  expect(missing).toMatchObject({ error: { code: 'not_found' } });
+
+  await page.keyboard.press('d');
+  await shows(page.locator('.sizes tr'), /^baseline.* 3(\.\d)? MB\d+completedFor <b>table 2/);
+  await shows(page.locator('.sizes tr'), /^uploads/);
+  expect(await fitsWidth(page)).toBe(true);
+});
+
+test('the jobs that a run has submitted stand below it, and are cancelled with it on request', async () => {
+  const run = await submit({
+    name: 'driver',
+    run: 'for n in 1 2; do sbatch -H -J part$n --wrap true; done; sleep 600',
+  });
+  const page = await open();
+  await until(async () => {
+    const names = await page.locator('.rows strong').allTextContents();
+    return names.join().includes('driver,part1,part2') && (await page.locator('.row.child').count()) === 2;
+  }, 'the jobs below their run');
+  await page.locator('.row.child').first().click();
+  await page.getByLabel('Details').getByRole('link', { name: run.id }).click();
+  await shows(page.getByLabel('Submitted jobs'), /pendingpart1.*pendingpart2/);
+  await button(page, 'Cancel').click();
+  await page.getByLabel('Also cancel the 2 live jobs').check();
+  await button(page, 'Cancel run').click();
+  await shows(page.getByLabel('Submitted jobs'), /cancelled.*cancelled/);
+});
+
 test('GPUs on a node with no free CPU or memory are not usable now', async () => {
   // Each needs its whole node, so nothing else may be left there.
   await lab.sh('scancel --nodelist=gpu01,gpu02');
@@ -278,10 +341,10 @@ describe('a long list', () => {
     await shows(page.getByRole('status'), /^2 runs$/);
     for (const end of ['seed7', 'seed70']) {
       const whole = page.getByTitle(name.replace(/seed$/, end), { exact: true });
-      const parts = [whole, whole.getByText(end), page.locator('.row-name').first()];
-      const [box, last, column] = await Promise.all(parts.map((part) => part.boundingBox()));
-      expect(last.x).toBeGreaterThanOrEqual(box.x);
-      expect(last.x + last.width).toBeLessThanOrEqual(column.x + column.width);
+      await page.locator(`.rows strong [data-end$="smoothing-${end}"]`).waitFor();
+      const [box, column] = await Promise.all([whole.boundingBox(), page.locator('.row-name').first().boundingBox()]);
+      expect(box.x + box.width).toBeLessThanOrEqual(column.x + column.width);
+      expect(await whole.innerText()).toBe(name.replace(/seed$/, end));
     }
   });
 });

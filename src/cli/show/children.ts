@@ -20,20 +20,3 @@ function describeEnding({ state, exitCode }: ChildJob): string {
   if (state === 'unknown') return 'unknown: Slurm has forgotten how it ended';
   return state === 'failed' && exitCode ? `exit code ${exitCode}` : stateWord(state);
 }
-
-/** The same runs, with each child moved below its run, oldest first. */
-export function withChildrenBelow(runs: readonly RunStatus[]): { rows: RunStatus[]; children: Set<RunStatus> } {
-  const external = new Map(
-    runs.filter(({ kind }) => kind === 'foreign').map((job) => [`${job.cluster}:${job.id}`, job]),
-  );
-  const children = new Set<RunStatus>();
-  const families = runs.map((run) => {
-    // If Slurm has given an id out twice, the newest run comes first here, and gets the job.
-    const own = run.children
-      .flatMap((id) => external.get(`${run.cluster}:${id}`) ?? [])
-      .filter((job) => !children.has(job));
-    for (const job of own) children.add(job);
-    return { run, own };
-  });
-  return { rows: families.flatMap(({ run, own }) => (children.has(run) ? [] : [run, ...own])), children };
-}

@@ -1,6 +1,7 @@
+import { withChildrenBelow } from '../../state/families.js';
 import type { RunStatus } from '../../state/types.js';
 import { colors } from '../colors.js';
-import { describeChildren, withChildrenBelow } from './children.js';
+import { describeChildren } from './children.js';
 import { stateColor, stateWord, tally } from './states.js';
 import { type Column, table } from './table.js';
 import { ago, elapsed, timeUntil, timeUntilStart } from './time.js';

@@ -1,14 +1,17 @@
 import { useEffect, useRef } from 'preact/hooks';
 import type { ClusterHealth } from '../api-types.js';
 import { Clusters } from './clusters/clusters.js';
+import { Compare } from './compare/compare.js';
 import { Icon } from './components/icon.js';
 import { useKeys } from './components/keys.js';
 import { Notice } from './components/notice.js';
 import { RequestNotice } from './components/request-notice.js';
 import { ThemeSwitch } from './components/theme.js';
 import { type Address, linkTo, navigate, useAddress } from './data/address.js';
+import { parseKey } from './data/api.js';
 import { type Overview, SilentClusters, useOverview } from './data/overview.js';
 import { useRequests } from './data/requests.js';
+import { Disk } from './disk/disk.js';
 import type { Tone } from './format.js';
 import { RunPage } from './run/run-page.js';
 import { RunList } from './runs/run-list.js';
@@ -18,19 +21,21 @@ export function App() {
   const overview = useOverview();
   const requests = useRequests();
   const silent = overview.clusters.filter(({ problem }) => problem ?? overview.problem).map(({ name }) => name);
-  const { on: cluster, run: id } = address;
+  const { on: cluster, run: id, compare = '', with: other = '' } = address;
   const view = viewOf(address);
   // The link back to the list keeps the filters that it last had.
   const runsLink = useRef(linkTo({}));
-  if (view === 'runs') runsLink.current = linkTo(address);
+  if (view === 'runs' && !address.compare) runsLink.current = linkTo(address);
   const clustersLink = linkTo({ view: 'clusters' });
+  const diskLink = linkTo({ view: 'disk' });
   useKeys({
     r: () => navigate(runsLink.current),
     c: () => navigate(clustersLink),
-    Escape: () => view !== 'runs' && navigate(runsLink.current),
+    d: () => navigate(diskLink),
+    Escape: () => (view !== 'runs' || address.compare) && navigate(runsLink.current),
   });
   useEffect(() => {
-    document.title = `${{ run: id, runs: 'Runs', clusters: 'Clusters' }[view]} · sortie`;
+    document.title = `${{ run: id, runs: 'Runs', clusters: 'Clusters', disk: 'Disk', compare: 'Compare' }[view]} · sortie`;
   }, [view, id]);
 
   return (
@@ -39,14 +44,17 @@ export function App() {
         <div class="top-inner">
           <a class="brand" href={linkTo({})}>
             <Icon name="logo" />
-            sortie
+            <span>sortie</span>
           </a>
           <nav aria-label="Views">
-            <a href={runsLink.current} aria-current={view !== 'clusters' && 'page'}>
+            <a href={runsLink.current} aria-current={view !== 'clusters' && view !== 'disk' && 'page'}>
               Runs
             </a>
             <a href={clustersLink} aria-current={view === 'clusters' && 'page'}>
               Clusters
+            </a>
+            <a href={diskLink} aria-current={view === 'disk' && 'page'}>
+              Disk
             </a>
           </nav>
           <Health overview={overview} />
@@ -58,15 +66,20 @@ export function App() {
         {requests.map((action, at) => action.isInBackground && <RequestNotice key={at} action={action} />)}
         {view === 'runs' && <RunList overview={overview} address={address} />}
         {view === 'clusters' && <Clusters clusters={overview.clusters} />}
-        {cluster && id && <RunPage key={`${cluster}/${id}`} runKey={{ cluster, id }} address={address} />}
+        {view === 'disk' && <Disk overview={overview} />}
+        {view === 'compare' && <Compare key={`${compare} ${other}`} keys={[parseKey(compare), parseKey(other)]} />}
+        {cluster && id && (
+          <RunPage key={`${cluster}/${id}`} runKey={{ cluster, id }} address={address} listed={overview.runs} />
+        )}
       </main>
     </SilentClusters.Provider>
   );
 }
 
-function viewOf({ on, run, view }: Address): 'run' | 'runs' | 'clusters' {
+function viewOf({ on, run, view, compare, with: other }: Address): 'run' | 'runs' | 'clusters' | 'disk' | 'compare' {
   if (on && run) return 'run';
-  return view === 'clusters' ? 'clusters' : 'runs';
+  if (compare && other) return 'compare';
+  return view === 'clusters' || view === 'disk' ? view : 'runs';
 }
 
 function connectionState({ loaded, problem }: ClusterHealth, overview: Overview): { word: string; tone: Tone } {

@@ -1,7 +1,7 @@
-import { formatDuration } from '../../spec/units.js';
-import type { RunStatus } from '../../state/types.js';
+import { formatBytes, formatDuration } from '../../spec/units.js';
+import type { DiskSize, RunStatus } from '../../state/types.js';
 
-export { formatBytes } from '../../spec/units.js';
+export { formatBytes };
 
 /** The group of states that share a colour and an icon. */
 export type Tone = 'running' | 'pending' | 'completed' | 'failed' | 'cancelled';
@@ -54,7 +54,7 @@ function formatNumber(value: number, digits: number): string {
 const ALL_DIGITS = 17;
 
 /** A format with as few digits as keep these values apart, but at least `fewestDigits`. */
-export function formatApart(values: readonly number[], fewestDigits = 4): (value: number) => string {
+export function formatApart(values: readonly number[], fewestDigits = 6): (value: number) => string {
   const distinct = [...new Set(values)].sort((a, b) => a - b);
   const mergesSome = (digits: number) =>
     distinct.some(
@@ -64,6 +64,12 @@ export function formatApart(values: readonly number[], fewestDigits = 4): (value
   while (digits < ALL_DIGITS && mergesSome(digits)) digits++;
   return (value) => formatNumber(value, digits);
 }
+
+export const describeSize = ({ bytes, files, partial }: DiskSize): string =>
+  `${partial ? 'at least ' : ''}${formatBytes(bytes)} in ${count(files, 'file')}`;
+
+export const describeCommit = ({ commit, dirty }: { commit?: string | null; dirty?: boolean } = {}): string =>
+  commit ? `${commit.slice(0, 10)}${dirty ? ', with edits' : ''}` : '';
 
 export const describeParameters = (params: Record<string, string>): string =>
   Object.entries(params)

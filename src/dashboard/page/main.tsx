@@ -8,6 +8,7 @@ import './styles/runs.css';
 import './styles/run.css';
 import './styles/sweep.css';
 import './styles/clusters.css';
+import './styles/compare.css';
 
 addEventListener('keydown', leaveFieldOnEscape);
 render(<App />, document.body);

@@ -1,6 +1,6 @@
 // The page's URL holds all of its state: the view, the run, and the filters.
 import { useEffect, useState } from 'preact/hooks';
-import { type Query, queryText, type RunKey, token } from './api.js';
+import { keyOf, type Query, queryText, type RunKey, token } from './api.js';
 
 export type Address = Record<string, string | undefined>;
 
@@ -9,6 +9,10 @@ const current = (): Address => Object.fromEntries(new URLSearchParams(location.s
 export const linkTo = (query: Query): string => queryText({ token, ...query });
 
 export const linkToRun = ({ cluster, id }: RunKey): string => linkTo({ on: cluster, run: id });
+
+/** Without a second run, it leads to the list, where the user chooses one. */
+export const linkToComparison = (first: RunKey, second?: RunKey): string =>
+  linkTo({ compare: keyOf(first), with: second && keyOf(second) });
 
 /** Changes some of the URL's parameters, without adding to the browser's history. */
 export function updateAddress(query: Query): void {

@@ -32,3 +32,10 @@ export function queryText(query: Query): string {
 
 export const runPath = ({ cluster, id }: RunKey, part = '', query: Query = {}): string =>
   `runs/${encodeURIComponent(cluster)}/${encodeURIComponent(id)}${part && `/${part}`}${queryText(query)}`;
+
+export const keyOf = ({ cluster, id }: RunKey): string => `${cluster}/${id}`;
+
+export function parseKey(key: string): RunKey {
+  const slash = key.lastIndexOf('/');
+  return { cluster: key.slice(0, Math.max(0, slash)), id: key.slice(slash + 1) };
+}

@@ -1,8 +1,9 @@
 import { createContext } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { isAllDone } from '../../../state/families.js';
 import type { RunStatus } from '../../../state/types.js';
 import type { ClusterHealth, Problem, RunChanges } from '../../api-types.js';
-import { queryText, type RunKey, request } from './api.js';
+import { keyOf, queryText, request } from './api.js';
 import { poll } from './poll.js';
 
 const POLL_MS = 1000;
@@ -19,8 +20,6 @@ export interface Overview {
 
 /** The names of the clusters from which no news is coming. */
 export const SilentClusters = createContext<string[]>([]);
-
-export const keyOf = ({ cluster, id }: RunKey): string => `${cluster}/${id}`;
 
 export const isLoading = ({ loaded, readingFailures, problem }: ClusterHealth): boolean =>
   (loaded !== 'all' || readingFailures) && !problem;
@@ -52,7 +51,7 @@ export function useOverview(): Overview {
 
 function compareRuns(a: RunStatus, b: RunStatus): number {
   const [first, second] = [a.submittedAt ?? '', b.submittedAt ?? ''];
-  if (a.done !== b.done) return a.done ? 1 : -1;
+  if (isAllDone(a) !== isAllDone(b)) return isAllDone(a) ? 1 : -1;
   if (first !== second) return first < second ? 1 : -1;
   // Within one second, the higher Slurm id is the newer.
   return Number.parseInt(b.slurmIds[0] ?? '0', 10) - Number.parseInt(a.slurmIds[0] ?? '0', 10);

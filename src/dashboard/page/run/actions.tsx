@@ -1,4 +1,5 @@
 import { useState } from 'preact/hooks';
+import { isAllDone } from '../../../state/families.js';
 import type { RunStatus, TaskStatus } from '../../../state/types.js';
 import { type AvailableAction, BUTTON_CLASSES, Confirmation } from './confirmation.js';
 
@@ -6,7 +7,7 @@ import { type AvailableAction, BUTTON_CLASSES, Confirmation } from './confirmati
 export function Actions({ run, task }: { run: RunStatus; task?: TaskStatus }) {
   // The dialog keeps the action that opened it, even if the run's state changes meanwhile.
   const [confirming, setConfirming] = useState<AvailableAction>();
-  const offered = task ? actionsForTask(run, task) : [extendAction(run), actionForRun(run)];
+  const offered = task ? actionsForTask(run, task) : [extendAction(run), childrenAction(run), actionForRun(run)];
   const buttonOf = (available: AvailableAction) => (
     <button
       key={available.verb}
@@ -16,6 +17,7 @@ export function Actions({ run, task }: { run: RunStatus; task?: TaskStatus }) {
     >
       {available.verb}
       {task && ' task'}
+      {available.children && ' its jobs'}
     </button>
   );
   return (
@@ -31,6 +33,13 @@ function extendAction(run: RunStatus): AvailableAction | undefined {
   const inPipeline = run.jobs || run.pipeline ? ' The jobs that depend on them follow.' : '';
   const effect = `Only the points that are new or changed run, with the code as it was submitted.${inPipeline}`;
   return { action: 'extend', verb: 'Extend', object: 'sweep', effect };
+}
+
+/** For a run that has ended before the jobs that it submitted. */
+function childrenAction(run: RunStatus): AvailableAction | undefined {
+  if (!run.done || isAllDone(run)) return undefined;
+  const effect = 'The run has ended. The jobs that it submitted and that have not ended stop.';
+  return { action: 'cancel', verb: 'Cancel', object: 'its jobs', effect, children: true };
 }
 
 function actionForRun({ kind, done, state }: RunStatus): AvailableAction | undefined {

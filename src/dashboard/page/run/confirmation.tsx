@@ -7,6 +7,7 @@ import { runPath } from '../data/api.js';
 import { SilentClusters } from '../data/overview.js';
 import { usePolled } from '../data/poll.js';
 import { type ActionRequest, forgetRequest, sendRequest, updateRequest, useRequests } from '../data/requests.js';
+import { count } from '../format.js';
 
 export const BUTTON_CLASSES = { cancel: 'risky', release: 'risky', retry: 'primary', extend: undefined };
 const NOTHING_NEW: Problem = { code: 'usage', message: 'The sweep has all these rows already.', hint: null };
@@ -19,6 +20,8 @@ export interface AvailableAction {
   effect: string;
   task?: TaskStatus;
   prune?: true;
+  /** It is only about the jobs that the run has submitted. */
+  children?: true;
 }
 
 export function Confirmation({
@@ -30,7 +33,9 @@ export function Confirmation({
   available: AvailableAction;
   onClose(): void;
 }) {
-  const { action, verb, object, effect, task, prune } = available;
+  const { action, verb, object, effect, task, prune, children } = available;
+  const liveChildren = task || children ? [] : (run.childJobs ?? []).filter(({ done }) => !done);
+  const [withChildren, setWithChildren] = useState(children ?? false);
   const [axes, setAxes] = useState('');
   const dialog = useRef<HTMLDialogElement>(null);
   const sent = useRef<ActionRequest | undefined>(undefined);
@@ -47,7 +52,9 @@ export function Confirmation({
     };
   }, []);
   const close = () => dialog.current?.close();
-  const target = `${task ? `task ${task.id ?? task.index} of ` : ''}${run.name}`;
+  const target = [task && `task ${task.id ?? task.index} of`, children && 'the jobs of', run.name]
+    .filter(Boolean)
+    .join(' ');
   const tasks = { task: task?.index, prune: prune && 'true' };
   const confirm = async () => {
     if (isSending) return;
@@ -56,7 +63,10 @@ export function Confirmation({
     setSending(true);
     setNothingNew(false);
     const sweep = axes.split('\n').flatMap((line) => line.trim() || []);
-    const body = await sendRequest(sent.current, runPath(run, action, { ...tasks, sweep }));
+    const body = await sendRequest(
+      sent.current,
+      runPath(run, action, { ...tasks, sweep, children: withChildren ? 'true' : undefined }),
+    );
     setSending(false);
     if (body === undefined) return;
     if (action === 'extend' && JSON.parse(body).attempt === run.attempt) setNothingNew(true);
@@ -72,7 +82,15 @@ export function Confirmation({
         {run.id} on {run.cluster}
       </p>
       <p>{effect}</p>
-      {(action === 'cancel' || action === 'release') && <AlsoStopped path={runPath(run, 'dependents', tasks)} />}
+      {(action === 'cancel' || action === 'release') && !children && (
+        <AlsoStopped path={runPath(run, 'dependents', tasks)} />
+      )}
+      {action === 'cancel' && liveChildren.length > 0 && (
+        <label class="with-children">
+          <input type="checkbox" onChange={(event) => setWithChildren(event.currentTarget.checked)} />
+          Also cancel the {count(liveChildren.length, 'live job')} that it has submitted, which would carry on
+        </label>
+      )}
       {action === 'extend' && (
         <label class="axes">
           New values, with a line for each axis. Leave it empty to read the sweep's table file again.

@@ -2,15 +2,28 @@ import type { ComponentChildren } from 'preact';
 import type { AttemptStatus, RunStatus } from '../../../state/types.js';
 import { Card } from '../components/card.js';
 import { linkTo, linkToRun } from '../data/address.js';
-import { clockTime, duration, elapsed, formatBytes, secondsUntil } from '../format.js';
+import { RunSize } from '../disk/run-size.js';
+import { clockTime, describeCommit, duration, elapsed, formatBytes, secondsUntil } from '../format.js';
 
-export function Details({ run }: { run: RunStatus }) {
+export function Details({ run, submitter }: { run: RunStatus; submitter: RunStatus | undefined }) {
   const { cluster, experiment, failure, git, idleSeconds, packing } = run;
   const link = (id: string | undefined) => id && <a href={linkToRun({ cluster, id })}>{id}</a>;
+  const links = Object.entries(run.links ?? {});
+  const commits = new Set(run.tasks?.map(describeCommit));
   const details: [string, ComponentChildren][] = [
     ['Experiment', experiment && <a href={linkTo({ experiment })}>{experiment}</a>],
     ['Pipeline', link(run.pipeline)],
     ['Inside', link(run.allocation)],
+    ['Submitted by', link(submitter?.id)],
+    [
+      'Links',
+      links.length > 0 &&
+        links.map(([path, target]) => (
+          <div key={path}>
+            {path} from {link(target.run)}
+          </div>
+        )),
+    ],
     ['Samples', run.job?.samples !== undefined && `${run.job.samples}, with the seed ${run.job.sampleSeed}`],
     ['Workers', packing && `${run.done ? '' : `${packing.running} running of `}at most ${packing.workers}`],
     ['Slots in each', packing?.slots.toString()],
@@ -25,7 +38,11 @@ export function Details({ run }: { run: RunStatus }) {
     ['Attempt', run.kind !== 'foreign' && `${run.attempt}`],
     ['Exit code', run.exitCode?.toString()],
     ['Failed first', failure && `${failure.group ?? ''} rank ${failure.rank} on ${failure.node}`],
-    ['Commit', git?.commit && `${git.commit.slice(0, 10)}${git.dirty ? ', with edits' : ''}`],
+    [
+      'Commit',
+      commits.size > 1 ? [...commits].map((commit) => <div key={commit}>{commit || 'none'}</div>) : describeCommit(git),
+    ],
+    ['Size', run.kind !== 'foreign' && <RunSize key="size" run={run} />],
     ['Folder', run.directory && <span class="mono path">{run.directory}</span>],
   ];
   return (

@@ -43,7 +43,7 @@ export class LogScreen {
 
   constructor(
     readonly box: HTMLElement,
-    onMove: (view: { isAtEnd: boolean; lines: number; isCut: boolean }) => void,
+    onMove: (view: { isAtEnd: boolean; lines: number; isCut: boolean; isWide: boolean }) => void,
   ) {
     const terminal = this.#terminal;
     terminal.open(box);
@@ -52,7 +52,12 @@ export class LogScreen {
     terminal.onRender(() => {
       const { viewportY, baseY, length } = terminal.buffer.active;
       if (this.#isFollowing && viewportY < baseY) terminal.scrollToBottom();
-      onMove({ isAtEnd: this.#isFollowing || viewportY >= baseY, lines: length, isCut: baseY > 0 });
+      onMove({
+        isAtEnd: this.#isFollowing || viewportY >= baseY,
+        lines: length,
+        isCut: baseY > 0,
+        isWide: box.scrollWidth > box.clientWidth,
+      });
     });
     const element = terminal.element as HTMLElement;
     for (const type of ['wheel', 'keydown', 'touchmove', 'pointerdown', 'pointermove'] as const) {
@@ -113,6 +118,7 @@ export class LogScreen {
   /** The log stays where this input leaves it, and follows again if that is its end. */
   #letUserScroll(event: Event): void {
     if (event instanceof PointerEvent && event.buttons === 0) return;
+    if (event instanceof WheelEvent && event.deltaY >= 0 && this.#isFollowing) return;
     this.#isFollowing = false;
     const { active } = this.#terminal.buffer;
     const endBefore = active.baseY;

@@ -23,7 +23,7 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
   const box = useRef<HTMLDivElement>(null);
   const screen = useRef<LogScreen | undefined>(undefined);
   const [{ hasText, ended, cut, problem }, setProgress] = useState<Progress>({});
-  const [view, setView] = useState({ isAtEnd: true, lines: 0, isCut: false });
+  const [view, setView] = useState({ isAtEnd: true, lines: 0, isCut: false, isWide: false });
   const [isTall, setTall] = useState(false);
   const isInTouch = !useContext(SilentClusters).includes(run.cluster);
   useEffect(() => {
@@ -118,6 +118,7 @@ export function Log({ run, task, address }: { run: RunStatus; task?: TaskStatus;
       <div class="log">
         <div ref={box} class="log-screen" />
         {!hasText && !problem && <p class="log-silence">{explainNoOutput(state, ended)}</p>}
+        {view.isWide && <p class="log-note">A progress bar is wider than the page, so the log scrolls sideways.</p>}
         {(problem || cut || view.lines >= TAIL_LINES) && (
           <p class="log-note">
             <Message

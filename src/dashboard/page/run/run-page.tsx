@@ -5,19 +5,20 @@ import { Card } from '../components/card.js';
 import { Notice } from '../components/notice.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { State } from '../components/state.js';
-import { type Address, linkTo } from '../data/address.js';
+import { type Address, linkTo, linkToComparison, navigate } from '../data/address.js';
 import { type RunKey, runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
 import { Results } from '../sweep/results.js';
 import { Sweep } from '../sweep/sweep.js';
 import { Actions } from './actions.js';
+import { Children } from './children.js';
 import { Attempts, Details, Groups } from './details.js';
 import { Log } from './log.js';
 import { Pipeline } from './pipeline.js';
 import { Usage } from './usage.js';
 import { Why } from './why.js';
 
-export function RunPage({ runKey, address }: { runKey: RunKey; address: Address }) {
+export function RunPage({ runKey, address, listed }: { runKey: RunKey; address: Address; listed: RunStatus[] }) {
   const { value: run, problem } = usePolled<RunStatus>(runPath(runKey), 1000);
   if (problem?.code === 'not_found' || (problem && !run)) {
     return (
@@ -43,17 +44,31 @@ export function RunPage({ runKey, address }: { runKey: RunKey; address: Address 
         <div>
           <h1>{run.name}</h1>
           <State state={run.state} />
+          {run.keep && (
+            <span class="tag" title="sortie rm leaves it alone">
+              keep
+            </span>
+          )}
           <p>
             <span class="mono">{run.id}</span> · {isOwn ? run.kind : 'job'} on {run.cluster}
             {!isOwn && ', submitted without sortie'}
           </p>
+          {run.note && <p class="note">{run.note}</p>}
         </div>
-        <Actions run={run} />
+        <span class="run-buttons">
+          {isOwn && (
+            <button type="button" onClick={() => navigate(linkToComparison(run))}>
+              Compare
+            </button>
+          )}
+          <Actions run={run} />
+        </span>
       </div>
       <Why run={run} />
       <div class="run-body">
         <div>
           {run.jobs && <Pipeline run={run} />}
+          <Children run={run} listed={listed} />
           {run.tasks ? (
             <Sweep run={run} tasks={run.tasks} address={address} />
           ) : (
@@ -65,7 +80,17 @@ export function RunPage({ runKey, address }: { runKey: RunKey; address: Address 
           )}
         </div>
         <aside>
-          <Details run={run} />
+          {run.command && (
+            <Card title="Command">
+              <pre class="job command">{run.command}</pre>
+            </Card>
+          )}
+          <Details
+            run={run}
+            submitter={
+              isOwn ? undefined : listed.find((each) => each.cluster === run.cluster && each.children.includes(run.id))
+            }
+          />
           <Groups run={run} />
           <Attempts run={run} />
           {run.job && <Submitted job={run.job} />}

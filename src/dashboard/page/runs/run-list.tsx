@@ -4,7 +4,8 @@ import { Icon } from '../components/icon.js';
 import { useKeys } from '../components/keys.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { Select } from '../components/select.js';
-import { type Address, linkTo, updateAddress } from '../data/address.js';
+import { type Address, linkTo, linkToComparison, linkToRun, updateAddress } from '../data/address.js';
+import { keyOf, parseKey } from '../data/api.js';
 import { isLoading, type Overview } from '../data/overview.js';
 import { count, type Tone, toneOf } from '../format.js';
 import { focusFirstRow, RunRows } from './run-rows.js';
@@ -13,7 +14,7 @@ import { matcherFor } from './search.js';
 const TONES: Tone[] = ['running', 'pending', 'failed', 'completed', 'cancelled'];
 
 export function RunList({ overview: { runs, clusters, problem }, address }: { overview: Overview; address: Address }) {
-  const { q = '', state, cluster, experiment, kind } = address;
+  const { q = '', state, cluster, experiment, kind, compare } = address;
   const search = useRef<HTMLInputElement>(null);
   useKeys({ '/': () => search.current?.select() });
   const found = useMemo(() => {
@@ -23,9 +24,10 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
         (!cluster || run.cluster === cluster) &&
         (!experiment || run.experiment === experiment) &&
         (!kind || run.kind === kind) &&
+        (!compare || (run.kind !== 'foreign' && keyOf(run) !== compare)) &&
         matches(run),
     );
-  }, [runs, q, cluster, experiment, kind]);
+  }, [runs, q, cluster, experiment, kind, compare]);
   const byTone = useMemo(
     () => new Map(TONES.map((tone) => [tone as string, found.filter((run) => toneOf(run.state) === tone)])),
     [found],
@@ -38,6 +40,13 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
   return (
     <>
       <h1 class="unseen">Runs</h1>
+      {compare && (
+        <p class="notice">
+          <span>
+            Choose the run to compare with <a href={linkToRun(parseKey(compare))}>{parseKey(compare).id}</a>.
+          </span>
+        </p>
+      )}
       <fieldset class="tiles" aria-label="State">
         {[['', found] as const, ...byTone].map(([tone, { length }]) => (
           <button
@@ -63,7 +72,7 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
               ref={search}
               type="search"
               aria-label="Search runs"
-              placeholder="Search by name, id, node or reason"
+              placeholder="Search by name, id, note, command or error"
               value={q}
               onInput={(event) => updateAddress({ q: event.currentTarget.value })}
               onKeyDown={(event) => {
@@ -101,11 +110,11 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
           />
         </div>
         {shown.length > 0 ? (
-          <RunRows runs={shown} />
+          <RunRows runs={shown} linkOf={compare ? (run) => linkToComparison(parseKey(compare), run) : linkToRun} />
         ) : isIncomplete ? (
           <Loading what="runs" lines={6} />
         ) : (
-          <NoRuns isUnknown={isUnknown} isFiltered={runs.length > 0} />
+          <NoRuns isUnknown={isUnknown} isFiltered={runs.length > 0} compare={compare} />
         )}
       </section>
       {shown.length > 0 && (
@@ -115,7 +124,8 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
             {isIncomplete && ', loading more…'}
           </span>
           <span class="shortcuts">
-            <kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>Esc</kbd> back <kbd>c</kbd> clusters
+            <kbd>j</kbd> <kbd>k</kbd> move <kbd>Enter</kbd> open <kbd>Esc</kbd> back <kbd>c</kbd> clusters <kbd>d</kbd>{' '}
+            disk
           </span>
         </footer>
       )}
@@ -123,11 +133,11 @@ export function RunList({ overview: { runs, clusters, problem }, address }: { ov
   );
 }
 
-function NoRuns({ isUnknown, isFiltered }: { isUnknown: boolean; isFiltered: boolean }) {
+function NoRuns({ isUnknown, isFiltered, compare }: { isUnknown: boolean; isFiltered: boolean; compare?: string }) {
   if (isUnknown) return <Empty title="No cluster has answered yet" />;
   return isFiltered ? (
     <Empty title="No run matches">
-      <a href={linkTo({})}>Clear the filters</a>
+      <a href={linkTo({ compare })}>Clear the filters</a>
     </Empty>
   ) : (
     <Empty title="No runs yet">

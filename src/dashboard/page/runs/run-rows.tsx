@@ -1,12 +1,13 @@
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { withChildrenBelow } from '../../../state/families.js';
 import type { RunStatus } from '../../../state/types.js';
 import { Clipped } from '../components/clipped.js';
 import { useKeys } from '../components/keys.js';
 import { Message } from '../components/notice.js';
 import { inStateOrder, State, StateBar } from '../components/state.js';
-import { LEAVE_EVENT, linkToRun } from '../data/address.js';
-import { keyOf } from '../data/overview.js';
-import { ago, clockTime, duration, elapsed, secondsUntil, stateWord, timeUntilStart } from '../format.js';
+import { LEAVE_EVENT } from '../data/address.js';
+import { keyOf } from '../data/api.js';
+import { ago, clockTime, count, duration, elapsed, secondsUntil, stateWord, timeUntilStart } from '../format.js';
 import { rememberPlace, takePlace } from './place.js';
 
 const ROW_HEIGHT = 56;
@@ -15,7 +16,8 @@ const SPARE_ROWS = 12;
 export const focusFirstRow = (): void => document.querySelector<HTMLElement>('.rows a')?.focus();
 
 /** Only the visible rows, and a few around them, are in the document, so that a long list stays fast. */
-export function RunRows({ runs }: { runs: RunStatus[] }) {
+export function RunRows({ runs: listed, linkOf }: { runs: RunStatus[]; linkOf(run: RunStatus): string }) {
+  const { rows: runs, children } = useMemo(() => withChildrenBelow(listed), [listed]);
   const list = useRef<HTMLOListElement>(null);
   const [topRow, setTopRow] = useState(0);
   const toFocus = useRef<number | undefined>(undefined);
@@ -78,7 +80,7 @@ export function RunRows({ runs }: { runs: RunStatus[] }) {
             aria-setsize={runs.length}
             style={{ height: `${ROW_HEIGHT}px` }}
           >
-            <Row run={run} />
+            <Row run={run} link={linkOf(run)} isChild={children.has(run)} />
           </li>
         ))}
       </ol>
@@ -86,9 +88,9 @@ export function RunRows({ runs }: { runs: RunStatus[] }) {
   );
 }
 
-function Row({ run }: { run: RunStatus }) {
+function Row({ run, link, isChild }: { run: RunStatus; link: string; isChild: boolean }) {
   return (
-    <a class="row" href={linkToRun(run)}>
+    <a class={isChild ? 'row child' : 'row'} href={link}>
       <State state={run.state} />
       <span class="row-name">
         <span>
@@ -97,6 +99,7 @@ function Row({ run }: { run: RunStatus }) {
           </strong>
           {run.kind !== 'job' && <span class="tag">{run.kind === 'foreign' ? 'Slurm job' : run.kind}</span>}
           {run.attempt > 1 && <span class="tag">attempt {run.attempt}</span>}
+          {run.keep && <span class="tag">keep</span>}
         </span>
         <small>
           <Clipped text={[run.id, run.experiment].filter(Boolean).join(' · ')} />
@@ -121,13 +124,23 @@ function Details({ run }: { run: RunStatus }) {
   const left = run.expiresAt && `${duration(secondsUntil(run.expiresAt))} left`;
   const wait = timeUntilStart(run);
   const why = [run.reason, wait && `Expected to start in ${wait}.`].filter(Boolean).join(' ');
-  const where = [run.nodes.join(', '), left].filter(Boolean).join(' · ');
+  const submitted = run.children.length > 0 && `submitted ${count(run.children.length, 'job')}`;
+  const where = [run.nodes.join(', '), left, submitted].filter(Boolean).join(' · ');
   const text = why || where;
   const hasBar = tally.length > 0 && run.state !== 'pending';
+  // A reason needs both lines more than the command does.
+  const about = run.note ?? (hasBar || !why ? run.command : undefined);
   return (
-    <span class="row-details" title={text}>
-      {hasBar && <StateBar counts={counts} />}
-      <span>{hasBar ? tally.join(', ') : <Message text={text} />}</span>
+    <span class="row-details">
+      <span class="row-progress" title={text}>
+        {hasBar && <StateBar counts={counts} />}
+        <span>{hasBar ? tally.join(', ') : <Message text={text} />}</span>
+      </span>
+      {about && (
+        <small class={run.note ? 'row-note' : 'mono'} title={about}>
+          {about}
+        </small>
+      )}
     </span>
   );
 }

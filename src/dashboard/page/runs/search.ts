@@ -10,9 +10,9 @@ export function matcherFor(search: string): (run: RunStatus) => boolean {
   return (run) => words.every((word) => textOf(run).includes(word) || namesPartOf(run, word));
 }
 
-function namesPartOf({ slurmIds }: RunStatus, word: string): boolean {
+function namesPartOf({ slurmIds, children }: RunStatus, word: string): boolean {
   const job = PART_OF_JOB.exec(word)?.[1];
-  return job !== undefined && slurmIds.includes(job);
+  return job !== undefined && (slurmIds.includes(job) || children.includes(job));
 }
 
 const texts = new WeakMap<RunStatus, string>();
@@ -23,7 +23,9 @@ function textOf(run: RunStatus): string {
   if (cached) return cached;
   const { name, id, cluster, experiment, state, reason, slurmIds, nodes, git, lastLines = [], jobs = {} } = run;
   const own = [name, id, cluster, experiment, stateWord(state), reason, git?.commit, ...slurmIds, ...nodes];
-  const text = [...own, ...lastLines, ...Object.values(jobs).map(textOf)].join(' ').toLowerCase();
+  const text = [...own, run.note, run.command, ...run.children, ...lastLines, ...Object.values(jobs).map(textOf)]
+    .join(' ')
+    .toLowerCase();
   texts.set(run, text);
   return text;
 }

@@ -7,13 +7,19 @@ import { State } from '../components/state.js';
 import { type Address, updateAddress } from '../data/address.js';
 import { runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
-import { count, duration } from '../format.js';
+import { count, describeCommit, duration } from '../format.js';
 import { type Column, columnsOf, compare, formatOf } from './columns.js';
 import { ResultPlot } from './result-plot.js';
 
 const ROWS_PER_PAGE = 200;
 const STATE: Column = { key: 'state', name: 'State', read: (row) => row.state };
 const ELAPSED: Column = { key: 'elapsed', name: 'Elapsed', read: (row) => row.elapsedSeconds };
+/** Only where the tasks ran different code or commands. */
+const CODE: Column = {
+  key: 'code',
+  name: 'Code',
+  read: (row) => `v${row.codeVersion ?? 1} ${describeCommit(row)}`.trim(),
+};
 const TASK: Column = { key: 'task', name: 'Task', read: (row) => row.index };
 const RUN: Column = { key: 'run', name: 'Run', read: (row) => row.run };
 
@@ -30,10 +36,11 @@ export function Results({ run, address, chosen }: Props) {
   if (!isSweep && results.length === 0 && !rows?.some((row) => row.problem)) return null;
   const columns = [
     ...(run.jobs ? [RUN] : []),
-    ...(params.length > 0 ? [TASK] : []),
+    ...(params.length > 0 && run.kind !== 'job' ? [TASK] : []),
     STATE,
     ...params,
     ...results,
+    ...(rows?.some((row) => row.codeVersion) ? [CODE] : []),
     ELAPSED,
   ];
   const hint = rows && results.length === 0 && (

@@ -3,7 +3,7 @@ import type { RunStatus, TaskStatus } from '../../../state/types.js';
 import { Card } from '../components/card.js';
 import { inStateOrder, State } from '../components/state.js';
 import { type Address, updateAddress } from '../data/address.js';
-import { describeParameters, elapsed, stateWord, toneOf } from '../format.js';
+import { describeCommit, describeParameters, elapsed, stateWord, toneOf } from '../format.js';
 import { Actions } from '../run/actions.js';
 import { Log } from '../run/log.js';
 import { Usage } from '../run/usage.js';
@@ -40,6 +40,11 @@ export function Sweep({ run, tasks, address }: { run: RunStatus; tasks: TaskStat
               <State state={task.state} />
               <span class="mono">{describeParameters(task.params)}</span>
               <span>{elapsed(task)}</span>
+              {task.commit && (
+                <span class="mono" title="Its commit">
+                  {describeCommit(task)}
+                </span>
+              )}
               {task.reason && <p>{task.reason}</p>}
             </div>
             <span class="tools">
