@@ -32,7 +32,9 @@ export function statusOf(view: RunView, clusterInfo: ClusterInfo): RunStatus {
   const labels = labelsOf(evidence);
   if (summary) {
     const current = { cluster: clusterInfo.cluster, directory: directoryOf(view, clusterInfo) };
-    return { ...summary, ...labels, ...childFields(view), ...current };
+    // The first release leaves the command out of the summaries that it writes.
+    const command = submission.command ? { command: submission.command } : {};
+    return { ...summary, ...command, ...labels, ...childFields(view), ...current };
   }
   const jobs = parts.map(([name, part]) => ({ name, view: part, status: statusOf(part, clusterInfo) }));
   const jobStatuses = jobs.map((job) => job.status);

@@ -13,9 +13,12 @@ export function submissionThatRan({ evidence }: RunView, unit: Unit): number {
   return Math.max(packed?.submissionNumber ?? 0, own?.submissionNumber ?? 0) || unit.submissionNumber;
 }
 
-/** Of the code that the unit ran. While it has not ended, of the code that it is to run. */
+/** The one whose code the unit ran. While it has not ended, the one whose code it is to run. */
+export const submissionOfCode = (view: RunView, unit: Unit): number =>
+  unit.done ? submissionThatRan(view, unit) : unit.submissionNumber;
+
 export const gitOf = (view: RunView, unit: Unit): Submission['git'] =>
-  view.evidence.submissions.get(unit.done ? submissionThatRan(view, unit) : unit.submissionNumber)?.git;
+  view.evidence.submissions.get(submissionOfCode(view, unit))?.git;
 
 export const commitFields = (git: Submission['git']): Pick<TaskStatus, 'commit' | 'dirty'> =>
   git?.commit && git.dirty ? { commit: git.commit, dirty: true } : { commit: git?.commit ?? null };

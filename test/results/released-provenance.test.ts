@@ -16,7 +16,8 @@ test('runs of the first release show their command, and are compared, repeated a
   mkdirSync(user.root);
   execFileSync('tar', ['-xzf', fixtureFile('c763d44', 'store.tar.gz'), '--no-same-owner', '-C', user.root]);
   const cluster = await user.connect();
-  const commands = Object.fromEntries((await cluster.list({ all: true })).map(({ name, command }) => [name, command]));
+  const runs = (await cluster.list({ all: true })).filter(({ kind }) => kind !== 'foreign');
+  const commands = Object.fromEntries(runs.map(({ name, command }) => [name, command]));
   expect(commands).toMatchObject({
     inside: "sh -c 'cat code.txt | tee copy'",
     sweep: expect.stringMatching(/^cat code.txt; echo \$n/),

@@ -35,7 +35,7 @@ async function resultsOf(run: Run) {
   return (await run.results()).map(({ result }) => result);
 }
 
-const storeOf = (user: User) => join(user.root, readdirSync(user.root)[0]);
+const storeOf = (user: User) => join(user.root, 'lab');
 
 test.concurrent('a job is pulled and repeated without its project', async () => {
   const user = await newUser(lab);
@@ -155,7 +155,7 @@ test.concurrent('a pipeline is repeated and exported with its order, its links a
   const folder = unpack(user, file);
   expect(readFileSync(join(folder, 'results/make/out'), 'utf8')).toBe('made 1\n');
   const repeats = await Promise.all([
-    cluster.submit({ env: { V: 2 } }, { from: 'flow' }),
+    cluster.submit({ env: { V: 2 } }, { from: pipeline.id }),
     cluster.submit({}, { cwd: folder }),
     cluster.submit({}, { from: use.id }),
   ]);
@@ -196,7 +196,7 @@ test.concurrent('an export repeats a batch script, and holds no secret', async (
   const folder = unpack(user, join(cwd, '../job.tar.gz'));
   const files = treeOf(folder);
   expect(JSON.stringify(files) + stderr).not.toContain('v4lue');
-  expect(files['logs/output.log']).toBe('forced\nextra\na b [secret] [secret]\nDB_PASSWORD=[secret]\n');
+  expect(files['logs/output.log']).toBe('forced\nextra\na b REDACTED REDACTED\nDB_PASSWORD=REDACTED\n');
   expect(Object.keys(files).filter((path) => path.startsWith('results/'))).toEqual(['results/kept']);
   for (const named of ['link scratch', 'secret PASS', 'HF_TOKEN', 'code/.env', 'results/leak']) {
     expect(stderr).toContain(named);

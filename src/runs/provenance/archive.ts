@@ -32,7 +32,7 @@ export class Archive {
   /** For what sortie writes itself. Secrets in it are blanked out. */
   addText(path: string, text: string): void {
     const bytes = this.secrets.redact(Buffer.from(text));
-    if (bytes.toString() !== text) this.leaveOut(`Secrets in ${path}, which now says [secret] in their place.`);
+    if (bytes.toString() !== text) this.leaveOut(`Secrets in ${path}, which now says REDACTED in their place.`);
     const facts = { mode: FILE, size: bytes.length, time: this.#now };
     this.#put(path, { ...facts, content: finishHash(startHash().update(bytes)) }, bytes);
   }

@@ -3,7 +3,7 @@ import { attempt } from '../../core/batch.js';
 import { SortieError } from '../../core/errors.js';
 import { currentFolder } from '../../core/this-machine.js';
 import { digest } from '../../plan/ids.js';
-import type { FrozenJob } from '../../plan/records.js';
+import { columnsOf } from '../../plan/task-table.js';
 import { isUnderAny } from '../../snapshot/folder-scanner.js';
 import type { Snapshot } from '../../snapshot/index.js';
 import { readJob, readSecrets, resolveJob, type UnresolvedJob } from '../../spec/job.js';
@@ -14,8 +14,10 @@ import { withScriptFlags } from '../../spec/resolve/script-flags.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { After, Job } from '../../spec/types.js';
 import { objectOrigin } from '../../spec/validation/source-location.js';
+import { tableOfRun } from '../../state/tasks.js';
 import { findRun } from '../refs.js';
 import type { DraftOptions, JobCode } from '../submit/drafts.js';
+import { withCommandReplaced } from '../submit/new-command.js';
 import { checkWords } from '../submit/retry.js';
 import type { SubmitServices } from '../submit/services.js';
 import type { SubmitOptions } from '../types.js';
@@ -32,9 +34,9 @@ export async function withEarlierRun<T>(
   submit: (options: DraftOptions) => Promise<T>,
 ): Promise<T> {
   refuseOtherCode(given, options);
-  const { id, task } = await findRun(services.reader, options.from, 'brief');
+  const { id, task } = await findRun(services.reader, options.from, 'full');
   const run = await readProvenance({ services, id, task: options.task ?? task }, options.signal);
-  for (const part of run.parts) refuseSharedFolder(part);
+  for (const part of run.parts) refuseRemoteFolder(part);
   const source = await readSource(run, given, options);
   for (const text of notesOn(run, source.flags.job, options)) services.note(text);
 
@@ -42,6 +44,7 @@ export async function withEarlierRun<T>(
     // The description has the cluster's defaults as they were then.
     const job = await resolveJob(source, { ...services.cluster, defaults: [] }, 'run');
     requireSecrets(id, job, source);
+    for (const part of run.parts) noteLostColumns(run, part, job);
     return { source, job };
   }
   return withCodeReader(options, (reader) =>
@@ -59,7 +62,7 @@ function refuseOtherCode({ workdir, here, jobs }: Job, { file, format, sync, fro
   });
 }
 
-function refuseSharedFolder({ view: { evidence } }: Part): void {
+function refuseRemoteFolder({ view: { evidence } }: Part): void {
   const { id, header } = evidence;
   if (header?.remote === undefined) return;
   throw new SortieError('usage', `${id} ran in ${header.remote} on the cluster, which may have changed since.`, {
@@ -144,6 +147,14 @@ function notesOn(run: Provenance, flags: Job, { args = [], rebuild, in: allocati
 const describeOlderTasks = ({ versions }: Part) =>
   describeTaskNumbers(versions[0]?.tasks ?? []).replace(/^tasks/, 'task');
 
+/** Bash text would read a variable that is gone as empty. */
+function noteLostColumns({ services }: Provenance, { view, job: name }: Part, whole: JobSpec): void {
+  const { sweep } = whole.jobs.find((each) => each.name === name) ?? whole;
+  const lost = columnsOf(tableOfRun(view)).filter((column) => !sweep?.names.includes(column));
+  if (lost.length > 0)
+    services.note(`The new sweep replaces that of ${view.evidence.id}, so it has no ${lost.join(', ')}.`);
+}
+
 function requireSecrets(id: string, { secrets }: JobSpec, source: UnresolvedJob): void {
   const unset = secrets.filter((name) => attempt(() => readSecrets([name], source)) instanceof Error);
   if (unset.length === 0) return;
@@ -174,6 +185,8 @@ function inheritor(reader: CodeReader, { header, parts }: Provenance, flags: Job
     const isInput = (path: string) =>
       inputs.some((input) => !input || isUnderAny(path, [input]) || isUnderAny(input, [path]));
     const hasOtherInputs = (typeof setup === 'object' && setup.inputs) || Object.keys(files).some(isInput);
+    const isSameCommand = haveSameCommand(job.source, frozen.job);
+    const origin = isSameCommand ? frozen.origin : withCommandReplaced(frozen.origin, frozen.job);
     const attached = frozen.attached && { ...newest, code: { packs: [frozen.attached], dead: [] } };
     return {
       snapshot,
@@ -181,14 +194,9 @@ function inheritor(reader: CodeReader, { header, parts }: Provenance, flags: Job
       attachment: attached ? unreadSnapshot(reader, attached, frozen.attached as string, null) : undefined,
       inherited: {
         ...frozen,
-        origin: originOf(job, frozen),
+        origin,
         surroundings: image || groups ? undefined : frozen.surroundings,
       },
     };
   };
-}
-
-/** A later `retry --sync` must not undo a command that the user gave here. */
-function originOf({ source }: JobSpec, { job, origin }: FrozenJob): FrozenJob['origin'] {
-  return origin?.command === 'file' && !haveSameCommand(source, job) ? { ...origin, command: 'retry' } : origin;
 }

@@ -5,15 +5,20 @@ import type { Scalar } from '../../spec/types.js';
 
 /** A shorter value would be found all over. */
 const SHORTEST_VALUE = 6;
-const REDACTED = '[secret]';
+/** A plain word, so that it breaks no YAML or JSON. */
+const REDACTED = 'REDACTED';
 /** `HF_TOKEN` and `DB_PASSWORD`, but not `MAX_TOKENS`, `EOS_TOKEN` or `SORT_KEY`. */
 const SECRET_NAME =
   /(^|_)((?<!(BOS|EOS|PAD|UNK|SEP|CLS|MASK|STOP)_)TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET)_?KEY)$/i;
+/** Such a name means a secret only with a long value of letters and digits, as for `WANDB_KEY`. */
+const DOUBTFUL_NAME = /(^|_)(KEY|AUTH|TOKEN|SECRET|PASSWORD)(_|$)/i;
+const RANDOM_VALUE = /^(?=.*\d)(?=.*[a-z])[\w+=-][\w+=/-]{15,}$/i;
 const PASSWORD_IN_URL = /:\/\/[^/\s:@]+:[^/\s@]+@/;
 
 /** For a variable that was not declared as a secret. */
 export function looksSecret(name: string, value: string): boolean {
   if (value.length < SHORTEST_VALUE) return false;
+  if (DOUBTFUL_NAME.test(name) && RANDOM_VALUE.test(value)) return true;
   return (
     (SECRET_NAME.test(name) && !/^[/~$]/.test(value)) ||
     PASSWORD_IN_URL.test(value) ||

@@ -4,6 +4,7 @@ import type { FrozenCode, FrozenJob, RunHeader, Submission } from '../../plan/re
 import { compressRanges } from '../../slurm/job-rows.js';
 import { withoutKeys } from '../../spec/resolve/merge.js';
 import { frozenJobOf } from '../../state/evidence.js';
+import { submissionOfCode } from '../../state/task-code.js';
 import { hasAllValues } from '../../state/tasks.js';
 import type { RunView } from '../../state/view.js';
 import { isSlurmId } from '../reader.js';
@@ -74,7 +75,7 @@ export async function readProvenance({ services, id, task }: RunRef, signal?: Ab
   }
   if (header.kind === 'allocation') note(`${id} keeps its code as it was at \`sortie up\`, without later edits.`);
   for (const part of parts.filter(hadOtherCode)) {
-    note(`Earlier attempts of ${part.job ?? id} ran other code. This is the code of its last attempt.`);
+    note(`${part.job ?? id} was retried with other code. This is the code of its last attempt.`);
   }
   return { services, view, header, parts };
 }
@@ -84,13 +85,14 @@ function partOf(services: ProvenanceServices, view: RunView, { job, tasks }: Pic
   if (view.damage || !hasAllValues(view)) throw damagedError(evidence.id);
   const isSweep = evidence.header?.kind === 'sweep';
   const units = tasks ? requireTasks(view, tasks) : view.units;
-  const numbers = [...new Set(units.map((unit) => unit.submissionNumber))].sort((a, b) => a - b);
+  const submissions = units.map((unit) => submissionOfCode(view, unit));
+  const numbers = [...new Set(submissions)].sort((a, b) => a - b);
   const versions = new Map<string, Version>();
   for (const submission of numbers) {
     const frozen = frozenJobOf(evidence, submission);
     if (!frozen) throw damagedError(evidence.id);
     const key = JSON.stringify([frozen.code.id, withoutKeys(frozen.job, SWEEP_KEYS)]);
-    const own = units.filter((unit) => unit.submissionNumber === submission).map((unit) => unit.task);
+    const own = units.filter((_, at) => submissions[at] === submission).map((unit) => unit.task);
     const all = isSweep ? [...(versions.get(key)?.tasks ?? []), ...own].sort((a, b) => a - b) : undefined;
     const { git } = evidence.submissions.get(submission) ?? {};
     versions.delete(key);

@@ -48,10 +48,14 @@ export async function withNewCommand(
     origin = await findOrigin(services, view, job, options);
   }
   if (isReplaced) origin ??= { cwd, command: 'caller' };
-  if (isReplaced && origin?.command === 'file') origin = { ...origin, command: 'retry', replaced: hashOfCommand(job) };
+  if (isReplaced) origin = withCommandReplaced(origin, job);
   if (words) job = withWords(job, words);
   return sync && origin ? syncWithFile(services, rerun, { job, origin }, options) : { job, origin };
 }
+
+/** Records that the caller has replaced the command of `job`, so that `--sync` does not undo that. */
+export const withCommandReplaced = (origin: JobOrigin | undefined, job: Job): JobOrigin | undefined =>
+  origin?.command === 'file' ? { ...origin, command: 'retry', replaced: hashOfCommand(job) } : origin;
 
 const replacesCommand = ({ words, changes }: Rerun): boolean => Boolean(words ?? changes?.run ?? changes?.script);
 
