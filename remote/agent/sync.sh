@@ -14,11 +14,12 @@ sync_workdirs() {
     IFS= read -r folder <"$run_dir/directory" || exit
     # The jobs of a pipeline mostly share both.
     if [[ $synced != "$folder ${CTX_PLAN[code]}" ]]; then
-      if ! complaint=$(store_sync_folder "$folder" "$run_dir/packs" "$3" 2>&1 >"$CTX_CALL_FILE.synced"); then
+      if ! complaint=$(store_sync_folder "$folder" "$run_dir/packs" "$3" 2>&1 >"$run_dir/merge.report"); then
         fail cluster_error "Nothing was submitted, since $folder could not be brought up to date: ${complaint%%$'\n'*}" \
           'Check its permissions and your quota. The next sync does what is left.'
       fi
-      report_sync "$folder" <"$CTX_CALL_FILE.synced"
+      [[ ! -s $run_dir/merge.report ]] || report_sync "$folder" < <(sort -z "$run_dir/merge.report")
+      store_delete_files "$run_dir/merge.report"
       synced="$folder ${CTX_PLAN[code]}"
     fi
     # `pull` takes what is newer than this file for the run's results.

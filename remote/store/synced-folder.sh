@@ -20,7 +20,11 @@ store_sync_folder() (
   store_lock_copy "$record" /dev/null || exit
   open_sync_record "$record" "$project" || exit
   list_wanted_versions "$record" "$packs_dir" || exit
+  # These are short, so what follows costs little in a large project.
+  only_in "$record/merge.wanted" "$record/versions" | sort -z -t / -k 2 >"$record/merge.new" || exit
+  only_in "$record/versions" "$record/merge.wanted" >"$record/merge.old" || exit
   delete_departed_files "$record" || exit
+  add_touched_files "$record" || exit
   judge_changed_files "$record" || exit
   write_chosen_files "$record" "$packs_dir" || exit
   make_empty_folders .
@@ -97,8 +101,9 @@ print_versions() {
 # delete_departed_files RECORD: those that a sync has brought, and that have left the project since.
 delete_departed_files() {
   local record=$1 departed=$1/merge.departed doomed=$1/merge.doomed list path
-  # A wanted path comes first, and so hides its entry in the record.
-  sort -z -s -u -t / -k 2 "$record/merge.wanted" "$record/versions" | only_in - "$record/merge.wanted" >"$departed" || return
+  [[ -s $record/merge.old ]] || return 0
+  # A new version comes first, and so hides the old one.
+  sort -z -s -u -t / -k 2 "$record/merge.new" "$record/merge.old" | only_in - "$record/merge.new" >"$departed" || return
   [[ -s $departed ]] || return 0
   paths_of <"$record/found" >"$record/merge.found" || return
   paths_of <"$departed" | only_in - "$record/merge.found" | print_versions >"$record/merge.present" || return
@@ -113,43 +118,45 @@ delete_departed_files() {
   sed -z 's|^|deleted |' "$doomed"
 }
 
-# judge_changed_files RECORD: looks at each file that has changed on either side. It lists VERSION/PATH in merge.write
-# for those to write, and in merge.settled for all that will then be as in the project.
-judge_changed_files() {
-  local record=$1 changed=$1/merge.changed entry path verdict found=()
-  local -A wanted_of=() left_of=() present_of=()
+# add_touched_files RECORD: adds the files that have lost their stamp on the cluster to merge.new and merge.old.
+add_touched_files() {
+  local record=$1 touched=$1/merge.touched
   paths_of <"$record/stamps" | list_named_files . >"$record/merge.stamps" || return
-  {
-    only_in "$record/merge.wanted" "$record/versions" && only_in "$record/stamps" "$record/merge.stamps"
-  } | paths_of | sort -zu >"$changed" || return
-  [[ -s $changed ]] || return 0
-  relist_parents <"$changed"
+  only_in "$record/stamps" "$record/merge.stamps" >"$touched" || return
+  [[ -s $touched ]] || return 0
+  paths_of <"$touched" >"$touched.paths" || return
+  entries_of_paths "$record/versions" "$touched.paths" >>"$record/merge.old" || return
+  entries_of_paths "$record/merge.wanted" "$touched.paths" | restamp "$record/merge.new"
+}
 
-  while IFS= read -r -d '' entry; do
-    wanted_of["/${entry#*/}"]=${entry%%/*}
-  done < <(entries_of_paths "$record/merge.wanted" "$changed")
+# judge_changed_files RECORD: those in merge.new. It lists VERSION/PATH in merge.write for those to write, and in
+# merge.settled for all that will then be as in the project.
+judge_changed_files() {
+  local record=$1 entry path verdict found=()
+  local -A left_of=() present_of=()
+  [[ -s $record/merge.new ]] || return 0
+  paths_of <"$record/merge.new" >"$record/merge.paths" || return
+  relist_parents <"$record/merge.paths"
   while IFS= read -r -d '' entry; do
     left_of["/${entry#*/}"]=${entry%%/*}
-  done < <(entries_of_paths "$record/versions" "$changed")
+  done <"$record/merge.old"
   while IFS= read -r -d '' entry; do
     present_of["/${entry#*/}"]=${entry%%/*}
-  done < <(print_versions <"$changed")
+  done < <(print_versions <"$record/merge.paths")
 
-  while IFS= read -r -d '' path; do
-    entry=/$path
-    # A sync that was cut off may have left a stamp for a file that has since gone from the project.
-    [[ -n ${wanted_of[$entry]} ]] || continue
-    judge_file verdict "$path" "${wanted_of[$entry]}" "${left_of[$entry]}" "${present_of[$entry]}"
+  while IFS= read -r -d '' entry; do
+    path=${entry#*/}
+    judge_file verdict "$path" "${entry%%/*}" "${left_of["/$path"]}" "${present_of["/$path"]}"
     case $verdict in
-      write) printf '%s\0' "${wanted_of[$entry]}$entry" >&3 || return ;;
+      write) printf '%s\0' "$entry" >&3 || return ;;
       found) found+=("$path") ;;
       keep)
         printf 'kept %s\0' "$path"
         continue
         ;;
     esac
-    printf '%s\0' "${wanted_of[$entry]}$entry" >&4 || return
-  done <"$changed" 3>"$record/merge.write" 4>"$record/merge.settled"
+    printf '%s\0' "$entry" >&4 || return
+  done <"$record/merge.new" 3>"$record/merge.write" 4>"$record/merge.settled"
   ((${#found[@]} == 0)) || printf '1/%s\0' "${found[@]}" | restamp "$record/found"
 }
 

@@ -6,7 +6,7 @@ import { startScheduling, stopScheduling } from './speed.js';
 export async function syncing(lab, installed) {
   heading('`run -d --workdir remote:PATH --sync`, after editing one file');
   await stopScheduling(lab);
-  for (const project of [{ files: 1000 }, { files: 20_000, bytes: 200 }]) {
+  for (const project of [{ files: 1000 }, { files: 10_000, bytes: 200 }]) {
     const user = await benchUser(lab, installed, project);
     const shared = {
       work: `${project.files.toLocaleString('en-US')} files`,
