@@ -137,7 +137,10 @@ export interface Cluster extends AsyncDisposable {
   /** The count, mean and standard deviation of these runs' results, for each group of tasks. */
   groupResults(runs: readonly string[] | { experiment: string }, options: GroupOptions): Promise<ResultGroup[]>;
   /** Deletes ended runs and what only they used. Resolves to those runs. A filter passes over what must stay. */
-  remove(runs: readonly string[] | RunFilter | { olderThan: Duration }, options?: RemoveOptions): Promise<RunStatus[]>;
+  remove(
+    runs: readonly string[] | RunFilter | { olderThan: Duration },
+    options?: CallOptions & RemoveOptions,
+  ): Promise<RunStatus[]>;
   /** Pulls each run into a folder `RUN_ID`. With `watch`, that includes the runs that join the experiment meanwhile. */
   pull(runs: readonly string[] | { experiment: string }, options?: PullOptions): Promise<PulledRun[]>;
   /** Runs a command on the login node, in the user's home. */

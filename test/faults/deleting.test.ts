@@ -104,7 +104,9 @@ describe.concurrent('rm', () => {
     login.write({
       'job.sh': `#!/bin/bash\nif [ -e checkpoint ]; then ${login.until('end')}; else sbatch --parsable $0 >checkpoint; fi\n`,
     });
-    const { id, directory } = await finished(login, 'job.sh');
+    // The run stays on the live list for as long as its child lives.
+    const { id, directory, slurmIds } = await login.json(['run', 'job.sh']);
+    await until(async () => (await slurmStateOf(lab, slurmIds[0])) === 'COMPLETED');
     const child = readFileSync(join(directory, 'checkpoint'), 'utf8').trim();
     expect(await login.json(['rm', id])).toMatchObject(errorOf('conflict', `Job ${child} works in the folder`));
     expect(await login.sortie(['rm', '--older-than', '0s', '--yes'])).toMatchObject({
