@@ -274,11 +274,11 @@ class Cluster(BaseCluster, Disposable):
         self,
         runs: Sequence[str] | RunFilter | ClusterRemoveRuns,
         *,
+        signal: Event | None = None,
         dry_run: bool | None = None,
         files: str | Sequence[str] | None = None,
         timeout: Duration | None = None,
         on_progress: Callable[[DiskSize], object] | None = None,
-        signal: Event | None = None,
     ) -> builtins.list[RunStatus]:
         """Deletes ended runs and what only they used. Returns those runs. A filter passes over what must stay.
 
