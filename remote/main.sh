@@ -30,6 +30,7 @@ source ./store/claims.sh
 source ./store/succession.sh
 source ./store/labels.sh
 source ./store/starved.sh
+source ./store/notices.sh
 source ./store/packs.sh
 source ./store/partial-packs.sh
 source ./store/children.sh
@@ -49,6 +50,7 @@ source ./slurm/dependencies.sh
 source ./slurm/enqueue.sh
 source ./slurm/gate.sh
 source ./slurm/feed.sh
+source ./slurm/notifier.sh
 
 source ./agent/session.sh
 source ./agent/calls.sh
@@ -122,12 +124,15 @@ source ./store/made-files.sh
 
 source ./slurm/messages.sh
 source ./slurm/needs.sh
+source ./slurm/final-state.sh
 
 # The build takes every file here, so a new driver needs no line of its own.
 source ./runtimes/*.sh
 
 source ./job/batch.sh
 source ./job/feeder.sh
+source ./job/notify.sh
+source ./job/notify-text.sh
 source ./job/supervise.sh
 source ./job/attempt.sh
 source ./job/admission.sh
@@ -182,7 +187,7 @@ source ./agent/image-build.sh
 
 # A run keeps the program that submitted it, so one version may start another's `job` or `step`. Their arguments must
 # stay as they are.
-if [[ $1 == @(job|step|rank|pool|task|exec|build|withheld) ]]; then
+if [[ $1 == @(job|step|rank|pool|task|exec|build|notify|withheld) ]]; then
   set_user_environment_aside
   "main_$1" "${@:2}"
 fi

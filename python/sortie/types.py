@@ -34,6 +34,7 @@ __all__ = [
     "Job",
     "JobAfter",
     "JobLink",
+    "JobNotify",
     "JobRetry",
     "JobRetryGrow",
     "JobSetup",
@@ -331,6 +332,8 @@ class Job(TypedDict, total=False):
     """Runs to wait for."""
     retry: int | JobRetry
     """When to run the job again. A number is the most attempts, counting the first."""
+    notify: JobNotify
+    """Whom to mail, and what bash text to run, once the whole run has ended in any way."""
     groups: Mapping[str, Group]
     """Sets of nodes that have different roles. The top-level run is then their controller."""
     jobs: Mapping[str, Job]
@@ -351,6 +354,11 @@ class _JobLink(TypedDict):
 
 class JobLink(_JobLink, total=False):
     path: str
+
+
+class JobNotify(TypedDict, total=False):
+    mail: str
+    run: str
 
 
 class JobRetry(TypedDict, total=False):

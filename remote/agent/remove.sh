@@ -11,6 +11,8 @@ declare -gA STATE_KEPT
 declare -g STATE_MAY_LEAVE_OUT
 # The runs whose files some job may be using.
 declare -gA STATE_BUSY
+# The notifiers that Slurm still has of the runs that are to go.
+declare -ga STATE_DOOMED_NOTIFIERS
 
 commit_remove() {
   local mode=$1 older_than_seconds=$2 complaint
@@ -23,6 +25,7 @@ commit_remove() {
   check_doomed_runs "$mode" "$older_than_seconds"
   [[ $mode == delete ]] || return 0
 
+  cancel_doomed_notifiers
   store_delete_runs "${STATE_DOOMED_RUNS[@]}" || exit
   if ! store_collect_garbage complaint; then
     printf '\t%s\n' "No shared code, environment or image was deleted, since sortie cannot tell which are in use: $complaint"
@@ -144,7 +147,9 @@ keep_runs_with_jobs() {
     while [[ $rest =~ $pattern ]]; do
       run=${BASH_REMATCH[1]}
       rest=${BASH_REMATCH[2]}
-      if ! is_job_of "$run/" "$paths"; then
+      if is_notifier_of "$run" "$paths"; then
+        STATE_DOOMED_NOTIFIERS+=("$run/notify//$slurm_id")
+      elif ! is_job_of "$run/" "$paths"; then
         STATE_BUSY[$run]=1
         keep_run "$run" "Job $slurm_id works in the folder of $run, and has not ended." \
           "Wait for that job, or cancel it: sortie cancel ${slurm_id%%_\[*}"
@@ -172,6 +177,15 @@ keep_runs_with_children() {
     keep_run "$run" "$run submitted job ${child#*/}, which has not ended." \
       "Wait for that job, or cancel it: sortie cancel $run --children"
   done
+}
+
+# A notifier does not keep its run. If Slurm does not cancel it, it finds the run gone and leaves.
+cancel_doomed_notifiers() {
+  local job jobs=()
+  for job in "${STATE_DOOMED_NOTIFIERS[@]}"; do
+    ! is_doomed "${job%%/*}" || jobs+=("$job")
+  done
+  ((${#jobs[@]} == 0)) || slurm_cancel _ "${jobs[@]}"
 }
 
 keep_linked_runs() {

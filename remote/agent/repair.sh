@@ -3,8 +3,8 @@
 commit_finalize() {
   local run_dir latest
   while (($# > 0)); do
-    local run=$1 submission=$2 place=$3 lines=$4 summary=$5
-    shift 5
+    local run=$1 submission=$2 place=$3 lines=$4 summary=$5 state=$6
+    shift 6
     run_dir=$CTX_STORE/runs/$run
     # Another client may have finalized the run, or retried it.
     store_is_live "$run" || continue
@@ -18,6 +18,10 @@ commit_finalize() {
       store_drop_secrets "$run"
     elif [[ $place != live ]]; then
       store_finalize_run "$run" "$submission" "$place" "$summary"
+    fi
+    # Its notifier may have been cancelled with it, or never have found room.
+    if [[ $place != live ]] && store_notifies "$run" && store_note_end "$run" "$submission" "$state"; then
+      queue_notifier _ _ "$run" unless_running
     fi
   done
   return 0

@@ -77,6 +77,7 @@ stage_file() {
       ;;
     file) printf %s "$4" >"$run_dir/$3" || exit ;;
     secrets) (umask 077 && printf %s "$3" >"$run_dir/secrets") || exit ;;
+    secret) (umask 077 && printf %s "$4" >"$run_dir/$3") || exit ;;
     journal) printf %s "$3" >"$run_dir/journal.more" || exit ;;
     round)
       current_time now
@@ -185,6 +186,7 @@ queue_submissions() {
     shift 2
   done
 
+  queue_first_notifier "${submissions[0]}"
   release_patiently "${submissions[@]}"
   reply_outcome queued
   store_with_related related_runs "${runs[@]}"
@@ -239,6 +241,15 @@ queue_submission() {
   elif [[ $queueing != queued ]]; then
     store_mark_for_attention "$run"
   fi
+}
+
+# queue_first_notifier RUN: the run stands without one.
+queue_first_notifier() {
+  local outcome complaint
+  queue_notifier outcome complaint "$1"
+  [[ $outcome == refused ]] || return 0
+  complaint=${complaint//sbatch: error: /}
+  (send_text note "Slurm refused the small job that was to notify you (${complaint//$'\n'/. }). The run's last job will do that instead, unless it is killed or never starts.")
 }
 
 # enqueue_patiently &OUTCOME &COMPLAINT RUN_DIR SUBMISSION [SBATCH_OPTION...]: tries again while the controller is away.

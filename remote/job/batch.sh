@@ -22,6 +22,7 @@ main_job() {
   enter_slurm_job "$slurm_id" "$CTX_RUN_DIR/slurm.$CTX_SUBMISSION.$chunk.$slurm_id.out"
   if find_feeder_exit_code code; then
     resume_as_feeder "$code"
+    ! store_notifies "${CTX_PLAN[pipeline]:-${CTX_PLAN[id]}}" || notify_after_job '' >/dev/null 2>&1
     exit "$code"
   fi
 
@@ -37,6 +38,7 @@ main_job() {
   else
     # If this fails, a later job or a client tries again.
     feed_after_job "$last_task" >/dev/null 2>&1
+    ! store_notifies "${CTX_PLAN[pipeline]:-${CTX_PLAN[id]}}" || notify_after_job "$last_task" >/dev/null 2>&1
   fi
   # A large sweep would leave thousands of empty files.
   if [[ -n $task && $STATE_EXIT_CODE == 0 && ! -s $CTX_SLURM_OUTPUT ]]; then

@@ -10,12 +10,8 @@ LONGEST_FEEDER_DELAY_SECONDS=1800
 # feed_after_job LAST_TASK_OF_CHUNK: that is empty unless this job is a task.
 feed_after_job() {
   local last_task=$1 outcome
-  # Until the last task of its own chunk has started, there is no room in the queue for another chunk.
-  if [[ -n $last_task && ! -d $CTX_RUN_DIR/tasks/$last_task ]]; then
-    # That task may have been cancelled.
-    [[ -e $CTX_RUN_DIR/journal ]] || return 0
-    grep -qs ^cancel "$CTX_RUN_DIR/journal" || return 0
-  fi
+  # Until then, there is no room in the queue for another chunk.
+  is_chunk_ending "$last_task" || return 0
   has_more_to_queue || store_starved_runs _ || return 0
   ! was_cancelled_outside || return 0
 
@@ -29,6 +25,12 @@ feed_after_job() {
   is_last_of_run || return 0
   [[ $outcome != @(full|unreached) ]] || store_mark_starved "${CTX_PLAN[id]}"
   serve_as_feeder "$STATE_EXIT_CODE" "$FEEDER_PATIENCE_SECONDS"
+}
+
+# is_chunk_ending LAST_TASK_OF_CHUNK: that task has started, or may have been cancelled.
+is_chunk_ending() {
+  [[ -n $1 && ! -d $CTX_RUN_DIR/tasks/$1 ]] || return 0
+  [[ -e $CTX_RUN_DIR/journal ]] && grep -qs ^cancel "$CTX_RUN_DIR/journal"
 }
 
 has_more_to_queue() {

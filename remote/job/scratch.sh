@@ -18,6 +18,11 @@ remove_from_scratch() {
   rm -f -- "$@"
 }
 
+# remove_scratch_folder FOLDER
+remove_scratch_folder() {
+  remove_tree "$1"
+}
+
 # empty_scratch_folder FOLDER
 empty_scratch_folder() {
   remove_tree "$1"

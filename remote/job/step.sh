@@ -16,6 +16,7 @@ main_step() {
   else
     supervise_step "$3" "${4:-0}" step
   fi
+  ! store_notifies "${CTX_PLAN[id]}" || notify_after_job ''
 }
 
 # supervise_step INBOX_FD ALLOCATION_GPUS_PER_NODE NAME: the inbox hears when the step has found room.

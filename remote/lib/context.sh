@@ -137,6 +137,13 @@ enter_shared_build() {
   fi
 }
 
+# enter_notifier SCRATCH_DIR: after enter_unit. It works in a copy of its own unless the run's folder has one.
+enter_notifier() {
+  CTX_SCRATCH_DIR=$1
+  CTX_ATTEMPT_DIR=$1
+  [[ -d $CTX_WORK_DIR ]] || CTX_WORK_DIR=$1/work
+}
+
 # enter_slurm_job SLURM_ID OUTPUT_FILE
 enter_slurm_job() {
   CTX_SLURM_ID=$1

@@ -33,9 +33,9 @@ slurm_requeue() {
   act_on_job "$1" 10 "$2" scontrol requeue
 }
 
-# slurm_update &COMPLAINT JOB SETTING
+# slurm_update &COMPLAINT JOB SETTING...
 slurm_update() {
-  act_on_job "$1" 10 "$2" scontrol update "$3" JobId=
+  act_on_job "$1" 10 "$2" scontrol update "${@:3}" JobId=
 }
 
 # slurm_release &COMPLAINT JOB...: a hold that is an administrator's stays, and is no failure.

@@ -41,6 +41,7 @@ feed_and_report() {
     store_unmark_starved "$1"
   fi
   [[ $outcome != queued ]] || feed_waiters "$run_dir"
+  ((${#claims_after[@]} == ${#claims_before[@]})) || renew_notifier
   printf '%s\n' "$outcome" "$complaint"
 }
 

@@ -8,7 +8,7 @@
 #   refused         trying again will not help
 slurm_sbatch() {
   local run_dir=$4 submission=$5 chunk=$6 dependency=$7
-  local throttle=${CTX_PLAN[workers]:-${CTX_PLAN[parallel]}} chunk_line indices job_pattern=%j options=() plan_options timeout_program answer status
+  local throttle=${CTX_PLAN[workers]:-${CTX_PLAN[parallel]}} chunk_line indices job_pattern=%j options=() plan_options answer status
   local launcher=$run_dir/batch.sh
   plan_item chunk_line chunk "$chunk"
   indices=${chunk_line#* }
@@ -19,7 +19,6 @@ slurm_sbatch() {
   if [[ -n $dependency ]]; then
     options+=("--dependency=$dependency" --kill-on-invalid-dep=yes)
   fi
-  [[ -z $CTX_SLURM_CLUSTER ]] || options+=("--clusters=$CTX_SLURM_CLUSTER")
   plan_list plan_options sbatch
   if [[ -n ${CTX_PLAN[script_name]} ]]; then
     # The plain launcher does as well.
@@ -27,15 +26,10 @@ slurm_sbatch() {
   fi
 
   answer=$(
-    cd "$run_dir" || exit
-    hash timeout || exit
-    timeout_program=${BASH_CMDS[timeout]}
     choose_sbatch_environment "$run_dir" "$submission" 2>&1 || exit 1
-    enter_sbatch_environment
-    exec_for_user "$timeout_program" -k 2 25 sbatch --parsable "--chdir=$run_dir" \
-      "--output=slurm.$submission.$chunk.$job_pattern.out" --open-mode=append \
+    become_sbatch "$run_dir" "--output=slurm.$submission.$chunk.$job_pattern.out" \
       "${options[@]}" "${@:8}" "${plan_options[@]}" \
-      "$launcher" "$run_dir/packs/${CTX_PLAN[program]}.sh" job "$run_dir" "$submission" "$chunk" 2>&1 </dev/null
+      "$launcher" "$run_dir/packs/${CTX_PLAN[program]}.sh" job "$run_dir" "$submission" "$chunk"
   )
   status=$?
 
@@ -59,6 +53,17 @@ slurm_sbatch() {
     classify_sbatch_complaint "$2" "$answer"
   fi
   trace "${run_dir##*/} $submission.$chunk${dependency:+ $dependency}: status $status, ${!1}${!2}"
+}
+
+# become_sbatch FOLDER ARGUMENT...: for a job that works in that folder. All that sbatch says goes to stdout.
+become_sbatch() {
+  local timeout_program
+  cd "$1" || exit
+  hash timeout || exit
+  timeout_program=${BASH_CMDS[timeout]}
+  enter_sbatch_environment
+  exec_for_user "$timeout_program" -k 2 25 sbatch --parsable "--chdir=$1" --open-mode=append \
+    ${CTX_SLURM_CLUSTER:+"--clusters=$CTX_SLURM_CLUSTER"} "${@:2}" 2>&1 </dev/null
 }
 
 # find_id_in_answer &SLURM_ID ANSWER OUTPUT_PREFIX: sites wrap sbatch, and wrappers print more than the id.

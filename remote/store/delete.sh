@@ -33,7 +33,7 @@ store_withdraw_submission() {
     grep -qsaE '^(beside|follows) ' "$run_dir/plan.$submission" || rm -f "$run_dir/secrets"
     # The plan goes first: see store_claim_chunk.
     rm -f "$run_dir"/{plan."$submission",round."$submission",job."$submission".json} \
-      "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,params,ids,pairs,claim,environment}."$submission"
+      "$run_dir/queued.$submission".* "$run_dir"/{held,unproven,params,ids,pairs,claim,environment,notify-secrets}."$submission"
     forget_foregone_ends "$run_dir" "$submission"
     return
   fi

@@ -5,8 +5,13 @@ store_stage_run() {
   local run_dir=$1
   (umask 077 && exec mkdir -p "$run_dir/packs" "$run_dir/bin") || return
   store_write_sbatch_wrapper "$run_dir" || return
-  printf '#!/bin/bash -p\nexec /bin/bash -p "$@"\n' >"$run_dir/batch.sh" || return
+  store_write_batch_script "$run_dir" || return
   printf %s "$PATH" >"$run_dir/path"
+}
+
+# store_write_batch_script FOLDER
+store_write_batch_script() {
+  printf '#!/bin/bash -p\nexec /bin/bash -p "$@"\n' >"$1/batch.sh"
 }
 
 # store_set_aside_for_build &FOLDER STAGED_RUN: a setup on the login node runs before the run exists, from this copy.

@@ -20,7 +20,8 @@ const IN_JOB = `
   find_owned find_role_hosts find_shared_failure find_task_values find_unmet_need find_user_variable forget_preparer
   greet_supervisor handle_message handle_rank_message has_cpu_cgroup has_failed_for_memory has_group_member
   has_later_chunks_to_queue has_leftovers has_memory_cgroup has_memory_kill has_message has_more_to_queue
-  has_shared_copy has_task_folders have_vanished in_both install_for_attempt is_alive is_being_preempted is_concluded
+  has_shared_copy has_task_folders have_vanished in_both install_for_attempt is_alive is_being_preempted is_chunk_ending
+  is_concluded
   is_expecting_controls is_old_copy is_open_allocation is_prepared is_program_opening_port is_step_current
   is_still_building is_terminated is_try_current is_unit_cancelled is_warning_due keep_launcher keep_preparer
   keep_program kill_when_overdue latest_listing_serial launcher_ended launcher_started list_files load_task_line
@@ -39,7 +40,7 @@ const IN_JOB = `
   start_memory start_preparer start_program start_ready_deadline start_reaper start_role start_usage start_workers
   stop_preparer stop_program stop_roles store_build_once store_chunk_job store_claim_chunk store_delete_files
   store_find_ready_build store_install_code store_is_cancelled store_is_live store_is_replaced store_is_resubmitted
-  store_params_file store_prepare_once store_starved_runs store_trim_copy supervise tell_roles terminate_owned
+  store_notifies store_params_file store_prepare_once store_starved_runs store_trim_copy supervise tell_roles terminate_owned
   unpack_code wait_for_child workers_are_ready workers_have_greeted write_usage`;
 
 const IN_EXEC = `

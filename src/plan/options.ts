@@ -28,6 +28,13 @@ export function sbatchOptions(job: JobSpec, isAllocation: boolean, quirks: SiteQ
 
 export const slurmNameOf = ({ script, name }: JobSpec): string => script?.jobName ?? name;
 
+/** Those that say where the job, or its first component, is queued and charged. */
+export const placementOptions = (job: JobSpec): string[] => {
+  const all = sbatchOptions(job, false);
+  const first = all.includes(':') ? all.slice(0, all.indexOf(':')) : all;
+  return first.filter((each) => /^--(account|qos|partition|constraint|wckey)=/.test(each));
+};
+
 function requeueOptions(job: JobSpec, isAllocation: boolean): string[] {
   if (isAllocation) return ['--no-requeue'];
   return job.retry ? ['--requeue'] : [];

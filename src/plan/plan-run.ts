@@ -7,8 +7,10 @@ import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import { chunkTasks } from './chunks.js';
 import { listedCommandOf } from './command-text.js';
+import { withSiteNames } from './fit.js';
 import { heterogeneousScript } from './heterogeneous.js';
 import { digest } from './ids.js';
+import { notifierLines } from './notifier.js';
 import { componentsOf, isHeterogeneous, sbatchOptions } from './options.js';
 import { packingLines, packingOf } from './packing.js';
 import type { SetupLocation } from './plan-lines.js';
@@ -61,8 +63,9 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext, tas
 
   const sbatch = { options: usesSbatch && !heterogeneous ? options : [], unset: heterogeneous?.unset };
   const lines = planLines({ input, job, context, mode, roles, chunks, sbatch, setup, uneven: uneven?.arrays });
+  const placed = isPipeline && input.notifier ? withSiteNames(input.notifier.placedLike, context.cluster) : job;
+  lines.push(...notifierLines(input, placed));
   const plan = planText([...lines, ...packingLines(packing, job), ...(uneven?.lines ?? [])]);
-  const secrets = assignments(input.secrets).map((line) => `${escapeText(line)}\n`);
   return {
     input,
     job,
@@ -72,10 +75,15 @@ export function planRun(input: RunInput, job: JobSpec, context: PlanContext, tas
     taskSets,
     calls: uneven?.calls ?? chunks.map(() => ({ options, set: taskSets?.[0] })),
     files: runFiles(input, job, { plan, batchScript: heterogeneous?.script, setupFolder: setup.folder }),
-    secrets: secrets.join(''),
+    secrets: secretsText(input.secrets),
     loginSetup: job.setup?.on === 'login' && !input.unmet ? folderWithReadyFile(setup) : undefined,
   };
 }
+
+export const secretsText = (secrets: Record<string, string>): string =>
+  assignments(secrets)
+    .map((line) => `${escapeText(line)}\n`)
+    .join('');
 
 /** Undefined where one request, split by the site's limits alone, will do. */
 function planUneven(input: RunInput, job: JobSpec, context: PlanContext, taskSets: TaskSet[] = []) {

@@ -149,6 +149,8 @@ export interface FrozenJob {
   /** The sweeps that it needs `on: each`, also those that had completed by then. */
   pairedWith?: string[];
   shell?: ShellSummary;
+  /** With `notify`. Its text may hold a token, so that is in a file of its own. */
+  notifier?: { mail?: string };
   /** The runtime environment, under the name that stored runs have for it. */
   surroundings?: RuntimeEnvironment;
 }

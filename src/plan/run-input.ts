@@ -30,6 +30,8 @@ export interface RunInput extends Pick<Submission, 'beside' | 'fresh'> {
   /** Set if the run is cancelled without being queued, because a run that it needs has already ended the wrong way. */
   unmet?: string;
   secrets: Record<string, string>;
+  /** With `notify`. Without `text`, the run keeps the one that it has. It is queued where `placedLike` is. */
+  notifier?: { text?: string; secrets: Record<string, string>; placedLike: JobSpec };
   git?: Submission['git'];
   shape?: Submission['shape'];
   /** The job is held until Slurm has accepted all jobs of its pipeline. */

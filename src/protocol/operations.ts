@@ -97,6 +97,8 @@ export const operations = declareOperations({
         secrets: { content: text },
         /** For `here`: the caller's environment, as NUL-ended items that are escaped for `printf %b`. */
         environment: { submission: number, items: text },
+        /** Like `file`, for one that only its owner may read. */
+        secret: { name: id, content: text },
         journal: { lines: text },
         packs: { packs: idList },
         /** Unpacks this pack as the run's `attached` folder. */
@@ -235,6 +237,7 @@ export const operations = declareOperations({
         place: choice('top', 'part', 'parent', 'live'),
         lines: text,
         summary: text,
+        state: id,
       }),
     },
     reply: reply.nothing,

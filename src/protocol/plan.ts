@@ -44,6 +44,12 @@ export const planKeys = {
   parallel: 'number',
   start_timeout: 'number',
 
+  // Notifying
+  notifier: 'list', // What the notifier may ask Slurm for, best first. Each item has a line for each option.
+  notify_mail: 'text',
+  part: 'list', // For a pipeline with a notifier: the runs that are its jobs.
+  pipeline: 'text', // The pipeline that this run is a job of.
+
   // Packed sweeps
   workers: 'number', // The most that run at once.
   slots: 'number',

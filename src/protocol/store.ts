@@ -24,6 +24,8 @@ export const storeNames = {
     ...['ids.', 'pairs.', 'named.', 'params.'],
     // Only with `here`:
     'environment.',
+    // Only with `notify`:
+    ...['notify', 'notify-text', 'notify-secrets.'],
     // Only in a packed sweep:
     'workers',
     // Only in an allocation:
@@ -88,6 +90,10 @@ export const runFileNames = {
   held: (submission: number) => `held.${submission}` as const,
   /** The record of a task's job that has stayed behind to queue more. */
   feeding: (submission: number, slurmId: string) => `feeding.${submission}.${slurmId}` as const,
+  /** The folder that the run's notifier works in. */
+  notifier: 'notify',
+  notifyText: 'notify-text',
+  notifySecrets: (submission: number) => `notify-secrets.${submission}` as const,
   trace: (host: string) => `debug.${host}.log` as const,
 } as const satisfies Record<string, RunFileName | ((...parts: never[]) => RunFileName)>;
 

@@ -12,7 +12,7 @@ import { childrenIn } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { addOlderCommands } from './commands.js';
 import type { ListQuery, RunReader } from './reader.js';
-import { hasName, runInFolder } from './refs.js';
+import { hasName, runInFolder, runOfNotifier } from './refs.js';
 import { askAccounting } from './slurm-lookup.js';
 import type { ListOptions } from './types.js';
 
@@ -140,7 +140,7 @@ function externalJobs(reader: RunReader, history: RowIndex | undefined): RunStat
       .filter((row) => listed.length === 0 || (!row.id.includes('[') && isSameJob(row, listed[0])))
       .filter((row) => !allRows?.get(row.id));
     const rows = [...listed, ...accounted];
-    if (!rows[0] || runInFolder(reader, rows[0].workDir)) return [];
+    if (!rows[0] || runInFolder(reader, rows[0].workDir) || runOfNotifier(reader, rows[0].workDir)) return [];
     const { tasks: _, ...status } = externalJobStatus(id, rows, { stale: queue?.failed ?? false }, reader.clusterInfo);
     return [status];
   });

@@ -2,7 +2,7 @@
 import { attempt } from '../core/batch.js';
 import { SortieError } from '../core/errors.js';
 import { looksLikeRunId, slugOf } from '../plan/ids.js';
-import { runFolder } from '../protocol/store.js';
+import { runFileNames, runFolder } from '../protocol/store.js';
 import { baseId, expandRanges } from '../slurm/job-rows.js';
 import { WHOLE_RUN } from '../state/evidence.js';
 import { isRowOf } from '../state/slurm-answers.js';
@@ -134,6 +134,12 @@ async function findUnindexedJobs(
 export function runInFolder({ clusterInfo }: RunReader, folder: string): string | undefined {
   const id = folder.slice(folder.lastIndexOf('/') + 1);
   return folder === `${clusterInfo.store}/${runFolder(id)}` ? id : undefined;
+}
+
+/** The id of the run whose notifier works in this folder. */
+export function runOfNotifier(reader: RunReader, folder: string): string | undefined {
+  const end = `/${runFileNames.notifier}`;
+  return folder.endsWith(end) ? runInFolder(reader, folder.slice(0, -end.length)) : undefined;
 }
 
 export function requireTask(view: RunView, task: number): Unit {

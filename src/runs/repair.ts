@@ -79,7 +79,7 @@ export class Repairer {
     const isParent = hasLiveChildren(view);
     const hasJustEnded = done && isFirstTime(id, submissionNumber, isParent || evidence.lineCount, 'finalize');
     if (!lines && !hasJustEnded) return undefined;
-    const update = { run: id, submission: submissionNumber, lines };
+    const update = { run: id, submission: submissionNumber, lines, state: view.state };
     if (!done) return { ...update, place: 'live', summary: '' };
     // Slurm is asked only about runs on the live list.
     if (isParent) return { ...update, place: 'parent', summary: '' };

@@ -194,6 +194,8 @@ export interface Job {
         warn?: Duration;
         grow?: { memory?: number; time?: number };
       };
+  /** Whom to mail, and what bash text to run, once the whole run has ended in any way. */
+  notify?: { mail?: string; run?: string };
   /** Sets of nodes that have different roles. The top-level run is then their controller. */
   groups?: Record<string, Group>;
   /** The jobs of a pipeline. The other top-level keys are defaults for them. */

@@ -154,7 +154,7 @@ test('a run that is retried while its end is recorded stays live', async () => {
   const store = storeWithRuns({ a: { secrets: 'TOKEN=1' } });
   store.write({ 'live/a': '' });
   store.before('rm', '*live/a', 'cp runs/a/plan.{1,2}; store_activate_submission a 2 top');
-  await store.output("commit_finalize a 1 top '' ''");
+  await store.output("commit_finalize a 1 top '' '' completed");
   expect(store.list('live')).toEqual(['a']);
 });
 

@@ -15,6 +15,7 @@ import { untilAborted } from '../../transport/call.js';
 import { textOf } from '../../transport/frames.js';
 import { codeOf, type RunDraft } from './drafts.js';
 import { runSetupOnLogin } from './login-setup.js';
+import { addNotifier } from './notify.js';
 import { diskFullError, Planner } from './planner.js';
 import type { SubmitServices } from './services.js';
 import { stepsOf } from './steps.js';
@@ -36,6 +37,7 @@ export async function sendDrafts(
   claim?: Claim,
 ): Promise<string | undefined> {
   const { reader, cluster } = services;
+  addNotifier(drafts);
   const planner = new Planner(services, options.signal);
   let planned = await planner.plan(drafts);
   const uploaded = new Set<Snapshot>();

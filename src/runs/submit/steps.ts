@@ -1,9 +1,10 @@
 // One planned run, as the steps of a submit request.
 
 import { digest } from '../../plan/ids.js';
-import type { PlannedRun } from '../../plan/plan-run.js';
+import { type PlannedRun, secretsText } from '../../plan/plan-run.js';
 import { encodeJournalEntry } from '../../protocol/events.js';
 import type { SubmitStep } from '../../protocol/operations.js';
+import { runFileNames } from '../../protocol/store.js';
 import { compressRanges } from '../../slurm/job-rows.js';
 import { canBeUnmet, isMetBy, neededId, unmetEnding } from '../../state/dependencies.js';
 import type { Ending } from '../../state/endings.js';
@@ -29,6 +30,7 @@ export function stepsOf(reader: RunReader, run: PlannedRun): SubmitStep[] {
   for (const [name, content] of Object.entries(run.files)) steps.push({ step: 'file', name, content });
   steps.push({ step: 'round', submission, json: JSON.stringify(run.submission) });
   if (run.secrets) steps.push({ step: 'secrets', content: run.secrets });
+  steps.push(...notifierSteps(draft));
   const now = Math.floor(Date.now() / 1000);
   const verdict = unmet ? verdictLine(submission, explainUnmet(reader, draft, unmet), now) : '';
   const lines = verdict + prunedLines(draft, now);
@@ -37,6 +39,14 @@ export function stepsOf(reader: RunReader, run: PlannedRun): SubmitStep[] {
   if (frozen.attached && submission === 1) steps.push({ step: 'attach', pack: frozen.attached });
   if (run.loginSetup) steps.push({ step: 'built', run: header.id, folder: run.loginSetup });
   return steps;
+}
+
+function notifierSteps({ notifier, submissionNumber }: RunDraft): SubmitStep[] {
+  const files = {
+    [runFileNames.notifyText]: notifier?.text,
+    [runFileNames.notifySecrets(submissionNumber)]: secretsText(notifier?.secrets ?? {}) || undefined,
+  };
+  return Object.entries(files).flatMap(([name, content]) => (content === undefined ? [] : { step: 'secret', name, content }));
 }
 
 /** A task that is cancelled in the journal leaves as soon as Slurm starts it. */

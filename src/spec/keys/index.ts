@@ -18,6 +18,7 @@ import { groupsKey } from './groups.js';
 import { HERE_KEYS } from './here.js';
 import { LABEL_KEYS, nameKey } from './labels.js';
 import { LIFECYCLE_KEYS } from './lifecycle.js';
+import { NOTIFY_KEYS } from './notify.js';
 import { RESOURCE_KEYS } from './resources.js';
 import { SCHEDULING_KEYS } from './scheduling.js';
 import { SWEEP_KEYS } from './sweep.js';
@@ -67,6 +68,7 @@ export const JOB_KEYS = {
   ...WORKER_KEYS,
   ...FOLDER_KEYS,
   ...LIFECYCLE_KEYS,
+  ...NOTIFY_KEYS,
   groups: groupsKey,
   jobs: jobsKey,
 } satisfies { [K in keyof Job]-?: { shape: Shape<Job[K]> } };

@@ -3,7 +3,7 @@ import { didYouMean } from '../suggest.js';
 import type { Job } from '../types.js';
 import { quoted, type SourceLocation } from '../validation/source-location.js';
 import { mergeJobs, WHOLE_RUN_KEYS, withoutKeys } from './merge.js';
-import { type ResolveContext, resolveSettings, resolveSingleJob, withoutSecretValues } from './single-job.js';
+import { type ResolveContext, resolveSettings, resolveSingleJob, storedForm } from './single-job.js';
 
 /** A run id, a Slurm id or CLUSTER:REF. Any other name in a job's `after` is one of the pipeline's jobs. */
 const OUTSIDE_REF = /-(?=[a-z0-9]{6}$)|^\d+([_+]\d+)?$|:/;
@@ -31,9 +31,9 @@ export async function resolvePipeline(pipeline: Job, where: SourceLocation, cont
 
   // The pipeline's own run keeps only what concerns it as a whole.
   const secrets = [...new Set([...jobs.values()].flatMap((job) => job.secrets))];
-  const { name, key, experiment, note, workdir } = pipeline;
-  const whole = resolveSettings({ name, key, experiment, note, workdir, secrets }, where, context);
-  return { ...whole, jobs: inDependencyOrder(jobs, where.at('jobs')), source: withoutSecretValues(pipeline) };
+  const { name, key, experiment, note, workdir, notify } = pipeline;
+  const whole = resolveSettings({ name, key, experiment, note, workdir, secrets, notify }, where, context);
+  return { ...whole, jobs: inDependencyOrder(jobs, where.at('jobs')), source: storedForm(pipeline) };
 }
 
 function checkDependencies(job: JobSpec, jobs: Map<string, JobSpec>, where: SourceLocation): void {

@@ -79,7 +79,7 @@ export function resolveSettings(stated: Job, where: SourceLocation, { frozen, cl
   const inBoth = Object.keys(job.links ?? {}).find((path) => Object.hasOwn(job.files ?? {}, path));
   if (inBoth) throw where.at('links', inBoth).keyError(`${inBoth} is in both files and links.`, 'Keep one of them.');
 
-  const source = withoutSecretValues(stated);
+  const source = storedForm(stated);
   const fields = resolveKeys<IndependentKeys>(INDEPENDENT_KEYS, withoutSecretValues(job), { where, frozen });
   // With groups, each group may add the GPUs that the top level lacks.
   if (groups.length === 0) checkHasGpusIfNeeded(fields, where);
@@ -96,8 +96,14 @@ export function resolveSettings(stated: Job, where: SourceLocation, { frozen, cl
   };
 }
 
+/** The description that is stored and shown. The text of `notify.run` may hold a token, so it is left out too. */
+export function storedForm(job: Job): Job {
+  const { notify, ...rest } = withoutSecretValues(job);
+  return notify?.mail ? { ...rest, notify: { mail: notify.mail } } : rest;
+}
+
 /** A variable that is also named in `secrets` must not be stored with the job. */
-export function withoutSecretValues(job: Job): Job {
+function withoutSecretValues(job: Job): Job {
   if (!job.env) return job;
   const plain = Object.entries(job.env).filter(([name]) => !job.secrets?.includes(name));
   return { ...job, env: Object.fromEntries(plain) };
