@@ -31,6 +31,8 @@ export type {
   TransferOptions,
   Tunnel,
   UpOptions,
+  UsageOptions,
+  UsageReport,
   WaitOptions,
 } from './api/types.js';
 export { type ErrorCode, SortieError } from './core/errors.js';

@@ -48,15 +48,38 @@ op_lookup() {
 
 # The arguments are options for sacct.
 op_accounting() {
-  local answer options=("${@/%=@USER@/=$USER}")
+  local rows
+  ask_accounting rows 15 -X -o "$ACCOUNTING_FORMAT" "$@" || return 0
+  reply_outcome ok
+  printf '%s\n' "$rows"
+}
+
+# sacct adds up a job's CPU time only when it is asked for the steps too.
+op_usage() {
+  local with_steps=$1 rows now
+  current_time now
+  ask_accounting rows 60 --noconvert -o "$USAGE_FORMAT" "${@:2}" || return 0
+  reply_outcome ok "$now"
+  if [[ -n $with_steps ]]; then
+    printf '%s\n' "$rows"
+  else
+    sed -E '/^[0-9_+]+[.]/d' <<<"$rows"
+  fi
+}
+
+# ask_accounting &ROWS SECONDS OPTION...: if it fails, it has given the operation's reply.
+ask_accounting() {
+  local answer options=("${@:3}")
+  options=("${options[@]/%=@USER@/=$USER}")
   # Unlike the other commands, sacct does not read SLURM_CLUSTERS.
   [[ -z $CTX_SLURM_CLUSTER ]] || options+=("--clusters=$CTX_SLURM_CLUSTER")
-  if answer=$(slurm 15 sacct -nPX "--delimiter=$TEXT_SEPARATOR" -o "$ACCOUNTING_FORMAT" "${options[@]}" 2>&1); then
-    reply_outcome ok
-    printf '%s\n' "$answer"
+  if answer=$(slurm "$2" sacct -nP "--delimiter=$TEXT_SEPARATOR" "${options[@]}" 2>&1); then
+    set_result "$1" "$answer"
+    return 0
   elif [[ $answer == *'storage is disabled'* || $answer == *'No such file'* ]]; then
     reply_outcome none
   else
     reply_outcome failed
   fi
+  return 1
 }

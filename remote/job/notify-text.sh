@@ -30,7 +30,6 @@ run_notify_text() {
 become_notify_text() {
   local run_dir=$CTX_STORE/runs/$1 scratch_dir=$4 text runs latest from_plan secrets=() secret
   set +m
-  trap - EXIT
   text=$(<"$run_dir/notify-text")
   [[ ! -e $run_dir/notify-secrets.$2 ]] || mapfile -t secrets <"$run_dir/notify-secrets.$2"
   # A pipeline has no code of its own, so that of its first job serves.

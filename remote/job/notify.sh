@@ -52,13 +52,15 @@ come_back_as_notifier() {
 
 # notify_after_job LAST_TASK_OF_CHUNK: for a job, or a run inside an allocation, that has recorded its last end.
 notify_after_job() {
-  local run=${CTX_PLAN[pipeline]:-${CTX_PLAN[id]}} outcome=refused submission state own_job='' seconds time_limit
+  local run=${CTX_PLAN[pipeline]:-${CTX_PLAN[id]}} outcome=refused own_job='' seconds time_limit
   local folder=$CTX_STORE/runs/$run/notify
   store_open_notices "$run" || return 0
   if [[ -z ${CTX_PLAN[allocation]} ]]; then
     # Jobs that end together all see each other running.
     echo "$CTX_SLURM_ID" >>"$folder/left"
-    ! store_has_notifier "$run" && is_chunk_ending "$1" && store_claim_notifier "$run" || return 0
+    if store_has_notifier "$run" || ! is_chunk_ending "$1" || ! store_claim_notifier "$run"; then
+      return 0
+    fi
     name_own_job own_job
   fi
   if [[ -e $folder/refused ]] || { [[ -n $own_job ]] && was_cancelled_outside; }; then
@@ -73,10 +75,14 @@ notify_after_job() {
   if [[ -n $own_job ]] && find_time_limit time_limit && ((time_limit - SECONDS < seconds)); then
     seconds=$((time_limit - SECONDS < 5 ? 5 : time_limit - SECONDS))
   fi
-  {
-    find_untold_end outcome submission state "$run" in_job
-    [[ $outcome != ended ]] || tell_end "$run" "$submission" "$state" "$own_job" "$seconds"
-  } >>"$folder/log" 2>&1
+  (tell_end_from_job "$run" "$own_job" "$seconds") >>"$folder/log" 2>&1
+}
+
+# tell_end_from_job RUN OWN_JOB SECONDS: if this is the last of its jobs.
+tell_end_from_job() {
+  local outcome submission state
+  find_untold_end outcome submission state "$1" in_job
+  [[ $outcome != ended ]] || tell_end "$1" "$submission" "$state" "$2" "$3"
 }
 
 # find_untold_end &OUTCOME &SUBMISSION &STATE RUN [in_job]
@@ -100,7 +106,10 @@ find_untold_end() {
 report_untold_end() {
   local run_dir=$CTX_STORE/runs/$1 latest rows awaited progress final_state
   store_latest_submission latest "$run_dir"
-  ! store_is_told "$1" "$latest" && load_plan "$run_dir/plan.$latest" && [[ -n ${CTX_PLAN[notifier]} ]] || return 0
+  load_plan "$run_dir/plan.$latest"
+  if store_is_told "$1" "$latest" || [[ -z ${CTX_PLAN[notifier]} ]]; then
+    return
+  fi
   if ! slurm_list_jobs rows; then
     echo unsure
     return
@@ -163,7 +172,8 @@ feed_for_notifier() {
     set_result "$1" live
   elif [[ $feeding == @(full|unreached) ]]; then
     # If this is the user's only job, its own place is the one that is missing.
-    is_own_limit "$complaint" && slurm_list_jobs rows && [[ $rows != *$'\n'* ]] || set_result "$1" unsure
+    is_own_limit "$complaint" && slurm_list_jobs rows && [[ $rows != *$'\n'* ]] && return 0
+    set_result "$1" unsure
   fi
 }
 
@@ -171,7 +181,8 @@ feed_for_notifier() {
 was_stopped_outside() {
   local run_dir=$CTX_STORE/runs/$1 latest chunks chunk=0 index task last_state
   store_latest_submission latest "$run_dir"
-  [[ -e $run_dir/queued.$latest.0 ]] && load_plan "$run_dir/plan.$latest" || return
+  [[ -e $run_dir/queued.$latest.0 ]] || return
+  load_plan "$run_dir/plan.$latest" || return
   while [[ -e $run_dir/queued.$latest.$((chunk + 1)) ]]; do
     ((++chunk))
   done
@@ -184,17 +195,23 @@ was_stopped_outside() {
     ! grep -qsa '^exit .* unmet ' "$run_dir/tasks/$task/events"
 }
 
-# tell_end RUN SUBMISSION STATE OWN_JOB SECONDS: without a job of its own, it cannot use Slurm's mail.
-tell_end() (
-  local run=$1 submission=$2 state=$3 own_job=$4 seconds=$5 run_dir=$CTX_STORE/runs/$1 complaint=''
-  store_claim_notice "$run" "$submission" "$state" && enter_run "$run_dir" "$submission" || exit 0
+# tell_end RUN SUBMISSION STATE OWN_JOB SECONDS: loads that submission's plan.
+tell_end() {
+  local run=$1 submission=$2 state=$3 own_job=$4 seconds=$5 run_dir=$CTX_STORE/runs/$1
+  store_claim_notice "$run" "$submission" "$state" || return 0
+  load_plan "$run_dir/plan.$submission"
   echo "sortie: $run ended as $state."
-  on_exit store_delete_notice_secrets "$run" "$submission"
-  # Nodes often have no mailer. The controller has one, and puts the job's name in the subject when the job ends.
-  if [[ -n ${CTX_PLAN[notify_mail]} ]] &&
-    ! slurm_update complaint "$own_job" "JobName=$run:$state" "MailUser=${CTX_PLAN[notify_mail]}" MailType=END,ARRAY_TASKS; then
-    echo "sortie: Slurm will not send the mail, so this node's mail program is tried: $complaint"
-    (run_for_user 20 mail -s "$run:$state" "${CTX_PLAN[notify_mail]}" <<<"$run ended as $state.")
-  fi
+  [[ -z ${CTX_PLAN[notify_mail]} ]] || arrange_mail "$own_job" "$run:$state"
   [[ ! -s $run_dir/notify-text ]] || run_notify_text "$run" "$submission" "$state" "$seconds"
-)
+  store_delete_notice_secrets "$run" "$submission"
+}
+
+# arrange_mail OWN_JOB SUBJECT: nodes often have no mailer. The controller has one, and mails the job's name as it ends.
+arrange_mail() {
+  local address=${CTX_PLAN[notify_mail]} complaint='it has no job of its own'
+  if [[ -n $1 ]] && slurm_update complaint "$1" "JobName=$2" "MailUser=$address" MailType=END,FAIL,ARRAY_TASKS; then
+    return
+  fi
+  echo "sortie: Slurm will not send the mail ($complaint), so this node's mail program is tried."
+  run_for_user 20 mail -s "$2" "$address" <<<"$2"
+}

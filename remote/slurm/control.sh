@@ -72,7 +72,7 @@ act_on_job() {
   else
     words+=("${slurm_ids[0]}")
   fi
-  trace "${words[*]}"
+  trace "${words[@]/#MailUser=*/MailUser}"
   if ! answer=$(slurm "$2" "${words[@]}" 2>&1); then
     set_result "$1" "${answer:-$4 gave no answer}"
     return 1

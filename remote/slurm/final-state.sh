@@ -177,14 +177,15 @@ read_recorded_state() {
 
 # find_state_in_allocation &STATE RECORDED: for a run inside one, which was stopped from outside or never started.
 find_state_in_allocation() {
-  local run_dir=$CTX_STORE/runs/${CTX_PLAN[id]} allocation_dir=$CTX_STORE/runs/${CTX_PLAN[allocation]} verdict=cancelled
+  local run_dir=$CTX_STORE/runs/${CTX_PLAN[id]} allocation_dir=$CTX_STORE/runs/${CTX_PLAN[allocation]} ending=cancelled
   if [[ $2 == stopped ]] && grep -qsaE '^stopped [0-9]+ step ' "$run_dir/events"; then
-    grep -a '^exit ' "$run_dir/events" | tail -n 1 | grep -q ' interrupted ' || verdict=failed
+    grep -a '^exit ' "$run_dir/events" | tail -n 1 | grep -q ' interrupted ' || ending=failed
   else
-    verdict=$(find_state_of_run verdict "$allocation_dir" && echo "$verdict")
-    [[ $verdict == @(timeout|node_failed|preempted) ]] || verdict=cancelled
+    # In a process of its own, since it loads that plan.
+    ending=$(find_state_of_run ending "$allocation_dir" && echo "$ending")
+    [[ $ending == @(timeout|node_failed|preempted) ]] || ending=cancelled
   fi
-  set_result "$1" "$verdict"
+  set_result "$1" "$ending"
 }
 
 # find_slurm_end &SLURM_STATE RUN SLURM_ID: empty if Slurm does not say. Each command is asked once for a run.

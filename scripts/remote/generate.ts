@@ -22,6 +22,7 @@ export function generateProtocol(): string {
     table('END_REASONS', slurmText.endReasons, (words) => words),
     constant('TEXT_SEPARATOR', TEXT_SEPARATOR),
     constant('QUEUE_FORMAT', queueFormat()),
+    constant('USAGE_FORMAT', slurmText.usageColumns.join(',')),
     constant('ACCOUNTING_FORMAT', slurmText.accountingColumns.join(',')),
 
     table('EVENT_FIELDS', events, fieldNames),

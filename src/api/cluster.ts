@@ -120,6 +120,11 @@ export class ClusterHandle implements api.Cluster {
     return listPartitions(this.agent, options);
   }
 
+  async usage(options: api.UsageOptions = {}): Promise<api.UsageReport> {
+    const { reportUsage } = await import('../runs/usage/index.js');
+    return reportUsage(this.#services, options);
+  }
+
   async check(options: api.CheckOptions = {}): Promise<api.Check[]> {
     const { checkCluster } = await import('../inventory/check.js');
     const checks = await checkCluster(this.agent, this.#services.cluster, options);

@@ -23,6 +23,7 @@ import type {
   TaskRefs,
   WaitOptions,
 } from '../runs/types.js';
+import type { UsageOptions, UsageReport } from '../runs/usage/types.js';
 import type { NodeInfo, PartitionInfo } from '../slurm/facts.js';
 import type { Duration, Job } from '../spec/types.js';
 import type { CallOptions } from '../state/options.js';
@@ -60,6 +61,8 @@ export type {
   TransferOptions,
   Tunnel,
   UpOptions,
+  UsageOptions,
+  UsageReport,
   WaitOptions,
 };
 
@@ -157,6 +160,8 @@ export interface Cluster extends AsyncDisposable {
   gpus(
     options?: CallOptions,
   ): Promise<{ cluster: string; type: string; total: number; free: number; unusable?: number }[]>;
+  /** The CPU and GPU hours of the user's jobs, their fair share, and the runs that left most idle. */
+  usage(options?: UsageOptions): Promise<UsageReport>;
   check(options?: CheckOptions): Promise<Check[]>;
   /** Ends the session. Runs carry on. */
   close(): Promise<void>;

@@ -143,6 +143,11 @@ const commands: Record<string, CommandEntry> = {
     summary: 'show partitions, their limits and what is free',
     load: () => import('./commands/partitions.js'),
   },
+  usage: {
+    heading: CLUSTERS,
+    summary: 'show your CPU and GPU hours, fair share and most wasteful runs',
+    load: () => import('./commands/usage.js'),
+  },
   cluster: {
     heading: CLUSTERS,
     summary: 'add, list, test and log in to clusters',

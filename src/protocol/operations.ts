@@ -67,6 +67,13 @@ export const operations = declareOperations({
     args: { options: each(text) },
     reply: reply.outcome('ok', 'none', 'failed'),
   },
+  /** The same with `usageColumns`, and after `ok` the cluster's time. */
+  usage: {
+    kind: 'op',
+    idempotent: true,
+    args: { withSteps: flag, options: each(text) },
+    reply: reply.outcome('ok', 'none', 'failed'),
+  },
 
   // Submitting (remote/agent/submit.sh)
 

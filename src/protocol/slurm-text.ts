@@ -51,3 +51,20 @@ export const accountingColumns = [
   'WorkDir',
   'JobName',
 ] as const;
+
+/** The same for what jobs and their steps held and used. */
+export const usageColumns = [
+  'JobID',
+  'Start',
+  'End',
+  'ElapsedRaw',
+  'TimelimitRaw',
+  'NNodes',
+  'NTasks',
+  'AllocTRES',
+  'TotalCPU',
+  'MaxRSS',
+  'Account',
+  'WorkDir',
+  'JobName',
+] as const;

@@ -31,6 +31,7 @@ import type { RunView, Unit } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import { isSlurmId, type RunReader } from './reader.js';
 import { findRuns, type RunOrTask } from './refs.js';
+import { addAccountedUsage } from './usage/accounting.js';
 
 const LAST_LINES = 15;
 const LOG_END_BYTES = 8192;
@@ -96,6 +97,8 @@ export async function detailedStatuses(
   const statuses = runs.map(({ id, task }) =>
     isSlurmId(id) ? reader.status(id) : describe(reader.view(id), reader.status(id), task),
   );
+  const external = statuses.filter(({ kind }) => kind === 'foreign');
+  if (external.length > 0) await addAccountedUsage({ agent, reader }, external);
   const logEnds = await readLogEnds(
     agent,
     failures.map(({ log }) => log),

@@ -59,7 +59,7 @@ export function parseQueue(lines: readonly string[]): JobRow[] {
 }
 
 /** A line's fields by column. The last one may hold the separator. Undefined for a line with too few fields. */
-function splitColumns<Column extends string>(line: string, columns: readonly Column[], separator: string) {
+export function splitColumns<Column extends string>(line: string, columns: readonly Column[], separator: string) {
   const fields = line.split(separator);
   if (fields.length < columns.length) return undefined;
   fields.push(fields.splice(columns.length - 1).join(separator));

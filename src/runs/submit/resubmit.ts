@@ -64,7 +64,7 @@ export async function resubmit(
   const { pipeline, reruns } = request;
   const views = reruns.map(({ view }) => view);
   // Finalizing the old submission deletes the run's secrets, so it must come before the new one.
-  await repairer.finalize(views, options.signal);
+  await repairer.finalize(pipeline ? [pipeline, ...views] : views, options.signal);
   await Promise.all(views.map((view) => abandonUnmet(services, view)));
 
   const rebuildId = rebuildIdFor(options);

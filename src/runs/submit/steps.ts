@@ -46,7 +46,9 @@ function notifierSteps({ notifier, submissionNumber }: RunDraft): SubmitStep[] {
     [runFileNames.notifyText]: notifier?.text,
     [runFileNames.notifySecrets(submissionNumber)]: secretsText(notifier?.secrets ?? {}) || undefined,
   };
-  return Object.entries(files).flatMap(([name, content]) => (content === undefined ? [] : { step: 'secret', name, content }));
+  return Object.entries(files).flatMap(([name, content]) =>
+    content === undefined ? [] : { step: 'secret', name, content },
+  );
 }
 
 /** A task that is cancelled in the journal leaves as soon as Slurm starts it. */
