@@ -38,6 +38,7 @@ from .types import (
     RunState,
     RunStatus,
     Transfer,
+    UsageReport,
     UsageSample,
     Worker,
 )
@@ -365,6 +366,15 @@ class Cluster(BaseCluster, Disposable):
     @remote
     def gpus(self, *, signal: Event | None = None) -> builtins.list[Gpu]:
         """`unusable` GPUs are idle but not free, because their node has no free CPU or memory."""
+        ...
+
+    @remote
+    def usage(self, *, since: Duration | None = None, signal: Event | None = None) -> UsageReport:
+        """The CPU and GPU hours of the user's jobs, their fair share, and the runs that left most idle.
+
+        Options:
+        since: How far to reach back. Default: 30d.
+        """
         ...
 
     @remote

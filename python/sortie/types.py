@@ -68,7 +68,9 @@ __all__ = [
     "TaskStatus",
     "Transfer",
     "Usage",
+    "UsageReport",
     "UsageSample",
+    "WastefulRun",
     "Worker",
 ]
 
@@ -904,6 +906,30 @@ class Usage(Record):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
+class UsageReport(Record):
+    """What the user's jobs have held in a period. Hours are those held, whether or not they were used."""
+
+    cluster: str
+    since: str
+    """The start of the period. Of a job that began earlier, only the rest counts."""
+    source: Literal["accounting", "records"]
+    """`records` are sortie's own. They lack the jobs that were submitted without it, and the runs that were
+    removed.
+    """
+    cpu_hours: float
+    gpu_hours: float | None
+    """Null where accounting does not track GPUs."""
+    jobs: int
+    """Slurm jobs that ran. Each task of an array is one."""
+    fair_share: float | None
+    """From 0 to 1; higher starts sooner. Null where the site does not schedule by fair share."""
+    account: str | None
+    """The account that the fair share is of."""
+    wasteful: list[WastefulRun]
+    """The runs and jobs that left most idle: GPU hours first, then CPU hours."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class UsageSample(Record):
     """Use at one moment, over all ranks."""
 
@@ -912,6 +938,18 @@ class UsageSample(Record):
     memory_bytes: int
     gpu_percent: float | None = None
     gpu_memory_bytes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class WastefulRun(Record):
+    id: str
+    """A run's id, or the Slurm id of a job that was submitted without sortie."""
+    name: str
+    cpu_hours: float
+    gpu_hours: float | None
+    idle_cpu_hours: float | None
+    """Null where the use was not measured."""
+    idle_gpu_hours: float | None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -247,6 +247,8 @@ queue_submission() {
 queue_first_notifier() {
   local outcome complaint
   queue_notifier outcome complaint "$1"
+  # If none of the run's jobs gets to make up for it, the next client does.
+  [[ $outcome == @(queued|needless) ]] || store_mark_for_attention "$1"
   [[ $outcome == refused ]] || return 0
   complaint=${complaint//sbatch: error: /}
   (send_text note "Slurm refused the small job that was to notify you (${complaint//$'\n'/. }). The run's last job will do that instead, unless it is killed or never starts.")

@@ -15,6 +15,8 @@ const pages = [
   'task-resources',
   'experiments',
   'status',
+  'notify',
+  'usage',
   'library',
   'scripting',
 ];
