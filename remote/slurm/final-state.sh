@@ -105,10 +105,11 @@ find_unit_state() {
   local run_dir=$CTX_STORE/runs/${CTX_PLAN[id]} submission=$2 chunk=$3 unit_dir=$5 recorded slurm_id slurm_word messages
   read_recorded_state recorded "$submission" "$unit_dir"
   set_result "$1" "$recorded"
-  [[ $recorded == @(stopped|started|none) ]] || return 0
+  [[ $recorded == @(failed|stopped|started|none) ]] || return 0
 
-  set_result "$1" cancelled
+  [[ $recorded == failed ]] || set_result "$1" cancelled
   if [[ -n ${CTX_PLAN[allocation]} ]]; then
+    [[ $recorded != failed ]] || return 0
     store_is_cancelled "$run_dir" "$submission" || find_state_in_allocation "$1" "$recorded"
     return
   fi
@@ -120,10 +121,19 @@ find_unit_state() {
 
   if says_memory_limit "$messages"; then
     set_result "$1" out_of_memory
+  elif [[ $recorded == failed ]]; then
+    # Slurm reports a kill in the batch step only after the job has recorded its end.
+    if [[ $slurm_word == OUT_OF_MEMORY ]] || says_out_of_memory "$messages"; then
+      set_result "$1" out_of_memory
+    fi
   elif [[ -n ${TELLING_SLURM_STATES[${slurm_word:-none}]} ]]; then
     set_result "$1" "${TELLING_SLURM_STATES[$slurm_word]}"
   elif says_reason "$messages" timeout; then
     set_result "$1" timeout
+  elif says_reason "$messages" preempted; then
+    set_result "$1" preempted
+  elif says_reason "$messages" node_failed; then
+    set_result "$1" node_failed
   elif says_plain_cancel "$messages" || store_is_cancelled "$run_dir" "$submission"; then
     set_result "$1" cancelled
   elif says_out_of_memory "$messages"; then

@@ -12,6 +12,7 @@ test.for([
   ['timeout', started + exited(124, 'checkpointed'), {}],
   ['out_of_memory', `${started}oom 1 unnoticed ;\n${exited(137, 'exited')}`, {}],
   ['out_of_memory', started + exited(137, 'signalled'), { sacct: 'OUT_OF_MEMORY' }],
+  ['out_of_memory', started + exited(1, 'exited'), { squeue: 'OUT_OF_MEMORY' }],
   ['completed', `${started}oom 1 survived ;\n${exited(0, 'exited')}`, {}],
   ['preempted', `${started}preempted 1 ;\n${exited(0, 'interrupted')}`, {}],
   ['failed', started + exited(137, 'signalled'), { squeue: 'FAILED' }],

@@ -1,5 +1,6 @@
 // What jobs held and used, as Slurm's accounting has it.
 import { operations } from '../../protocol/operations.js';
+import { RUN_ID_SUFFIX_LENGTH } from '../../protocol/store.js';
 import { baseId } from '../../slurm/job-rows.js';
 import { parseUsageRows, type UsageRow } from '../../slurm/usage-rows.js';
 import { NO_LIMIT_SECONDS } from '../../state/requests.js';
@@ -26,13 +27,13 @@ export async function readAccountedHoldings(
   const options = ['--user=@USER@', `--starttime=now-${Math.ceil(seconds)}`, '--endtime=now', '--duplicates'];
   const { outcome, words, body } = await agent.call(operations.usage, { withSteps: false, options }, { signal });
   const holdings = parseUsageRows(body.split('\n')).map((row): Holding => {
-    const { id, name, workDir, account, start, elapsedSeconds, cpus, gpus, cpuSeconds } = row;
-    const run = runInFolder(reader, workDir);
-    const owner = run ?? runOfNotifier(reader, workDir) ?? baseId(id);
+    const { id: slurmId, workDir, account, start, elapsedSeconds: seconds, cpus, gpus } = row;
+    const notified = runOfNotifier(reader, workDir);
+    const run = notified ?? runInFolder(reader, workDir);
+    const name = run?.slice(0, -RUN_ID_SUFFIX_LENGTH - 1) ?? row.name;
     // A notifier is charged to its run, and says nothing of how well that used what it had.
-    const isNotifier = !run && owner !== baseId(id);
-    const used = isNotifier ? undefined : cpuSeconds;
-    return { owner, name, slurmId: id, account, start, seconds: elapsedSeconds, cpus, gpus, cpuSeconds: used };
+    const cpuSeconds = notified ? undefined : row.cpuSeconds;
+    return { owner: run ?? baseId(slurmId), name, slurmId, account, start, seconds, cpus, gpus, cpuSeconds };
   });
   return { outcome, now: Number(words[0]), holdings };
 }
