@@ -192,7 +192,7 @@ find_state_in_allocation() {
     grep -a '^exit ' "$run_dir/events" | tail -n 1 | grep -q ' interrupted ' || ending=failed
   else
     # In a process of its own, since it loads that plan.
-    ending=$(find_state_of_run ending "$allocation_dir" && echo "$ending")
+    ending=$(find_state_of_run "$1" "$allocation_dir" && echo "${!1}")
     [[ $ending == @(timeout|node_failed|preempted) ]] || ending=cancelled
   fi
   set_result "$1" "$ending"
