@@ -150,7 +150,7 @@ export interface FrozenJob {
   pairedWith?: string[];
   shell?: ShellSummary;
   /** With `notify`. Its text may hold a token, so that is in a file of its own. */
-  notifier?: { mail?: string };
+  notifier?: { mail?: string; hasText: boolean };
   /** The runtime environment, under the name that stored runs have for it. */
   surroundings?: RuntimeEnvironment;
 }

@@ -14,6 +14,7 @@ import { withScriptFlags } from '../../spec/resolve/script-flags.js';
 import type { JobSpec } from '../../spec/resolved.js';
 import type { After, Job } from '../../spec/types.js';
 import { objectOrigin } from '../../spec/validation/source-location.js';
+import { frozenJobOf } from '../../state/evidence.js';
 import { tableOfRun } from '../../state/tasks.js';
 import { findRun } from '../refs.js';
 import type { DraftOptions, JobCode } from '../submit/drafts.js';
@@ -139,6 +140,9 @@ function notesOn(run: Provenance, flags: Job, { args = [], rebuild, in: allocati
       rebuild && typeof job.image === 'object' && `The image is built from today's ${job.image.dockerfile}.`,
     ];
   });
+  const { notifier } = frozenJobOf(run.view.evidence, run.view.submissionNumber) ?? {};
+  const lacksText = notifier?.hasText && !flags.notify?.run;
+  notes.push(lacksText && `The notify.run of ${header.id} is secret, so the new run lacks it. Add --notify-run.`);
   const isQueuedNow = header.allocation && !allocation;
   notes.push(isQueuedNow && `${header.id} ran inside ${header.allocation}. The new run is queued by itself.`);
   return notes.filter((text) => typeof text === 'string');

@@ -8,12 +8,13 @@ export function addNotifier(drafts: RunDraft[]): void {
   const { mail, run } = top.job.notify ?? {};
   const earlier = top.submissionNumber > 1 ? top.frozen.notifier : undefined;
   const isWanted = Boolean(earlier ?? mail ?? run);
-  top.frozen = { ...top.frozen, notifier: isWanted ? { mail: mail ?? earlier?.mail } : undefined };
+  const hasText = Boolean(run ?? earlier?.hasText);
+  top.frozen = { ...top.frozen, notifier: isWanted ? { mail: mail ?? earlier?.mail, hasText } : undefined };
   if (!isWanted) return;
   top.notifier = {
     text: run ?? (earlier ? undefined : ''),
     // The run's own copy is deleted with its last job.
-    secrets: run || earlier ? Object.assign({}, ...drafts.map(({ secrets }) => secrets)) : {},
+    secrets: hasText ? Object.assign({}, ...drafts.map(({ secrets }) => secrets)) : {},
     placedLike: drafts.find(({ header }) => !header.jobs)?.job ?? top.job,
   };
 }
