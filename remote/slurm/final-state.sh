@@ -102,17 +102,22 @@ find_packed_states() {
 
 # find_unit_state &STATE SUBMISSION CHUNK ARRAY_INDEX UNIT_DIR: of the loaded plan's run.
 find_unit_state() {
+  if [[ -n ${CTX_PLAN[allocation]} ]]; then
+    find_step_state "$1" "$2" "$5"
+  else
+    find_job_state "$1" "$2" "$3" "$4" "$5"
+  fi
+}
+
+# find_job_state &STATE SUBMISSION CHUNK ARRAY_INDEX UNIT_DIR: for a unit that has a Slurm job of its own.
+find_job_state() {
   local run_dir=$CTX_STORE/runs/${CTX_PLAN[id]} submission=$2 chunk=$3 unit_dir=$5 recorded slurm_id slurm_word messages
   read_recorded_state recorded "$submission" "$unit_dir"
   set_result "$1" "$recorded"
   [[ $recorded == @(failed|stopped|started|none) ]] || return 0
 
+  # Unless it has failed, this stands for a job that was never queued.
   [[ $recorded == failed ]] || set_result "$1" cancelled
-  if [[ -n ${CTX_PLAN[allocation]} ]]; then
-    [[ $recorded != failed ]] || return 0
-    store_is_cancelled "$run_dir" "$submission" || find_state_in_allocation "$1" "$recorded"
-    return
-  fi
   store_chunk_job slurm_id "$run_dir" "$submission" "$chunk" || return 0
   [[ $slurm_id != none ]] || return 0
   slurm_id+=${4:+_$4}
@@ -185,17 +190,30 @@ read_recorded_state() {
   set_result "$1" "$account"
 }
 
-# find_state_in_allocation &STATE RECORDED: for a run inside one, which was stopped from outside or never started.
-find_state_in_allocation() {
-  local run_dir=$CTX_STORE/runs/${CTX_PLAN[id]} allocation_dir=$CTX_STORE/runs/${CTX_PLAN[allocation]} ending=cancelled
-  if [[ $2 == stopped ]] && grep -qsaE '^stopped [0-9]+ step ' "$run_dir/events"; then
-    grep -a '^exit ' "$run_dir/events" | tail -n 1 | grep -q ' interrupted ' || ending=failed
-  else
-    # In a process of its own, since it loads that plan.
-    ending=$(find_state_of_run "$1" "$allocation_dir" && echo "${!1}")
-    [[ $ending == @(timeout|node_failed|preempted) ]] || ending=cancelled
+# find_step_state &STATE SUBMISSION UNIT_DIR: for a unit inside an allocation.
+find_step_state() {
+  local run_dir=$CTX_STORE/runs/${CTX_PLAN[id]} unit_dir=$3 recorded ending
+  read_recorded_state recorded "$2" "$unit_dir"
+  set_result "$1" "$recorded"
+  [[ $recorded == @(stopped|started|none) ]] || return 0
+
+  set_result "$1" cancelled
+  ! store_is_cancelled "$run_dir" "$2" || return 0
+  if [[ $recorded == stopped ]] && grep -qsaE '^stopped [0-9]+ step ' "$unit_dir/events"; then
+    grep -a '^exit ' "$unit_dir/events" | tail -n 1 | grep -q ' interrupted ' || set_result "$1" failed
+    return
   fi
-  set_result "$1" "$ending"
+  ending=$(print_allocation_state "$CTX_STORE/runs/${CTX_PLAN[allocation]}")
+  [[ $ending != @(timeout|node_failed|preempted) ]] || set_result "$1" "$ending"
+}
+
+# print_allocation_state RUN_DIR: loads its plan.
+print_allocation_state() {
+  local run_dir=$1 latest allocation_state
+  store_latest_submission latest "$run_dir"
+  load_plan "$run_dir/plan.$latest" || return
+  find_job_state allocation_state "$latest" 0 '' "$run_dir"
+  echo "$allocation_state"
 }
 
 # find_slurm_end &SLURM_STATE RUN SLURM_ID: empty if Slurm does not say. Each command is asked once for a run.

@@ -28,3 +28,12 @@ test.for([
   store.replay('sacct', { stdout: sacct && `7|${sacct}|/store/runs/a\n` });
   expect(await store.output('load_plan runs/a/plan.1; find_final_state told 1; echo "$told"')).toBe(state);
 });
+
+test('a run inside an allocation ends as that did', async () => {
+  const store = newStore();
+  const events = started + exited(143, 'interrupted');
+  store.addRun('box', undefined, { events, 'queued.1.0': '7 0 None ;\n' });
+  store.addRun('a', [['allocation', 'box']], { events });
+  store.replay('squeue', { stdout: '7|TIMEOUT|/store/runs/box\n' });
+  expect(await store.output('load_plan runs/a/plan.1; find_final_state told 1; echo "$told"')).toBe('timeout');
+});
