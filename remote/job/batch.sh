@@ -47,14 +47,19 @@ main_job() {
   exit "$STATE_EXIT_CODE"
 }
 
-# stays_replaced TASK: a submission that Slurm refuses is taken back, so one that is under way is waited for.
+# stays_replaced TASK
 stays_replaced() {
+  await_submitter
+  store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$1"
+}
+
+# A submission that Slurm refuses is taken back, so one that is under way is waited for.
+await_submitter() {
   local deadline=$((SECONDS + SUBMITTER_PATIENCE_SECONDS))
   while store_is_being_submitted "${CTX_PLAN[id]}" && ((SECONDS < deadline)); do
     sleep 1
   done
   relist "$CTX_RUN_DIR"
-  store_is_replaced "$CTX_RUN_DIR" "$CTX_SUBMISSION" "$1"
 }
 
 # require_claim CHUNK SLURM_ID: without the claim the user's code could run twice, so the job then ends here.

@@ -14,7 +14,7 @@ main_notify() {
   enter_run "$1" "$latest" || exit 0
   # From here on, a job that ends queues the next notifier.
   store_note_notifier "$run" none
-  await_submitter "$run"
+  await_submitter
   # A feeder leaves this to any job that waits for it.
   feed_starved_runs _
   for pause in 5 0; do
@@ -29,15 +29,6 @@ main_notify() {
   done
   # Slurm's mail says how this job has ended.
   [[ $outcome != ended || $state == completed ]]
-}
-
-# await_submitter RUN: a retry is published before it is queued, and may yet be taken back.
-await_submitter() {
-  local deadline=$((SECONDS + SUBMITTER_PATIENCE_SECONDS))
-  while store_is_being_submitted "$1" && ((SECONDS < deadline)); do
-    sleep 1
-  done
-  relist "$CTX_RUN_DIR"
 }
 
 # come_back_as_notifier RUN: a requeue needs no new place in the queue.

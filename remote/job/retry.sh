@@ -7,12 +7,8 @@ classify_failure() {
   local cause=$2 code=$3 caught_warning=$4 messages=$5 memory_kill=${6-}
   if [[ $cause == @(cancelled|start_timeout|idle) ]]; then
     set_result "$1" ''
-  elif says_reason "$messages" timeout; then
-    set_result "$1" timeout
-  elif says_reason "$messages" preempted; then
-    set_result "$1" preempted
-  elif says_reason "$messages" node_failed; then
-    set_result "$1" node_failed
+  elif find_stated_reason "$1" "$messages"; then
+    return
   elif has_failed_for_memory "$code" "$messages" "$memory_kill"; then
     set_result "$1" out_of_memory
   elif [[ $cause == interrupted ]]; then

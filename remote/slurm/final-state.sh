@@ -133,12 +133,8 @@ find_job_state() {
     fi
   elif [[ -n ${TELLING_SLURM_STATES[${slurm_word:-none}]} ]]; then
     set_result "$1" "${TELLING_SLURM_STATES[$slurm_word]}"
-  elif says_reason "$messages" timeout; then
-    set_result "$1" timeout
-  elif says_reason "$messages" preempted; then
-    set_result "$1" preempted
-  elif says_reason "$messages" node_failed; then
-    set_result "$1" node_failed
+  elif find_stated_reason "$1" "$messages"; then
+    return
   elif says_plain_cancel "$messages" || store_is_cancelled "$run_dir" "$submission"; then
     set_result "$1" cancelled
   elif says_out_of_memory "$messages"; then

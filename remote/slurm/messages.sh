@@ -47,6 +47,17 @@ says_reason() {
   [[ $1 == *"${END_REASONS[$2]}"* ]]
 }
 
+# find_stated_reason &REASON MESSAGES: `timeout`, `preempted` or `node_failed`. Fails if they name none of these.
+find_stated_reason() {
+  local stated
+  for stated in timeout preempted node_failed; do
+    says_reason "$2" "$stated" || continue
+    set_result "$1" "$stated"
+    return 0
+  done
+  return 1
+}
+
 # says_out_of_memory MESSAGES
 says_out_of_memory() {
   [[ $1 =~ $OUT_OF_MEMORY_PATTERN ]]

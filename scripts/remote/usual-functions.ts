@@ -35,6 +35,7 @@ const IN_JOB = `
   record_memory_kill release_ports release_workers relist remove_scratch remove_tree report_ready report_usage
   require_claim reset_attempt reset_controls reset_deadlines reset_preparer reset_rank_reports reset_roles run_setup
   run_stages sample_cgroup sample_cgroup_memory sample_gpus sample_process_memory sample_processes sample_usage
+  find_stated_reason
   says_job_ended says_out_of_memory says_reason serve_rank set_ready_deadline set_warning_deadline should_retry
   skip_old_controls slurm slurm_show_job sort_by_time split_params_line start_attempt start_controller start_gpu_usage
   start_memory start_preparer start_program start_ready_deadline start_reaper start_role start_usage start_workers

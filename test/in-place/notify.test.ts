@@ -44,10 +44,6 @@ async function expectTold(run: Run, ...states: string[]) {
 describe.concurrent('it fires once', () => {
   test('for a job, not for its requeue, and again after a retry', async () => {
     const run = await submit({ retry: { attempts: 2, on: ['failed'] }, run: '[ $SORTIE_ATTEMPT = 3 ]' });
-    await until(async () => {
-      await lab.sh(`scontrol update JobId=${run.snapshot.slurmIds[0]} StartTime=now`);
-      return linesOf('box', run.id).length > 0;
-    }, 'both attempts');
     await expectTold(run, 'failed');
     expect(linesOf('box', run.id)[0]).toContain('FAILED, ExitCode 1');
     await run.retry();
