@@ -101,13 +101,14 @@ describe('a log', () => {
       await output;
       await page.waitForRequest(/\/log\?/);
     };
-    // A terminal that is out of sight takes its new size only when the browser is idle, as a busy one never is.
-    await page.evaluate('requestIdleCallback = () => 0');
+    // A terminal that is out of sight takes its new size only when the browser is idle. The test says when that is.
+    await page.evaluate('window.idleWork = []; requestIdleCallback = (work) => idleWork.push(work); null');
     await button(page, 'Task 0: completed').click();
     await page.getByLabel('Log of task 0').waitFor();
     await button(page, 'Task 1: running').click();
     await page.getByLabel('Log of task 1').locator('.log:not(:has(.log-silence))').waitFor();
     await passGate(1);
+    await page.evaluate('for (const work of idleWork.splice(0)) work({ timeRemaining: () => 50 })');
     await passGate(2);
     await button(page, 'Log').click();
     await shows(logOf(page), 'step 2 line 30');

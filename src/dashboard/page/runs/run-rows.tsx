@@ -138,7 +138,7 @@ function Details({ run }: { run: RunStatus }) {
       </span>
       {about && (
         <small class={run.note ? 'row-note' : 'mono'} title={about}>
-          {about}
+          {about.trim().replaceAll('\n', ' · ')}
         </small>
       )}
     </span>
