@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { currentFolder } from '../../core/this-machine.js';
 import { JOB_KEY_LIST } from '../../spec/keys/index.js';
-import { withoutKeys } from '../../spec/resolve/merge.js';
+import { withoutJobName, withoutKeys } from '../../spec/resolve/merge.js';
 import type { Job } from '../../spec/types.js';
 import type { DiffOptions, RunDiff } from '../types.js';
 import { type CodeReader, withCodeReader } from './code-reader.js';
@@ -135,7 +135,11 @@ async function comparableSettings(run: Provenance): Promise<Job> {
 /** In one order, and the same wherever the project lay. It also has what the description alone does not show. */
 function portable(job: Job, { frozen }: Version): Job {
   const { root, start } = projectOf(job);
-  const sorted = { ...job, env: job.env && Object.fromEntries(Object.entries(job.env).sort()) };
+  const sorted = {
+    ...job,
+    script: job.script && withoutJobName(job.script),
+    env: job.env && Object.fromEntries(Object.entries(job.env).sort()),
+  };
   const { remote } = { remote: undefined, ...(typeof job.workdir === 'object' && job.workdir) };
   const workdir = remote || start ? { remote, start } : undefined;
   const entries = JOB_KEY_LIST.map(([key]) => [key, key === 'workdir' ? workdir : sorted[key]]);
