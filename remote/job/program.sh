@@ -1,8 +1,9 @@
 # The user's program, as its rank sees it.
 
 BUSY_HELPER_SECONDS=3
-# The profile of a script that starts with `#!/bin/bash -l` may reset the PATH. A function then leads to the run's sbatch.
-LOGIN_SHELL_PATTERN='bash +(-[a-z]*l|--login)'
+# A script that reads the login profile, or loads Slurm's module, may lose the run's sbatch from the front of its PATH.
+# A function then leads there. Other scripts get none, since `command -v sbatch` would no longer give a file.
+PATH_RESET_PATTERN=$'^#![^\n]*bash +(-[a-z]*l|--login)|/etc/profile[[:space:];]|module +(load|add) [^\n]*slurm'
 # shellcheck disable=SC2016
 SBATCH_FUNCTION='BASH_FUNC_sbatch%%=() { [[ -x ${SORTIE_RUN_FOLDER-}/bin/sbatch ]] || { command sbatch "$@"; return; }; "$SORTIE_RUN_FOLDER/bin/sbatch" "$@"; }'
 
@@ -92,7 +93,7 @@ become_role_command() {
     write_script script_words || exit
     words=("${script_words[@]}" "${words[@]}")
     redirect_script_streams
-    [[ ! ${CTX_PLAN[script]%%$'\n'*} =~ $LOGIN_SHELL_PATTERN ]] || add_user_item "$SBATCH_FUNCTION"
+    [[ ! ${CTX_PLAN[script]} =~ $PATH_RESET_PATTERN ]] || add_user_item "$SBATCH_FUNCTION"
   fi
   become_program "${CTX_PLAN[$CTX_ROLE.image]:-${CTX_PLAN[image]}}" "${CTX_PLAN[activate]}" \
     "${CTX_PLAN[$CTX_ROLE.text]}" "${words[@]}"
