@@ -15,7 +15,7 @@ commit_finalize() {
       append_client_lines "$run_dir" "$lines" 2>/dev/null || continue
     fi
     if [[ $place == parent ]]; then
-      store_drop_secrets "$run"
+      store_drop_secrets "$run" "$submission"
     elif [[ $place != live ]]; then
       store_finalize_run "$run" "$submission" "$place" "$summary"
     fi

@@ -86,26 +86,26 @@ store_mark_for_attention() {
 
 # store_finalize_run RUN SUBMISSION top|part SUMMARY: puts the end on record. The run's secrets leave the disk.
 store_finalize_run() {
-  local run=$1 submission=$2 place=$3 summary=$4 run_dir=$CTX_STORE/runs/$1 file environments=()
+  local run=$1 submission=$2 place=$3 summary=$4 run_dir=$CTX_STORE/runs/$1
   trace "$run submission $submission"
   if [[ -n $summary ]]; then
     replace_file "$run_dir/summary" "$summary"
   fi
   record_in_index "$run" ended "$place"
-  for file in "$run_dir"/environment.+([0-9]); do
-    ((${file##*.} > submission)) || environments+=("$file")
-  done
-  store_drop_secrets "$run" "$CTX_STORE/live/$run"
+  store_drop_secrets "$run" "$submission" "$CTX_STORE/live/$run"
   # A retry may have begun meanwhile.
   if store_is_resubmitted "$run_dir" "$submission"; then
     store_mark_live "$run"
   fi
 }
 
-# store_drop_secrets RUN [FILE...]: for a run that has ended. The other files go with the same process.
+# store_drop_secrets RUN SUBMISSION [FILE...]: for a run that has ended. The other files go with the same process.
 store_drop_secrets() {
-  local run=$1 run_dir=$CTX_STORE/runs/$1
-  rm -f "$run_dir/secrets" "${environments[@]}" "$run_dir"/attempt.*/shell "$CTX_STORE/attention/$run" "${@:2}"
+  local run=$1 submission=$2 run_dir=$CTX_STORE/runs/$1 file environments=()
+  for file in "$run_dir"/environment.+([0-9]); do
+    ((${file##*.} > submission)) || environments+=("$file")
+  done
+  rm -f "$run_dir/secrets" "${environments[@]}" "$run_dir"/attempt.*/shell "$CTX_STORE/attention/$run" "${@:3}"
 }
 
 # store_reopen_run RUN: takes that back. The run is looked for afterwards, since `sortie rm` may be deleting it.

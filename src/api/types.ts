@@ -80,7 +80,7 @@ export interface Run {
   status(options?: CallOptions): Promise<RunStatus>;
   /** The status now and at each change, until the run is done. */
   watch(options?: CallOptions): AsyncIterable<RunStatus>;
-  wait(options?: WaitOptions): Promise<RunStatus>;
+  wait(options?: CallOptions & WaitOptions): Promise<RunStatus>;
   logs(options?: LogOptions): AsyncIterable<Buffer>;
   cancel(options?: CallOptions & CancelOptions): Promise<RunStatus>;
   /** Sends a signal, such as `USR1`, to the run's program. */

@@ -6,7 +6,7 @@ import { usageError } from './errors.js';
 /** Flags that both have, with the values that only sbatch understands. */
 const SBATCH_VALUES: Record<string, RegExp> = {
   '--nodes': /^\d+[-,]\d/,
-  '--gres': /^(?!gpu(:[^,]+)?$)./,
+  '--gres': /^(?!gpu(:[^,]+)?$)[\w/-]+([:,]|$)/,
   '--exclusive': /./,
 };
 

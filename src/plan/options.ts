@@ -23,7 +23,10 @@ export function sbatchOptions(job: JobSpec, isAllocation: boolean, quirks: SiteQ
     ...requeue,
   ]);
   const ofScript = (job.script?.components ?? []).map(userOptions);
-  return [...first, ...userOptions(job.sbatch), ...[...others, ...ofScript].flatMap((each) => [':', ...each])];
+  return [
+    ...withOneGres(first, userOptions(job.sbatch)),
+    ...[...others, ...ofScript].flatMap((each) => [':', ...each]),
+  ];
 }
 
 export const slurmNameOf = ({ script, name }: JobSpec): string => script?.jobName ?? name;
@@ -34,6 +37,14 @@ export const placementOptions = (job: JobSpec): string[] => {
   const first = all.includes(':') ? all.slice(0, all.indexOf(':')) : all;
   return first.filter((each) => /^--(account|qos|partition|constraint|wckey)=/.test(each));
 };
+
+/** sbatch takes only the last --gres, so the user's other resources join the GPUs. */
+function withOneGres(own: string[], ofUser: string[]): string[] {
+  const isGres = (each: string) => each.startsWith('--gres=');
+  const others = ofUser.find(isGres)?.slice('--gres='.length);
+  if (!others || !own.some(isGres)) return [...own, ...ofUser];
+  return [...own.map((each) => (isGres(each) ? `${each},${others}` : each)), ...ofUser.filter((each) => !isGres(each))];
+}
 
 function requeueOptions(job: JobSpec, isAllocation: boolean): string[] {
   if (isAllocation) return ['--no-requeue'];

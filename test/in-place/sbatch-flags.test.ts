@@ -66,6 +66,13 @@ describe.concurrent('with a batch script', () => {
     await until(() => /\*\*\* JOB \d+ .*CANCELLED/.test(readFileSync(join(directory, 'out'), 'utf8')), 'the message');
   });
 
+  test('other generic resources are asked for together with the GPUs', async () => {
+    const user = await newUser(lab);
+    user.write({ 'job.sh': '#!/bin/sh\ntrue\n' });
+    const { runs } = await user.json(['run', 'job.sh', '--test-only', '--gpus', '1', '--gres=scratch:10']);
+    expect(runs[0].options.filter((option) => option.startsWith('--gres'))).toEqual(['--gres=gpu:1,scratch:10']);
+  });
+
   test('the examples of docs/batch-scripts.md work', () => runExamples(lab, 'batch-scripts'));
 
   test('--dependency waits for a plain job, and --wait for the end', async () => {
