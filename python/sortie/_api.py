@@ -446,7 +446,7 @@ class Run(BaseRun):
 
     @remote
     def wait(
-        self, *, timeout: Duration | None = None, children: bool | None = None, signal: Event | None = None
+        self, *, signal: Event | None = None, timeout: Duration | None = None, children: bool | None = None
     ) -> RunStatus:
         """Options:
         children: Also wait for the jobs that it has submitted with `sbatch`. `child_jobs` says how they ended.
@@ -607,10 +607,10 @@ class Run(BaseRun):
     def files(
         self,
         *,
+        signal: Event | None = None,
         paths: Sequence[str] | None = None,
         exclude: Sequence[str] | None = None,
         code: bool | None = None,
-        signal: Event | None = None,
     ) -> list[File]:
         """What `pull` would fetch.
 

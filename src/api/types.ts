@@ -95,7 +95,7 @@ export interface Run {
   /** Writes an archive with the code, a job file, the logs and the results, in which `sortie run` repeats the run. */
   export(options?: ExportOptions): Promise<Exported>;
   /** What `pull` would fetch. */
-  files(options?: FilesOptions): Promise<{ path: string; size: number }[]>;
+  files(options?: CallOptions & FilesOptions): Promise<{ path: string; size: number }[]>;
   pull(options?: PullOptions): Promise<Transfer>;
   /** `sort` names a column, such as `val.loss`. With `-` before it, the order is descending. */
   results(options?: CallOptions & { sort?: string }): Promise<ResultRow[]>;

@@ -1,7 +1,7 @@
 // What `rm` deletes, and what it spares while other processes go on.
 import { expect, test } from 'vitest';
 import { squeue } from './slurm-answers.js';
-import { newStore } from './store.js';
+import { newStore, storeWithRuns } from './store.js';
 
 // Only names of the forms that sortie gives are ever deleted.
 const [A, B, C] = ['a-aaaaaa', 'b-bbbbbb', 'c-cccccc'];
@@ -11,13 +11,6 @@ const environment = { [`${ENV}/ready`]: '1\n', [`${ENV}/1/python`]: '', [`${ENV}
 const usesEnvironment = { uses: `${ENV}\n` };
 const collect = 'store_collect_garbage _';
 const remove = (...runs) => `commit_remove delete '' ${runs.map((run) => `${run} 1 ${run}`).join(' ')}`;
-
-function storeWithRuns(filesByRun) {
-  const store = newStore();
-  store.replay('squeue', squeue.jobs());
-  for (const [run, files] of Object.entries(filesByRun)) store.addRun(run, undefined, { 'round.1': '', ...files });
-  return store;
-}
 
 test('only the named runs go, and nothing that they link to', async () => {
   const store = storeWithRuns({ [A]: {}, [`${A}-2aaaaa`]: {}, [B]: { 'work/out/file': '' } });

@@ -1,8 +1,7 @@
 // The label `keep`, also while `label` and `rm` cross.
 import { expect, test } from 'vitest';
 import { labelLines } from '../../src/state/labels.js';
-import { squeue } from './slurm-answers.js';
-import { newStore } from './store.js';
+import { storeWithRuns } from './store.js';
 
 const [A, B, C] = ['a-aaaaaa', 'b-bbbbbb', 'c-cccccc'];
 const KEEP = labelLines({ keep: true });
@@ -10,13 +9,6 @@ const records = (runs: string[]) => runs.map((run) => `${run} 1 ${run}`).join(' 
 const removeNamed = (...runs) => `commit_remove delete '' ${records(runs)}`;
 const removeByFilter = (...runs) => `commit_remove delete 0 ${records(runs)}`;
 const refusal = { code: 1, stderr: expect.stringContaining(`!conflict\t${A} is labelled --keep.`) };
-
-function storeWithRuns(filesByRun) {
-  const store = newStore();
-  store.replay('squeue', squeue.jobs());
-  for (const [run, files] of Object.entries(filesByRun)) store.addRun(run, undefined, { 'round.1': '', ...files });
-  return store;
-}
 
 test('the last label counts, and a note cannot pass for one', async () => {
   const store = storeWithRuns({

@@ -2,17 +2,14 @@
 import { expect, test } from 'vitest';
 import { shellWord } from '../../src/cli/show/words.js';
 import { regexOfPatterns } from '../../src/runs/disk/file-patterns.js';
-import { squeue } from './slurm-answers.js';
-import { newStore } from './store.js';
+import { storeWithRuns } from './store.js';
 
 const RUN = 'a-aaaaaa';
 const listOf = (...paths: string[]) => paths.map((path) => `1:2.3/${path}\0`).join('');
 const removeFiles = (patterns) => `commit_remove_files ${shellWord(regexOfPatterns(patterns))} '' ${RUN} 1 ${RUN}`;
 
 function storeWith(paths: string[], records: Record<string, string> = { shipped: '' }) {
-  const store = newStore();
-  store.replay('squeue', squeue.jobs());
-  store.addRun(RUN, undefined, { 'round.1': '', ...records, ...Object.fromEntries(paths.map((path) => [path, ''])) });
+  const store = storeWithRuns({ [RUN]: { ...records, ...Object.fromEntries(paths.map((path) => [path, ''])) } });
   return { ...store, gone: () => paths.filter((path) => !store.has(`runs/${RUN}/${path}`)) };
 }
 

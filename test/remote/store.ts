@@ -7,7 +7,7 @@ import { type PlanLine, planText } from '../../src/protocol/plan.js';
 import { cleanUpLater } from '../support/cleanup.js';
 import { temporaryFolder } from '../support/folder.js';
 import { runProcess } from '../support/process.js';
-import type { Answer } from './slurm-answers.js';
+import { type Answer, squeue } from './slurm-answers.js';
 import standIn from './stand-in.sh';
 
 const SLURM_COMMANDS = ['sbatch', 'scancel', 'scontrol', 'squeue'];
@@ -95,5 +95,13 @@ export function newStore() {
 
   // No test may reach a Slurm that is installed on this machine.
   for (const command of SLURM_COMMANDS) store.replay(command, { code: 99, stderr: `unexpected ${command}\n` });
+  return store;
+}
+
+/** A store with runs that have ended, and these files in them. */
+export function storeWithRuns(filesByRun) {
+  const store = newStore();
+  store.replay('squeue', squeue.jobs());
+  for (const [run, files] of Object.entries(filesByRun)) store.addRun(run, undefined, { 'round.1': '', ...files });
   return store;
 }
