@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { fixtureFile } from '../released/store/fixture.js';
 import { sharedCluster } from '../support/cluster.js';
 import { must } from '../support/package.js';
+import { until } from '../support/user.js';
 import { diskUser, idsOf } from './disk-user.js';
 
 const lab = await sharedCluster();
@@ -47,9 +48,10 @@ test.concurrent("a live run's follower hears of a label, and a finished sweep ke
   }
   write({ [`${root}/go`]: '' });
   const { slurmIds } = await sweep.wait();
-  await other.list({ all: true });
+  const listed = () => other.list({ name: sweep.snapshot.name });
+  await until(async () => (await listed())[0].done);
   await sweep.label({ note: 'ended' });
-  expect(await other.list({ name: sweep.snapshot.name })).toMatchObject([{ note: 'ended', state: 'completed' }]);
+  expect(await listed()).toMatchObject([{ note: 'ended', state: 'completed' }]);
   expect(await json(['label', `${slurmIds[0]}_1`, '--keep'])).toMatchObject({ error: { code: 'usage' } });
 });
 
