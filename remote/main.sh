@@ -115,6 +115,7 @@ source ./store/merge.sh
 source ./store/quick-merge.sh
 source ./store/copy-lock.sh
 source ./store/synced-folder.sh
+source ./store/quick-sync.sh
 source ./store/setups.sh
 source ./store/fresh-start.sh
 source ./store/named-tasks.sh

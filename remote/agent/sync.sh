@@ -5,7 +5,7 @@ MOST_SYNCED_NAMED=5
 # sync_workdirs RUNS_DIR (RUN SUBMISSION PROJECT)...: each run's folder is in RUNS_DIR. It loads their plans.
 # A failure ends the process.
 sync_workdirs() {
-  local runs_dir=$1 run_dir folder synced='' complaint
+  local runs_dir=$1 run_dir folder synced='' complaint report=$CTX_CALL_FILE.synced
   shift
   while (($# > 0)); do
     load_job_half
@@ -14,16 +14,15 @@ sync_workdirs() {
     IFS= read -r folder <"$run_dir/directory" || exit
     # The jobs of a pipeline mostly share both.
     if [[ $synced != "$folder ${CTX_PLAN[code]}" ]]; then
-      if ! complaint=$(store_sync_folder "$folder" "$run_dir/packs" "$3" 2>&1 >"$run_dir/merge.report"); then
+      if ! complaint=$(store_sync_folder "$folder" "$run_dir/packs" "$3" 2>&1 >"$report"); then
         fail cluster_error "Nothing was submitted, since $folder could not be brought up to date: ${complaint%%$'\n'*}" \
           'Check its permissions and your quota. The next sync does what is left.'
       fi
-      [[ ! -s $run_dir/merge.report ]] || report_sync "$folder" < <(sort -z "$run_dir/merge.report")
-      store_delete_files "$run_dir/merge.report"
+      [[ ! -s $report ]] || report_sync "$folder" < <(sort -z "$report")
       synced="$folder ${CTX_PLAN[code]}"
     fi
-    # `pull` takes what is newer than this file for the run's results.
-    touch "$run_dir/directory" || exit
+    # `pull` takes what is newer than this file for the run's results. Writing it again renews its time.
+    echo "$folder" 1<>"$run_dir/directory" || exit
     shift 3
   done
 }

@@ -6,6 +6,7 @@
 #   found       1/PATH for those of them that were there already. They are never deleted
 #   index.PACK  VERSION/PATH for the files in a pack, which spares unpacking it again
 #   project     which project that was
+#   code        its snapshot, if the folder got all of it
 # A version is a file's hash, followed by `x` if it is a program. For a symlink it is its target, followed by `@`.
 # Without a record, every file there that differs from the project's counts as the user's.
 
@@ -19,22 +20,31 @@ store_sync_folder() (
   [[ -d $record ]] || mkdir -p "$record" || exit
   store_lock_copy "$record" /dev/null || exit
   open_sync_record "$record" "$project" || exit
-  list_wanted_versions "$record" "$packs_dir" || exit
-  # These are short, so what follows costs little in a large project.
-  only_in "$record/merge.wanted" "$record/versions" | sort -z -t / -k 2 >"$record/merge.new" || exit
-  only_in "$record/versions" "$record/merge.wanted" >"$record/merge.old" || exit
-  delete_departed_files "$record" || exit
-  add_touched_files "$record" || exit
-  judge_changed_files "$record" || exit
-  write_chosen_files "$record" "$packs_dir" || exit
+  sync_quickly "$record" "$packs_dir" 2>/dev/null || sync_fully "$record" "$packs_dir" || exit
   make_empty_folders .
-  remove_tree "$record"/merge.*
 )
+
+# sync_fully RECORD PACKS_DIR: it also reports whatever has made the quick way fail.
+sync_fully() {
+  local record=$1 is_whole=1
+  : >"$record/code" || return
+  list_wanted_versions "$record" "$2" || return
+  # These are short, so what follows costs little in a large project.
+  only_in "$record/merge.wanted" "$record/versions" | sort -z -t / -k 2 >"$record/merge.new" || return
+  only_in "$record/versions" "$record/merge.wanted" >"$record/merge.old" || return
+  delete_departed_files "$record" || return
+  add_touched_files "$record" || return
+  judge_changed_files is_whole "$record" || return
+  write_chosen_files "$record" "$2" || return
+  [[ -z $is_whole ]] || echo "${CTX_PLAN[code]}" >"$record/code"
+  remove_tree "$record"/merge.*
+}
 
 # open_sync_record RECORD PROJECT
 open_sync_record() {
   local record=$1 last_project='' leftovers=("$1"/merge.*)
   ((${#leftovers[@]} == 0)) || remove_tree "${leftovers[@]}" || return
+  [[ -e $record/versions ]] || : >"$record/code"
   : >>"$record/versions" || return
   # If a purge has taken them, every file is read.
   [[ -e $record/stamps ]] || sed -z 's|^[^/]*|-|' "$record/versions" >"$record/stamps" || return
@@ -129,10 +139,10 @@ add_touched_files() {
   entries_of_paths "$record/merge.wanted" "$touched.paths" | restamp "$record/merge.new"
 }
 
-# judge_changed_files RECORD: those in merge.new. It lists VERSION/PATH in merge.write for those to write, and in
-# merge.settled for all that will then be as in the project.
+# judge_changed_files &IS_WHOLE RECORD: those in merge.new. It lists VERSION/PATH in merge.write for those to write, and
+# in merge.settled for all that will then be as in the project. It empties the result if any is kept.
 judge_changed_files() {
-  local record=$1 entry path verdict found=()
+  local record=$2 entry path verdict found=()
   local -A left_of=() present_of=()
   [[ -s $record/merge.new ]] || return 0
   paths_of <"$record/merge.new" >"$record/merge.paths" || return
@@ -152,6 +162,7 @@ judge_changed_files() {
       found) found+=("$path") ;;
       keep)
         printf 'kept %s\0' "$path"
+        set_result "$1" ''
         continue
         ;;
     esac

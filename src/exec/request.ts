@@ -2,6 +2,7 @@
 // The steps start while the edits are still on their way, which saves a round trip.
 import { resolve } from 'node:path';
 import { SortieError } from '../core/errors.js';
+import { editLines } from '../plan/edit-lines.js';
 import type { ArgumentsOf } from '../protocol/operation.js';
 import { operations } from '../protocol/operations.js';
 import { planText } from '../protocol/plan.js';
@@ -141,16 +142,14 @@ async function projectToSync(
 }
 
 function requestText({ nodes }: ExecTarget, { words, key }: ExecRequest, snapshot?: Snapshot, start?: string): string {
-  const { id, packs = [], dead, folders, previous, edited } = snapshot ?? {};
+  const { id, packs = [], dead, folders, previous } = snapshot ?? {};
   return planText([
     ['code', id],
     ['pack', packs.map((pack) => pack.id)],
     ['dead', dead],
     ['folder', folders],
-    ['previous', previous?.id],
     ['removed', previous?.removed],
-    ['edited', edited],
-    ['edited_pack', edited && packs.find(({ isNew }) => isNew)?.id],
+    ...editLines(snapshot),
     ['start', start],
     ['exec_sync', snapshot !== undefined],
     ['exec_nodes', nodes.map(({ host }) => host).join()],

@@ -6,6 +6,7 @@ import type { PlanLine, RoleLine } from '../protocol/plan.js';
 import { lineOfRole } from '../protocol/plan.js';
 import type { JobSpec } from '../spec/resolved.js';
 import { hasSeveralRequests } from './chunks.js';
+import { editLines } from './edit-lines.js';
 import { growthLines } from './growth.js';
 import { componentsOf } from './options.js';
 import type { Chunk, Dependency, FrozenJob } from './records.js';
@@ -51,6 +52,7 @@ export function planLines(parts: PlanParts): PlanLine[] {
     ...queueingLines(parts),
     ...allocationLines(parts),
     ...codeLines(job, input.frozen),
+    ...(job.workdir.kind === 'remote' ? editLines(input.snapshot) : []),
     ['git_commit', input.git?.commit ?? undefined],
     ['shared_folder', input.header.sharedFolder],
     ...environmentLines(parts),

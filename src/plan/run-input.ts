@@ -1,6 +1,7 @@
 // What the planner is given.
 
 import type { Facts } from '../slurm/facts.js';
+import type { Snapshot } from '../snapshot/index.js';
 import type { ClusterSpec, JobSpec } from '../spec/resolved.js';
 import type { ArrayLimits } from './chunks.js';
 import type { SiteQuirks } from './options.js';
@@ -29,6 +30,8 @@ export interface RunInput extends Pick<Submission, 'beside' | 'fresh'> {
   needs: Dependency[];
   /** Set if the run is cancelled without being queued, because a run that it needs has already ended the wrong way. */
   unmet?: string;
+  /** Absent where the run keeps the code that it has. */
+  snapshot?: Snapshot;
   secrets: Record<string, string>;
   /** With `notify`. Without `text`, the run keeps the one that it has. It is queued where `placedLike` is. */
   notifier?: { text?: string; secrets: Record<string, string>; placedLike: JobSpec };

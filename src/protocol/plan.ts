@@ -122,7 +122,7 @@ export const planKeys = {
   exec_key: 'text', // In place of a command: an SSH server that admits this public key.
   exec_nodes: 'text',
   exec_sync: 'flag',
-  previous: 'text', // The snapshot that the next three keys compare with.
+  previous: 'text', // The snapshot that the next three keys compare with. A plan that syncs a folder has some of them too.
   removed: 'list',
   edited: 'list', // Only given if nothing but the content of these files has changed.
   edited_pack: 'text',

@@ -98,6 +98,30 @@ describe.concurrent('--sync', () => {
     expect(contentsOf(folder)).toEqual({ ...expected, both: 'two', other: 'other' });
   });
 
+  test('a few edits take the quick way, which is as careful', async () => {
+    const { user, folder, writeThere, sync } = await userWithFolder();
+    user.write({ a: 'one', 'sub/b': 'one', c: 'one' });
+    await sync();
+    const indexes = () =>
+      fs.readdirSync(user.root, { recursive: true }).filter((path) => /index\.\w+$/.test(`${path}`));
+    user.write({ a: 'two', 'sub/b': 'two' });
+    await sync();
+    user.write({ a: 'three' });
+    await sync();
+    expect(contentsOf(folder)).toEqual({ a: 'three', 'sub/b': 'two', c: 'one' });
+    // Only the other way makes an index of each new pack.
+    expect(indexes()).toHaveLength(1);
+
+    await lab.sh(`read -r f; cd "$f"; cp -p c ../time; printf ONE >c; touch -r ../time c`, { input: `${folder}\n` });
+    user.write({ c: 'two' });
+    expect(await sync()).toMatch(/^Not synced, .*: c\. /m);
+    writeThere({ c: 'two' });
+    await sync();
+    fs.rmSync(join(folder, 'sub/b'));
+    await sync();
+    expect(contentsOf(folder)).toEqual({ a: 'three', 'sub/b': 'two', c: 'two' });
+  });
+
   test('submits nothing if the folder cannot be written, or is not named', async () => {
     const { user, folder, writeThere, sync } = await userWithFolder();
     user.write({ file: 'one' });

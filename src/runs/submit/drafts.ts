@@ -28,8 +28,6 @@ const MOST_TRIES = 3;
 
 /** A run that has not been submitted yet. */
 export interface RunDraft extends RunInput {
-  /** Absent where the run keeps the code that it has. */
-  snapshot?: Snapshot;
   /** Files for the run's `attached` folder, in one pack. */
   attachment?: Snapshot;
   /** For a job with `here`. */
