@@ -127,7 +127,7 @@ print_evidence() (
     echo "#folder $run"
     [[ ! -e ../live/$run ]] || echo "#live $run"
     # Every name is a pattern, so that the folder is listed and NFS looks again.
-    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory|held.*|feeding.*|children.*))
+    records+=("$run"/@(run.json|round.*|queued.*|journal|events|summary|directory|held.*|feeding.*))
     if [[ $depth == brief && -e $run/summary && ! -e ../live/$run ]]; then
       echo "#summarised $run"
       continue
@@ -143,6 +143,7 @@ print_evidence() (
   done
   # A job can put anything in place of a file, and reading a named pipe would never end.
   on_files 5 grep -saH -Dskip -e '' "${records[@]/#/./}"
+  print_children "${@:2}"
   print_ledgers "${packed[@]}"
   print_slurm_messages "${slurm_outputs[@]}"
   if ((${#samples[@]} > 0)); then
@@ -151,6 +152,15 @@ print_evidence() (
   fi
   exit 0
 )
+
+# print_children RUN...: looked for after the events, so a run that is seen to have ended has all of its own here.
+print_children() {
+  local run files=()
+  for run; do
+    files+=(./"$run"/children.*)
+  done
+  on_files 5 grep -saH -Dskip -e '' "${files[@]}"
+}
 
 # print_ledgers WORKERS_FOLDER...: after the workers' events, so one that is seen to have ended has no more to add.
 # They are long, so each is named once, as `==> RUN/FILE <==`.

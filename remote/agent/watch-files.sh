@@ -265,6 +265,8 @@ note_run_states() {
       STATE_WATCH_CHANGED[$run]=gone
     elif [[ -e live/$run ]]; then
       STATE_WATCH_CHANGED[$run]=live
+      # It may have submitted a job between the look at its children and that at its events.
+      ! store_has_children "$run" || STATE_WATCH_LAST_LOOK=stale
     else
       STATE_WATCH_CHANGED[$run]=ended
       STATE_WATCH_LAST_LOOK=stale

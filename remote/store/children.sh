@@ -5,7 +5,8 @@
 store_write_sbatch_wrapper() {
   local run_dir=$1
   printf '#!/bin/bash -p\n%s\n' "${SCRIPT_BODIES[_sortie_sbatch]}" >"$run_dir/bin/sbatch" || return
-  chmod 700 "$run_dir/bin/sbatch"
+  # On a file system without modes, the job does without it.
+  chmod 700 "$run_dir/bin/sbatch" 2>/dev/null || true
 }
 
 # store_has_children RUN...: any of them.

@@ -6,7 +6,7 @@ import { childrenIn } from '../state/view.js';
 import type { Agent } from '../transport/agent.js';
 import type { RunReader } from './reader.js';
 import type { RunOrTask } from './refs.js';
-import type { Watcher } from './watcher.js';
+import type { Subscription, Watcher } from './watcher.js';
 
 const MOST_NAMED = 5;
 
@@ -42,16 +42,20 @@ export async function waitForChildren(
   run: RunOrTask,
   signal: AbortSignal,
 ): Promise<void> {
-  if (!hasLiveChildren(reader, run)) return;
-  const subscription = watcher.subscribe(run.id);
+  // An external job has no record of children.
+  if (!reader.knowledge.stateOf(run.id)) return;
+  let subscription: Subscription | undefined;
   try {
     do {
-      while (hasLiveChildren(reader, run)) await subscription.next(signal);
+      while (hasLiveChildren(reader, run)) {
+        subscription ??= watcher.subscribe(run.id);
+        await subscription.next(signal);
+      }
       // The last child may have submitted another just before its end.
       await reader.inspect([run.id], 'full', signal);
     } while (hasLiveChildren(reader, run));
   } finally {
-    subscription.close();
+    subscription?.close();
   }
 }
 

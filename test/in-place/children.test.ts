@@ -87,7 +87,8 @@ describe.concurrent('the children of a run', () => {
     user.write({ 'chain.sh': chain });
     const run = await (await user.connect()).submit({ workdir: user.workdir }, { file: 'chain.sh', cwd: user.project });
     await until(() => user.ids('last').length > 0 && user.ids('links').length === 2, 'the third link');
-    const [, last] = user.ids('links');
+    const links = user.ids('links').sort((a, b) => Number(a) - Number(b));
+    const [, last] = links;
     await run.wait();
 
     const plain = await user.sortie(['cancel', run.id]);
@@ -97,7 +98,7 @@ describe.concurrent('the children of a run', () => {
     expect(all.stderr).toMatch(new RegExp(`Cancelled \\d jobs? that ${run.id} submitted \\(.*${last}\\)`));
     await until(async () => (await stateInSlurm(last)) === 'CANCELLED', 'the last link to end');
     const { children, childJobs } = await run.status();
-    expect(children).toEqual(user.ids('links'));
+    expect(children).toEqual(links);
     expect(childJobs.at(-1)).toMatchObject({ slurmId: last, state: 'cancelled', done: true });
     const byHand = await lab.sh(`SLURM_JOB_ID=1 ${user.root}/lab/runs/${run.id}/bin/sbatch --wrap true`);
     expect(byHand).toMatchObject({ code: 1, stderr: expect.stringContaining('was cancelled with its children') });
