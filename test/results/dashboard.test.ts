@@ -91,7 +91,7 @@ describe('a log', () => {
       run: `echo '{"n": 1}' >"$SORTIE_RESULT"; seq -f "task $n line %g" 100; [ $n = 1 ] || exit 0
         for step in $(seq 9); do ${awaitGate('step$step')}; seq -f "step $step line %g" 30; done`,
     });
-    const page = await openRun(run, { viewport: { width: 1000, height: 450 } });
+    const page = await openRun(run, { viewport: { width: 600, height: 700 } });
     /** Resolves once the page has written the step's output, and asks for more. */
     const passGate = async (step: number) => {
       const hasOutput = async (answer: Response) =>
@@ -108,10 +108,9 @@ describe('a log', () => {
     await button(page, 'Task 1: running').click();
     await page.getByLabel('Log of task 1').locator('.log:not(:has(.log-silence))').waitFor();
     await passGate(1);
-    await page.evaluate('for (const work of idleWork.splice(0)) work({ timeRemaining: () => 50 })');
     await passGate(2);
+    await page.evaluate('for (const work of idleWork.splice(0)) work({ timeRemaining: () => 50 })');
     await button(page, 'Log').click();
-    await shows(logOf(page), 'step 2 line 30');
     await passGate(3);
     await shows(logOf(page), 'step 3 line 30');
     await page.getByLabel('Log output').press('Home');

@@ -3,10 +3,10 @@ import type { RunStatus } from '../../../state/types.js';
 import { attemptsOf } from '../../api-types.js';
 import { Card } from '../components/card.js';
 import { Message } from '../components/notice.js';
+import { usePages } from '../components/pages.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
-import { count } from '../format.js';
 import { type FilePatch, type PatchLine, type PatchRow, readPatch } from './patch-rows.js';
 
 /** Frozen code changes only with another attempt. */
@@ -55,7 +55,7 @@ function Files({ path }: { path: string }) {
 
 function File({ file: { path, remarks, rows }, startsOpen }: { file: FilePatch; startsOpen: boolean }) {
   const [isOpen, setOpen] = useState(startsOpen);
-  const [shown, setShown] = useState(ROWS_PER_PAGE);
+  const [shown, more] = usePages(rows, ROWS_PER_PAGE, 'line');
   return (
     <details class="patch" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
@@ -66,12 +66,8 @@ function File({ file: { path, remarks, rows }, startsOpen }: { file: FilePatch; 
           </span>
         ))}
       </summary>
-      {isOpen && rows.slice(0, shown).map((row, at) => <Row key={at} row={row} />)}
-      {isOpen && rows.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown + ROWS_PER_PAGE)}>
-          Show more of {count(rows.length, 'line')}
-        </button>
-      )}
+      {isOpen && shown.map((row, at) => <Row key={at} row={row} />)}
+      {isOpen && more}
     </details>
   );
 }

@@ -3,13 +3,14 @@ import type { DiskUsage, RunStatus } from '../../../state/types.js';
 import type { Sizes } from '../../api-types.js';
 import { Card } from '../components/card.js';
 import { Clipped } from '../components/clipped.js';
+import { usePages } from '../components/pages.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { Meter, State } from '../components/state.js';
 import { linkToRun } from '../data/address.js';
 import { keyOf } from '../data/api.js';
 import type { Overview } from '../data/overview.js';
 import { usePolled } from '../data/poll.js';
-import { ago, count, describeSize, formatBytes } from '../format.js';
+import { ago, describeSize, formatBytes } from '../format.js';
 import { MEASURE_EVERY_MS } from './run-size.js';
 
 const ROWS_PER_PAGE = 30;
@@ -30,14 +31,14 @@ export function Disk({ overview: { clusters, runs } }: { overview: Overview }) {
 
 function Store({ cluster, runs }: { cluster: string; runs: Map<string, RunStatus> }) {
   const { value, problem } = usePolled<Sizes>(`sizes/${encodeURIComponent(cluster)}`, MEASURE_EVERY_MS);
-  const [shown, setShown] = useState(ROWS_PER_PAGE);
   const [order, setOrder] = useState<'bytes' | 'files'>('bytes');
+  const rows = (value?.rows ?? []).toSorted((a, b) => b[order] - a[order]);
+  const [shown, more] = usePages(rows, ROWS_PER_PAGE, 'row');
   if (!value?.rows.length) {
     const trouble = problem && <Empty title="Its disk use could not be measured">{problem.message}</Empty>;
     const nothing = value && <Empty title="sortie has stored nothing here" />;
     return <Card title={cluster}>{nothing ?? trouble ?? <Loading what="sizes" />}</Card>;
   }
-  const rows = value.rows.toSorted((a, b) => b[order] - a[order]);
   const sum = (key: typeof order) => rows.reduce((total, row) => total + row[key], 0);
   const total = { bytes: sum('bytes'), files: sum('files'), partial: rows.some(({ partial }) => partial) };
   const sortable = (name: string, key: typeof order) => (
@@ -61,16 +62,12 @@ function Store({ cluster, runs }: { cluster: string; runs: Map<string, RunStatus
             </tr>
           </thead>
           <tbody>
-            {rows.slice(0, shown).map((row) => (
+            {shown.map((row) => (
               <Row key={row.id} row={row} run={runs.get(keyOf(row))} totalBytes={total.bytes} />
             ))}
           </tbody>
         </table>
-        {rows.length > shown && (
-          <button type="button" class="more" onClick={() => setShown(shown + ROWS_PER_PAGE)}>
-            Show more of {count(rows.length, 'row')}
-          </button>
-        )}
+        {more}
       </div>
     </Card>
   );

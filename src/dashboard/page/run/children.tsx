@@ -1,7 +1,7 @@
-import { useState } from 'preact/hooks';
 import type { RunStatus } from '../../../state/types.js';
 import { Card } from '../components/card.js';
 import { Clipped } from '../components/clipped.js';
+import { usePages } from '../components/pages.js';
 import { State } from '../components/state.js';
 import { linkToRun } from '../data/address.js';
 import { count } from '../format.js';
@@ -10,7 +10,7 @@ const ROWS_PER_PAGE = 200;
 
 /** The jobs that the run has submitted with sbatch. Their names are known only while Slurm lists them. */
 export function Children({ run: { cluster, childJobs }, listed }: { run: RunStatus; listed: RunStatus[] }) {
-  const [shown, setShown] = useState(ROWS_PER_PAGE);
+  const [shown, more] = usePages(childJobs ?? [], ROWS_PER_PAGE, 'job');
   if (!childJobs) return null;
   const names = new Map(listed.filter((job) => job.cluster === cluster).map(({ id, name }) => [id, name]));
   return (
@@ -25,7 +25,7 @@ export function Children({ run: { cluster, childJobs }, listed }: { run: RunStat
             </tr>
           </thead>
           <tbody>
-            {childJobs.slice(0, shown).map(({ slurmId, state, exitCode }) => (
+            {shown.map(({ slurmId, state, exitCode }) => (
               <tr key={slurmId}>
                 <td>
                   <a href={linkToRun({ cluster, id: slurmId })}>{slurmId}</a>
@@ -41,11 +41,7 @@ export function Children({ run: { cluster, childJobs }, listed }: { run: RunStat
             ))}
           </tbody>
         </table>
-        {childJobs.length > shown && (
-          <button type="button" class="more" onClick={() => setShown(shown + ROWS_PER_PAGE)}>
-            Show more of {count(childJobs.length, 'job')}
-          </button>
-        )}
+        {more}
       </div>
     </Card>
   );

@@ -1,13 +1,14 @@
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import type { ResultRow, RunStatus } from '../../../state/types.js';
 import { Card } from '../components/card.js';
 import { Clipped } from '../components/clipped.js';
+import { usePages } from '../components/pages.js';
 import { Empty, Loading } from '../components/placeholders.js';
 import { State } from '../components/state.js';
 import { type Address, updateAddress } from '../data/address.js';
 import { runPath } from '../data/api.js';
 import { usePolled } from '../data/poll.js';
-import { count, describeCommit, duration } from '../format.js';
+import { describeCommit, duration } from '../format.js';
 import { type Column, columnsOf, compare, formatOf } from './columns.js';
 import { ResultPlot } from './result-plot.js';
 
@@ -73,13 +74,13 @@ function Table({
   sort: string;
   chosen?: number;
 }) {
-  const [shown, setShown] = useState(ROWS_PER_PAGE);
   const direction = sort.startsWith('-') ? -1 : 1;
   const sortColumn = columns.find(({ key }) => key === sort.replace(/^-/, ''));
   const sorted = useMemo(
     () => (sortColumn ? rows.toSorted((a, b) => compare(sortColumn.read(a), sortColumn.read(b), direction)) : rows),
     [rows, sort],
   );
+  const [shown, more] = usePages(sorted, ROWS_PER_PAGE, 'row');
   const formats = useMemo(() => new Map(columns.map((column) => [column.key, formatOf(rows, column)])), [rows]);
   const hasProblems = rows.some((row) => row.problem);
   const cell = (column: Column, row: ResultRow) => {
@@ -120,7 +121,7 @@ function Table({
           </tr>
         </thead>
         <tbody>
-          {sorted.slice(0, shown).map((row) => (
+          {shown.map((row) => (
             <tr key={`${row.run}/${row.index}`} class={row.index === chosen ? 'chosen' : undefined}>
               {columns.map((column) => (
                 <td
@@ -136,11 +137,7 @@ function Table({
           ))}
         </tbody>
       </table>
-      {rows.length > shown && (
-        <button type="button" class="more" onClick={() => setShown(shown + ROWS_PER_PAGE)}>
-          Show more of {count(rows.length, 'row')}
-        </button>
-      )}
+      {more}
     </div>
   );
 }
