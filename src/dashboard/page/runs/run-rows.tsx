@@ -137,9 +137,9 @@ function Details({ run }: { run: RunStatus }) {
         <span>{hasBar ? tally.join(', ') : <Message text={text} />}</span>
       </span>
       {about && (
-        <small class={run.note ? 'row-note' : 'mono'} title={about}>
+        <p class={run.note ? 'row-note' : 'mono'} title={about}>
           {about.trim().replaceAll('\n', ' · ')}
-        </small>
+        </p>
       )}
     </span>
   );
