@@ -55,6 +55,12 @@ run_operation() {
     dispatch_operation "$@"
   )
   status=$?
+  # Otherwise the lost output would pass for an empty answer.
+  if ((status == 0)) && [[ ! -e $CTX_CALL_FILE.out && $1 != op_log_out ]]; then
+    errors=$(fail cluster_error "The answer was lost, because $CTX_SESSION_DIR on $HOSTNAME was deleted meanwhile." \
+      'What you asked for may have been done. Check with sortie ls, and try again.' 2>&1)
+    status=$?
+  fi
   trace "call $CTX_CALL $1: status $status"
   # Reports shrink to about a tenth. A read that succeeds shows, without a process, that the file is long.
   if [[ $1 == op_@(inspect|list|difference|lookup|results|logs|fresh_logs) ]] &&

@@ -5,25 +5,33 @@ LOGOUT_PATIENCE_SECONDS=4
 
 op_log_out() {
   local folder deadline=$((SECONDS + LOGOUT_PATIENCE_SECONDS))
-  for folder in "$CTX_PRIVATE_DIR"/*/; do
-    [[ $folder == "$CTX_SESSION_DIR/" ]] || require_ended_session "$folder" "$deadline"
-  done
-  remove_tree "$CTX_PRIVATE_DIR"
-}
-
-# require_ended_session FOLDER DEADLINE: one that was killed has left its folder behind.
-require_ended_session() {
-  local pid='' deadline=$2
-  while [[ -d $1 ]] && ((SECONDS < deadline)); do
+  while has_other_sessions && ((SECONDS < deadline)); do
     sleep 0.1
   done
-  [[ -d $1 ]] || return 0
-  # Earlier releases wrote no id, and the folder may vanish at any moment.
-  read -r pid 2>/dev/null <"$1/pid"
-  if [[ -n $pid ]]; then
-    is_alive "$pid" || return 0
-  elif [[ -z $(find "$1" -maxdepth 0 -mtime -1 2>/dev/null) ]]; then
-    return 0
+  for folder in "$CTX_PRIVATE_DIR"/*/; do
+    ! was_session_killed "$folder" || remove_tree "$folder"
+  done
+  if has_other_sessions; then
+    fail conflict "$CTX_PRIVATE_DIR on $HOSTNAME stays, because another sortie process of yours is using it."
   fi
-  fail conflict "$CTX_PRIVATE_DIR on $HOSTNAME stays, because another sortie process of yours is using it."
+  # Not the whole tree: another session may begin at any moment, and its folder must stay.
+  find "$CTX_PRIVATE_DIR" -maxdepth 1 ! -type d -delete
+  remove_tree "$CTX_SESSION_DIR"
+  rmdir --ignore-fail-on-non-empty "$CTX_PRIVATE_DIR"
+}
+
+has_other_sessions() {
+  local folders=("$CTX_PRIVATE_DIR"/*/)
+  ((${#folders[@]} > 1))
+}
+
+# was_session_killed FOLDER
+was_session_killed() {
+  local pid=''
+  # Earlier releases wrote no id, and the folder may vanish at any moment.
+  if read -r pid 2>/dev/null <"$1/pid"; then
+    ! is_alive "$pid"
+  else
+    [[ -n $(find "$1" -maxdepth 0 -mtime +0 2>/dev/null) ]]
+  fi
 }

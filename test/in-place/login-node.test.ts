@@ -36,6 +36,14 @@ test('a logout leaves nothing in /tmp, unless another process is using it', asyn
   expect(await leftovers()).toBe('');
 });
 
+test('an answer that is deleted from /tmp does not pass for an empty one', async () => {
+  const user = await newUser(lab);
+  await user.sortie(['ls']);
+  const undo = lab.wrap('scontrol', 'rm -rf /tmp/sortie-$UID/*/; exec "$REAL" "$@"');
+  const { error } = await user.json(['nodes']).finally(undo);
+  expect(error.message).toContain('The answer was lost');
+});
+
 test('a site can forbid tunnels', async () => {
   writeFileSync(join(lab.home, '.bash_profile'), 'export SORTIE_NO_TUNNELS=1\n');
   const user = await newUser(lab);
