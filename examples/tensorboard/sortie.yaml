@@ -4,4 +4,4 @@ time: 10m
 memory: 200M
 sweep:
   lr: [0.02, 0.2]
-run: python train.py {lr}
+run: python train.py "$lr"
