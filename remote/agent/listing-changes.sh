@@ -1,14 +1,11 @@
 # Listing a run's files again and again, for `pull --watch`. src/transfer/listing-changes.ts is the other side.
 
-# Like FILE_ENTRY, but one record, so that it can be sorted. It ends with the ctime, which no program can set back.
-SORTABLE_ENTRY='=%y%m:%s:%T@/%p//%l/%C@\0'
-
 op_run_file_changes() {
   local run=$1 base=$2 keep=$3 began ended how=changes
   local old=$CTX_SESSION_DIR/listing.$base new=$CTX_SESSION_DIR/listing.$keep
   set -o pipefail
   began=$(exec date +%s%3N)
-  print_run_listing "$run" "$SORTABLE_ENTRY" | sort -zu -T "$CTX_SESSION_DIR" >"$new" || return
+  print_run_listing "$run" | sort -zu -T "$CTX_SESSION_DIR" >"$new" || return
   ended=$(exec date +%s%3N)
   [[ -f $old ]] || how=whole
   {

@@ -4,16 +4,18 @@
 
 # For find's -printf: type, mode, size, time, path and the target of a link.
 FILE_ENTRY='=%y%m:%s:%T@/%p\0%l\0'
+# A run's entries are one record each, so that they can be sorted. They end with the ctime, which no program can set back.
+RUN_FILE_ENTRY='=%y%m:%s:%T@/%p//%l/%C@\0'
 
 op_run_files() {
   local run=$1
   set -o pipefail
-  print_run_listing "$run" "$FILE_ENTRY" | gzip -1
+  print_run_listing "$run" | gzip -1
 }
 
-# print_run_listing RUN ENTRY_FORMAT
+# print_run_listing RUN
 print_run_listing() {
-  local run=$1 format=$2 was_live='' remote_folder=''
+  local run=$1 was_live='' remote_folder=''
   if store_is_live "$run"; then
     current_time was_live
   fi
@@ -24,9 +26,9 @@ print_run_listing() {
   fi
   printf '%s\0' "${remote_folder:-$PWD}" ${was_live:+"#live $was_live"}
   if [[ -n $remote_folder ]]; then
-    list_remote_workdir "$run" "$was_live" "$format"
+    list_remote_workdir "$run" "$was_live"
   else
-    list_working_copies "$was_live" "$format"
+    list_working_copies "$was_live"
   fi
 }
 
@@ -38,15 +40,15 @@ fail_to_enter() {
   fail cluster_error "Cannot enter $1 on the cluster: ${complaint##*: }." 'Check its permissions.'
 }
 
-# list_working_copies WAS_LIVE ENTRY_FORMAT
+# list_working_copies WAS_LIVE
 list_working_copies() {
-  local was_live=$1 format=$2
+  local was_live=$1
   if may_see_stale_files "$was_live"; then
     revalidate_files {,tasks/+([0-9])/}@(shipped|products|links|work)
   fi
   [[ -z $was_live ]] || print_preparing_units
   print_unit_lists
-  with_complaints find_in_working_copies ! -type d -printf "$format"
+  with_complaints find_in_working_copies ! -type d -printf "$RUN_FILE_ENTRY"
   # Code may have been unpacked meanwhile.
   if [[ -n $was_live ]]; then
     print_preparing_units
@@ -72,13 +74,13 @@ find_in_working_copies() {
   on_files 2 printf '%s\0' @(work) tasks/+([0-9])/work "${closed[@]}" | find_in "$@"
 }
 
-# list_remote_workdir RUN WAS_LIVE ENTRY_FORMAT: what has changed since the submission, in a folder of the user's.
+# list_remote_workdir RUN WAS_LIVE: what has changed since the submission, in a folder of the user's.
 list_remote_workdir() {
   if may_see_stale_files "$2"; then
     revalidate_files .
   fi
   with_complaints find . -samefile "$CTX_STORE" -prune -o \
-    ! -type d -newer "$CTX_STORE/runs/$1/directory" -printf "$3"
+    ! -type d -newer "$CTX_STORE/runs/$1/directory" -printf "$RUN_FILE_ENTRY"
 }
 
 # may_see_stale_files WAS_LIVE: the end of any run changes live/, and caches last for a minute or two.

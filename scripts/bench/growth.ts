@@ -34,6 +34,17 @@ export async function manyFiles(lab, installed) {
     await user.cleanup();
   }
   await startScheduling(lab);
+  await pullManyFiles(lab, installed);
+}
+
+async function pullManyFiles(lab, installed) {
+  const user = await benchUser(lab, installed, { files: 1 });
+  const script = 'for n in {1..100}; do mkdir shard-$n; head -c 1000K /dev/urandom | split -b 1K -a 3 - shard-$n/; done';
+  await user.cli('run', '--name', 'many', '--', 'bash', '-c', script);
+  const pull = ['pull', 'many', '--to', join(user.home, 'pulled')];
+  figure('Peak memory of `pull` of 100,000 files of 1 KB', await user.peakMegabytes(...pull), 'MB', 200);
+  figure('Peak memory of pulling them again', await user.peakMegabytes(...pull), 'MB', 200);
+  await user.cleanup();
 }
 
 export async function manyRelaunches(lab, installed) {

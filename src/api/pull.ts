@@ -45,6 +45,7 @@ async function describeRun({ services, id, tasks, handles }: PullSource, signal?
     jobs,
     tableOf: tableReader(reader, signal),
     untilEnded: (stop) => Promise.all(handles.map((handle) => handle.wait({ signal: stop }))),
+    seemsEnded: handles.every(({ snapshot }) => snapshot.done),
     idleMark: () => (reader.view(id).state === 'pending' ? JSON.stringify(reader.status(id)) : undefined),
   };
 }

@@ -2,8 +2,9 @@
 
 export const toBytes = (text: string): string => Buffer.from(text).toString('latin1');
 
-/** For people and for JSON. */
-export const toText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();
+/** For people and for JSON. A plain name is not copied. */
+export const toText = (bytes: string): string =>
+  /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
 
 /** For node:fs. */
 export const onDisk = (bytes: string): Buffer => Buffer.from(bytes, 'latin1');

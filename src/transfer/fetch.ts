@@ -20,7 +20,7 @@ import { BATCH_BYTES, takeBatch } from './batches.js';
 import { escapedList, onDisk, someNames } from './byte-paths.js';
 import { pieceBytesOf, REQUESTS_IN_FLIGHT, timeReply } from './downlink.js';
 import { attempt, type Failure, failureOf } from './failures.js';
-import { parseEntries, type RemoteFile, recordsIn, startsWithHash, type WantedFile } from './listing.js';
+import { fileWith, parseEntries, type RemoteFile, recordsIn, startsWithHash, type WantedFile } from './listing.js';
 import { localHash, partialName } from './local.js';
 import { readPieces } from './pieces.js';
 import type { TransferServices } from './services.js';
@@ -147,7 +147,7 @@ export class Fetcher {
       const isWhole = size === file.size && (now?.stamp === file.stamp || (await this.#beginsWith(file, partial)));
       // A small file that keeps changing is taken as one read found it, as cp would.
       const isGoodEnough = now && tries === TRIES && file.size <= BATCH_BYTES;
-      if (isWhole || isGoodEnough) return destination.accept({ ...file, size }, partial);
+      if (isWhole || isGoodEnough) return destination.accept(fileWith(file, { size }), partial);
       rmSync(onDisk(partial));
       if (now?.type !== 'f') return void this.#vanished.push(file.path);
       if (tries === TRIES) return this.#services.note(`Left out ${someNames([file.path])}: it is being rewritten.`);

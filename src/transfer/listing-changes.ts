@@ -2,16 +2,14 @@
 // remote/agent/listing-changes.sh is the other side.
 import { randomBytes } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
-import { expectItems } from '../core/frugal-heap.js';
 import { operations } from '../protocol/operations.js';
 import type { Agent } from '../transport/agent.js';
-import { parseComplaint } from './failures.js';
-import { type Listing, parseEntry, recordsIn } from './listing.js';
+import { recordsIn } from './listing.js';
 
 interface KeptListing {
   /** The name under which the session keeps it. */
   name: string;
-  records: Set<string>;
+  records: Buffer;
 }
 
 const newName = () => randomBytes(6).toString('hex');
@@ -27,20 +25,22 @@ export class RepeatedListings {
     this.#agent = agent;
   }
 
-  async list(run: string, signal?: AbortSignal): Promise<Listing> {
-    const { name: base, records } = this.#kept.get(run) ?? { name: newName(), records: new Set<string>() };
+  /** Resolves to all records of the run's listing. */
+  async list(run: string, signal?: AbortSignal): Promise<Buffer> {
+    const { name: base, records: earlier } = this.#kept.get(run) ?? { name: newName(), records: Buffer.alloc(0) };
     const keep = newName();
     const reply = await this.#agent.call(operations.runFileChanges, { run, base, keep }, { signal }).catch((error) => {
       this.#leftOver.push(keep);
       throw error;
     });
-    const changes = recordsIn(gunzipSync(Buffer.concat(reply)));
-    const [how, milliseconds] = changes.next().value?.split(' ') ?? [];
-    if (how !== 'changes') records.clear();
-    for (const record of changes) if (!records.delete(record)) expectItems(records.add(record).size);
+    const bytes = gunzipSync(Buffer.concat(reply));
+    const headerEnd = bytes.indexOf(0);
+    const [how, milliseconds] = bytes.toString('latin1', 0, headerEnd).split(' ');
+    const rest = bytes.subarray(headerEnd + 1);
+    const records = how === 'changes' ? withChanges(earlier, rest) : rest;
     this.#kept.set(run, { name: keep, records });
     this.#busyMs += Math.max(0, Number(milliseconds) || 0);
-    return listingOf(records);
+    return records;
   }
 
   /** How long the login node has spent on listing, since the last call. */
@@ -58,23 +58,15 @@ export class RepeatedListings {
   }
 }
 
-/** An entry is one record here: `=TYPEMODE:SIZE:MTIME/PATH//LINK/CTIME`. No path has two slashes in a row. */
-function listingOf(records: Iterable<string>): Listing {
-  const listing: Listing = { base: '', entries: [], gaps: [], others: [] };
-  for (const record of records) {
-    const [pathEnd, linkEnd] = [record.indexOf('//'), record.lastIndexOf('/')];
-    const entry = pathEnd < 0 ? undefined : parseEntry(record.slice(0, pathEnd));
-    if (entry) {
-      entry.link = record.slice(pathEnd + 2, linkEnd);
-      entry.changedAt = record.slice(linkEnd + 1);
-      listing.entries.push(entry);
-    } else if (record.startsWith('!')) {
-      listing.gaps.push(parseComplaint(record.slice(1)));
-    } else if (record.startsWith('/')) {
-      listing.base = record;
-    } else {
-      listing.others.push(record);
-    }
-  }
-  return listing;
+/** A change that is among the records has gone, and any other is new. */
+function withChanges(records: Buffer, changes: Buffer): Buffer {
+  const added = new Set(recordsIn(changes));
+  const result = Buffer.allocUnsafe(records.length + changes.length);
+  let length = 0;
+  const write = (record: string) => {
+    length += result.write(`${record}\0`, length, 'latin1');
+  };
+  for (const record of recordsIn(records)) if (!added.delete(record)) write(record);
+  for (const record of added) write(record);
+  return result.subarray(0, length);
 }

@@ -20,8 +20,8 @@ export interface RemoteFile {
   path: string;
   /** Where a symbolic link points. */
   link: string;
-  /** Its ctime, which changes even where a program restores the stamp. Only the listings of a watch have it. */
-  changedAt?: string;
+  /** Its ctime in seconds, which changes even where a program restores the stamp. Only a run's listing has it. */
+  changedAt?: number;
 }
 
 /** A file to bring here: `source` is its whole path on the cluster, and `path` is where it goes within the target. */
@@ -29,6 +29,12 @@ export interface WantedFile extends RemoteFile {
   source: string;
   /** It was written a moment ago by a job that goes on, so it may change again under the same stamp. */
   isFresh?: boolean;
+}
+
+/** A copy with some changes. A spread would miss what a file only works out when it is asked. */
+export function fileWith(file: WantedFile, changes: Partial<WantedFile>): WantedFile {
+  const { type, mode, size, modified, stamp, path, link, source, isFresh } = file;
+  return { type, mode, size, modified, stamp, path, link, source, isFresh, ...changes };
 }
 
 export interface Listing {
@@ -51,7 +57,7 @@ export async function listTree(
   return parseListing(await agent.call(operations.tree, args, { signal }));
 }
 
-export function parseListing(gzipped: Buffer[]): Listing {
+function parseListing(gzipped: Buffer[]): Listing {
   const records = recordsIn(gunzipSync(Buffer.concat(gzipped)));
   return { base: records.next().value ?? '', ...parseEntries(records) };
 }
@@ -76,7 +82,7 @@ export function parseEntries(records: IterableIterator<string>): Omit<Listing, '
     } else if (record.startsWith('!')) {
       gaps.push(parseComplaint(record.slice(1)));
     } else if (record) {
-      expectItems(others.push(record));
+      others.push(record);
     }
   }
   return { entries, gaps, others };

@@ -4,7 +4,7 @@ import { onDisk } from './byte-paths.js';
 import { attempt, type Failure } from './failures.js';
 import { Folders } from './folders.js';
 import { lstatIfAny, partialName } from './local.js';
-import type { RunFile } from './run-files.js';
+import type { RunFile } from './run-file.js';
 
 /** Hidden, so that a pattern such as `*.json` still finds only what the task made. */
 const PARAMS_FILE = '.sortie-params.json';
@@ -13,11 +13,9 @@ const PARAMS_FILE = '.sortie-params.json';
 export function writeParamsFiles(root: string, files: readonly RunFile[]): Failure[] {
   const byFolder = new Map<string, Record<string, string>>();
   const taken = new Set<string>();
-  for (const { path, starts, params } of files) {
-    if (!params) continue;
-    const folder = path.slice(0, starts.at(-1));
-    byFolder.set(folder, params);
-    if (path === folder + PARAMS_FILE) taken.add(folder);
+  for (const { path, copy } of files) {
+    if (copy.params) byFolder.set(copy.path, copy.params);
+    if (path.slice(copy.path.length) === PARAMS_FILE) taken.add(copy.path);
   }
   const folders = new Folders(root);
   const failures: Failure[] = [];

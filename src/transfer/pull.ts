@@ -6,7 +6,8 @@ import { IncompleteListing } from './incomplete-listing.js';
 import type { WantedFile } from './listing.js';
 import { explainLocalError } from './local.js';
 import { directoryFor, PulledFolder } from './pulled-folder.js';
-import { type FileChoice, type RunFile, type RunToPull, runFiles } from './run-files.js';
+import type { RunFile } from './run-file.js';
+import { type FileChoice, type RunToPull, runFiles } from './run-files.js';
 import type { TransferServices } from './services.js';
 import type { PullOptions, Transfer } from './types.js';
 

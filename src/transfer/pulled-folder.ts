@@ -1,15 +1,15 @@
 // The local folder of a pull, with the record of which files in it are pull's own.
 import { type BigIntStats, existsSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { writeAtomically } from '../core/atomic-write.js';
 import { SortieError } from '../core/errors.js';
 import { cacheFolder } from '../core/xdg.js';
 import { someNames, toBytes } from './byte-paths.js';
 import { type Failure, failuresError } from './failures.js';
 import { localStamp, lstatIfAny, shortHash } from './local.js';
 import { writeParamsFiles } from './params-files.js';
+import { PullRecord } from './pull-record.js';
 import { type OverwritePolicy, type Received, receive } from './receive.js';
-import type { RunFile } from './run-files.js';
+import type { RunFile } from './run-file.js';
 import type { TransferServices } from './services.js';
 import type { PullOptions, Transfer } from './types.js';
 
@@ -37,8 +37,7 @@ export class PulledFolder {
   readonly #options: PullOptions;
   /** Whether pull made the folder. */
   readonly #isOurs: boolean;
-  readonly #recordPath: string;
-  readonly #pulled: Pulled;
+  readonly #pulled: PullRecord;
 
   /** Makes the folder if it is missing. */
   constructor(services: TransferServices, id: string, options: PullOptions) {
@@ -50,14 +49,14 @@ export class PulledFolder {
     this.#options = options;
     this.#isOurs =
       lstatIfAny(toBytes(ignoreFile))?.isFile() === true && readFileSync(ignoreFile, 'utf8') === IGNORE_ALL;
-    this.#recordPath = join(cacheFolder(), 'pulled', `${shortHash(`${id} ${realpathSync(directory)}`)}.json`);
-    this.#pulled = readRecord(this.#recordPath);
+    const name = shortHash(`${id} ${realpathSync(directory)}`);
+    this.#pulled = new PullRecord(join(cacheFolder(), 'pulled', `${name}.json`));
   }
 
   /** The next update compares this file's content, even if its stamp is the same. */
   doubt(path: string): void {
     const known = this.#pulled.get(path);
-    if (known) known[0] = '';
+    if (known) this.#pulled.set(path, ['', known[1], known[2]]);
   }
 
   /** Brings all that it can. `problem` names the rest. */
@@ -73,7 +72,7 @@ export class PulledFolder {
     // They come first, so that a pull that is interrupted leaves no task's files unexplained.
     const unwritten = writeParamsFiles(root, wanted);
     const received = await receive(this.#services, wanted, root, this.#policy(), this.#options).finally(() =>
-      writeRecord(this.#recordPath, this.#pulled),
+      this.#pulled.save(),
     );
     const transfer = { directory: received.directory, files: received.files, unchanged: received.unchanged };
     return { transfer, problem: problemOf(received, [...gaps, ...unwritten, ...received.failures]) };
@@ -120,26 +119,4 @@ function problemOf(received: Received, failures: readonly Failure[]): SortieErro
   return new SortieError('conflict', [...conflicts, ...rest].join(' '), {
     hint: `${remedy}, or pull elsewhere with --to.`,
   });
-}
-
-/**
- * By path: the stamps there and here when the two were last alike, and how the local file came to be.
- * Without it, files are compared by content.
- */
-type Pulled = Map<string, [there: string, here: string, origin?: 'pulled' | 'found']>;
-
-function readRecord(path: string): Pulled {
-  try {
-    return new Map(JSON.parse(readFileSync(path, 'utf8')));
-  } catch {
-    return new Map();
-  }
-}
-
-function writeRecord(path: string, pulled: Pulled): void {
-  try {
-    writeAtomically(path, JSON.stringify([...pulled]));
-  } catch {
-    // It is only a cache.
-  }
 }

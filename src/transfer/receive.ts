@@ -7,7 +7,7 @@ import { onDisk, toText } from './byte-paths.js';
 import { attempt, type Failure, failureOf } from './failures.js';
 import { Fetcher } from './fetch.js';
 import { Folders } from './folders.js';
-import { remoteHashes, type WantedFile } from './listing.js';
+import { fileWith, remoteHashes, type WantedFile } from './listing.js';
 import { localHash, localStamp, lstatIfAny, partialName } from './local.js';
 import type { TransferServices } from './services.js';
 import type { Transfer, TransferOptions } from './types.js';
@@ -54,7 +54,7 @@ export async function receive(
   const sizes = new Map<string, number>();
   const appender = new Appender(services, options, (file, here, isWhole) => {
     if (isWhole) sizes.set(file.path, file.size);
-    policy.onAlike?.(isWhole ? file : { ...file, isFresh: true }, here, true);
+    policy.onAlike?.(isWhole ? file : fileWith(file, { isFresh: true }), here, true);
   });
   for (let at = 0; at < wanted.length; at += COMPARED_AT_ONCE) {
     const some = wanted.slice(at, at + COMPARED_AT_ONCE);
@@ -65,21 +65,21 @@ export async function receive(
     }
     for (const { file, here } of await appender.appendAll(grown)) bring(file, here);
   }
-  const writtenInodes = new Set<bigint>();
+  const writtenInodes = new Set<number | bigint>();
   const place = (file: WantedFile, partial: string) => {
     const target = `${root}/${file.path}`;
     try {
       const here = lstatIfAny(target);
       // It may be another file's name in other letter case, or have been edited during the transfer.
       const isUnexpected = here !== undefined && localStamp(here) !== before.get(file.path);
-      if (isUnexpected && writtenInodes.has(here.ino)) {
+      if (isUnexpected && writtenInodes.has(inodeOf(here))) {
         failures.push({ path: file.path, reason: 'has the same name as another file', side: 'here' });
       } else if (isUnexpected && !policy.mayReplace(file, here)) {
         result.kept.push(file.path);
       } else {
         renameSync(onDisk(partial), onDisk(target));
         const written = lstatIfAny(target) as BigIntStats;
-        writtenInodes.add(written.ino);
+        writtenInodes.add(inodeOf(written));
         sizes.set(file.path, file.size);
         policy.onAlike?.(file, written, true);
       }
@@ -113,6 +113,9 @@ export async function receive(
   );
   return { ...result, obstacles: [...new Set(result.obstacles)] };
 }
+
+/** A number takes less memory, where it is exact. */
+const inodeOf = ({ ino }: BigIntStats) => (ino <= Number.MAX_SAFE_INTEGER ? Number(ino) : ino);
 
 /** Those that are missing or differ, each with what is here. Counts the others in `result`. */
 async function findDiffering(

@@ -1,6 +1,7 @@
 // Which files are a run's results.
 
 import { posix } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { hasCode, SortieError } from '../core/errors.js';
 import type { TaskTable } from '../plan/task-table.js';
 import { operations } from '../protocol/operations.js';
@@ -8,9 +9,11 @@ import { parseUnitPath, runFileNames, unitPrefix } from '../protocol/store.js';
 import type { Agent } from '../transport/agent.js';
 import { toBytes, toText } from './byte-paths.js';
 import type { Failure } from './failures.js';
-import { checkInside, isMissing, type Listing, parseListing, type WantedFile } from './listing.js';
+import { checkInside, isMissing } from './listing.js';
 import { MissingPaths } from './missing-paths.js';
 import { exclusionOf, forms, globPattern, type PulledPath } from './patterns.js';
+import { type Origin, RunFile, type WorkingCopy } from './run-file.js';
+import { parseRunListing, type RunListing } from './run-listing.js';
 
 export interface RunToPull {
   id: string;
@@ -29,8 +32,8 @@ export interface FileChoice {
   onlyResults?: boolean;
   /** Hears of the paths that the run lacks, which are then no error. */
   onMissing?(error: MissingPaths): void;
-  /** Gets a run's listing, in place of a plain request for it. */
-  list?(run: string): Promise<Listing>;
+  /** Gets the records of a run's listing, in place of a plain request for them. */
+  list?(run: string): Promise<Buffer>;
   signal?: AbortSignal;
 }
 
@@ -39,15 +42,6 @@ const WORK_PATH = new RegExp(`^(?:\\.|${runFileNames.work})/(.*)$`, 's');
 
 /** Longer than a file system caches a file's attributes, or takes to move its time on. */
 const FRESH_SECONDS = 120;
-
-export interface RunFile extends WantedFile, PulledPath {
-  /** Whether the run made it, its setup made it, it was shipped, or it is one of the job's `links`. */
-  origin: 'made' | 'products' | 'shipped' | 'links';
-  /** Its task's number, or -1. */
-  task: number;
-  /** Its task's values. */
-  params: Record<string, string> | undefined;
-}
 
 type RunGap = Failure & PulledPath;
 
@@ -62,18 +56,18 @@ export async function runFiles(
 ): Promise<{ files: RunFile[]; gaps: Failure[] }> {
   const { paths, signal } = choice;
   const isExcluded = exclusionOf(choice.exclude);
-  const { list = async (run) => parseListing(await agent.call(operations.runFiles, { run }, { signal })) } = choice;
+  const listOnce = async (run: string) =>
+    gunzipSync(Buffer.concat(await agent.call(operations.runFiles, { run }, { signal })));
   const listInto = async (run: string, folder: string) => {
-    const listing = await list(run);
-    if (choice.onlyResults) dropPreparingUnits(listing);
-    return filesOf(listing, folder, await tableOf(run, tasksIn(listing)));
+    const listing = parseRunListing(await (choice.list ?? listOnce)(run));
+    return filesOf(listing, folder, await tableOf(run, tasksIn(listing)), choice);
   };
   const listings = await Promise.all(
     jobs
       ? Object.entries(jobs).map(([name, run]) => listInto(run, `${toBytes(name)}/`).catch(asGap(name)))
       : [listInto(id, '')],
   );
-  const all = listings.flatMap(({ files }) => (choice.onlyResults ? files.filter(isResult) : files));
+  const all = listings.flatMap(({ files }) => files);
   const allGaps = listings.flatMap(({ gaps }) => gaps).filter((gap) => !isExcluded(gap));
   const table = await tableOf(id, tasks ?? []);
   const ownFolders = tasks?.map((task) => taskFolder(task, table)) ?? [''];
@@ -108,37 +102,38 @@ const asGap = (job: string) => (error: unknown) => {
 
 const unitOf = (listedPath: string) => parseUnitPath(listedPath.replace(/^tasks\/\d+$/, '$&/'));
 
-function dropPreparingUnits(listing: Listing): void {
-  const marks = new Set(listing.others.filter((record) => record.startsWith('#preparing ')));
-  if (marks.size === 0) return;
-  listing.entries = listing.entries.filter(({ path }) => !marks.has(`#preparing ${unitPrefix(unitOf(path).task)}`));
-}
-
-function tasksIn({ entries, gaps }: Listing): number[] {
+function tasksIn({ entries, gaps }: RunListing): number[] {
   const tasks = new Set<number | undefined>();
-  for (const list of [entries, gaps]) for (const { path } of list) tasks.add(unitOf(path).task);
+  for (const list of [entries(), gaps]) for (const { path } of list) tasks.add(unitOf(path).task);
   return [...tasks].filter((task) => task !== undefined);
 }
 
-/** `folder` is where this run's files go within the pulled folder. It uses up the listing's entries. */
-function filesOf(listing: Listing, folder: string, table: TaskTable): { files: RunFile[]; gaps: RunGap[] } {
-  const listed = new Set(listing.others);
-  const liveAt = listing.others.find((record) => record.startsWith('#live '))?.split(' ')[1];
-  const base = `${listing.base}/`;
-  // A task's files share these.
-  const homes = new Map<number | undefined, PulledPath>();
+/** `folder` is where this run's files go within the pulled folder. */
+function filesOf(
+  listing: RunListing,
+  folder: string,
+  table: TaskTable,
+  { paths, onlyResults }: FileChoice,
+): { files: RunFile[]; gaps: RunGap[] } {
+  const listed = listing.others;
+  const liveAt = [...listed].find((record) => record.startsWith('#live '))?.split(' ')[1];
+  const freshAfter = liveAt === undefined ? Infinity : Number(liveAt) - FRESH_SECONDS;
+  const copies = new Map<string, WorkingCopy>();
   const locate = (listedPath: string) => {
     const { task, name } = unitOf(listedPath);
-    let home = homes.get(task);
-    if (!home) {
-      const path = task === undefined ? folder : folder + toBytes(taskFolder(task, table));
-      home = { path, starts: [0, folder.length, path.length] };
-      homes.set(task, home);
-    }
     const inner = WORK_PATH.exec(name)?.[1] ?? '';
-    return { task, inner, path: home.path + inner, starts: home.starts };
+    const listedFolder = listedPath.slice(0, listedPath.length - inner.length);
+    let copy = copies.get(listedFolder);
+    if (!copy) {
+      const path = task === undefined ? folder : folder + toBytes(taskFolder(task, table));
+      const source = `${listing.base}/${listedFolder}`;
+      const params = task === undefined ? undefined : table.rows.get(task);
+      copy = { path, starts: [0, folder.length, path.length], source, task: task ?? -1, params, freshAfter };
+      copies.set(listedFolder, copy);
+    }
+    return { task, inner, path: copy.path + inner, copy };
   };
-  const originOf = (unit: string, inner: string, stamp: string): RunFile['origin'] => {
+  const originOf = (unit: string, inner: string, stamp: string): Origin => {
     if (listed.has(`${unit}${runFileNames.links}:${inner}`)) return 'links';
     if (listed.has(`${unit}${runFileNames.setupProducts}:${stamp}/${inner}`)) return 'products';
     return listed.has(`${unit}${runFileNames.shipped}:${stamp}/${inner}`) ? 'shipped' : 'made';
@@ -148,36 +143,23 @@ function filesOf(listing: Listing, folder: string, table: TaskTable): { files: R
   const gaps: RunGap[] = listing.gaps
     .filter((gap) => !liveAt || !isMissing(gap))
     .map((gap) => {
-      const { path, starts } = locate(gap.path);
-      return { ...gap, starts, path: path || (gap.path && './') };
+      const { path, copy } = locate(gap.path);
+      return { ...gap, starts: copy.starts, path: path || (gap.path && './') };
     });
   const files: RunFile[] = [];
-  // With many files, memory has room for each only once.
-  for (let entry = listing.entries.pop(); entry; entry = listing.entries.pop()) {
-    const { type, mode, size, modified, stamp, link, changedAt } = entry;
-    const { task, inner, path, starts } = locate(entry.path);
-    if (!inner) gaps.push({ starts, path: path || './', reason: 'is no folder any more', side: 'cluster' });
-    if (!inner || (type !== 'f' && type !== 'l')) continue;
+  for (const entry of listing.entries()) {
+    const { task, inner, path, copy } = locate(entry.path);
+    if (!inner)
+      gaps.push({ starts: copy.starts, path: path || './', reason: 'is no folder any more', side: 'cluster' });
+    if (!inner || (entry.type !== 'f' && entry.type !== 'l')) continue;
     checkInside(path);
-    // A spread would make an object of several times the size.
-    files.push({
-      type,
-      mode,
-      size,
-      modified,
-      stamp,
-      link,
-      changedAt,
-      path,
-      starts,
-      source: base + entry.path,
-      origin: originOf(unitPrefix(task), inner, stamp),
-      isFresh: liveAt !== undefined && modified > Number(liveAt) - FRESH_SECONDS,
-      task: task ?? -1,
-      params: table.rows.get(task ?? -1),
-    });
+    const unit = unitPrefix(task);
+    if (onlyResults && listed.has(`#preparing ${unit}`)) continue;
+    const file = new RunFile(entry, path, copy, originOf(unit, inner, entry.stamp));
+    // Only a path can ask for the others.
+    if (isResult(file) || (paths?.length && !onlyResults)) files.push(file);
   }
-  return { files: files.sort((a, b) => a.task - b.task || (a.path < b.path ? -1 : 1)), gaps };
+  return { files: files.sort((a, b) => a.copy.task - b.copy.task || (a.path < b.path ? -1 : 1)), gaps };
 }
 
 /** Whether files that the path or pattern names could be in the gap. */

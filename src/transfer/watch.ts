@@ -10,7 +10,8 @@ import { hashingMs, paceOf, restAfter } from './pace.js';
 import { exclusionOf } from './patterns.js';
 import { filesToPull } from './pull.js';
 import { PulledFolder } from './pulled-folder.js';
-import type { FileChoice, RunFile, RunToPull } from './run-files.js';
+import type { RunFile } from './run-file.js';
+import type { FileChoice, RunToPull } from './run-files.js';
 import type { TransferServices } from './services.js';
 import type { PullOptions, Transfer } from './types.js';
 
@@ -25,6 +26,8 @@ const TIMED_LISTINGS = 2;
 
 export interface RunToWatch extends RunToPull {
   untilEnded(signal: AbortSignal): Promise<unknown>;
+  /** As far as this client has heard. */
+  seemsEnded: boolean;
   /** While nothing of the run is running: a text that changes if something has run. It asks the cluster nothing. */
   idleMark(): string | undefined;
 }
@@ -47,8 +50,8 @@ export async function watchFiles(
     const ending = run.untilEnded(signal).finally(() => leaving.abort());
     ending.catch(() => {});
     const wait = (milliseconds: number) => sleep(milliseconds, signal).catch(() => {});
-    // A run that is known to have ended needs only the last round.
-    await wait(0);
+    // Unless it has been retried since, such a run needs only the last round.
+    if (run.seemsEnded) await wait(QUIET_PAUSE_MS);
     while (!signal.aborted) await wait(await watch.liveRound());
     await ending;
     return await watch.lastRound();
