@@ -1,6 +1,7 @@
 // The laptop's side of a transfer. Paths are strings of bytes.
 import { createHash } from 'node:crypto';
-import { type BigIntStats, createReadStream, lstatSync } from 'node:fs';
+import { type BigIntStats, createReadStream, lstatSync, readFileSync, statSync } from 'node:fs';
+import { throwIfAborted } from '../core/abort.js';
 import { SortieError } from '../core/errors.js';
 import { currentFolderError } from '../core/this-machine.js';
 import { onDisk } from './byte-paths.js';
@@ -21,10 +22,15 @@ export const localStamp = (stats: BigIntStats | undefined): string => (stats ? `
 export const isSameTime = (stats: BigIntStats, seconds: number): boolean =>
   Math.abs(Number(stats.mtimeNs) / 1e9 - seconds) < 0.0015;
 
+/** For a file this small, a stream costs many times as much as the reading. */
+const READ_AT_ONCE_BYTES = 64 * 1024;
+
 export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
 
 export async function* chunksOf(path: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
-  yield* createReadStream(onDisk(path), { signal });
+  throwIfAborted(signal);
+  if (statSync(onDisk(path)).size <= READ_AT_ONCE_BYTES) yield readFileSync(onDisk(path));
+  else yield* createReadStream(onDisk(path), { signal });
 }
 
 /** The SHA-256 of the parts, one after another. */
