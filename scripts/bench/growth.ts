@@ -39,7 +39,8 @@ export async function manyFiles(lab, installed) {
 
 async function pullManyFiles(lab, installed) {
   const user = await benchUser(lab, installed, { files: 1 });
-  const script = 'for n in {1..100}; do mkdir shard-$n; head -c 1000K /dev/urandom | split -b 1K -a 3 - shard-$n/; done';
+  const script =
+    'for n in {1..100}; do mkdir shard-$n; head -c 1000K /dev/urandom | split -b 1K -a 3 - shard-$n/; done';
   await user.cli('run', '--name', 'many', '--', 'bash', '-c', script);
   const pull = ['pull', 'many', '--to', join(user.home, 'pulled')];
   figure('Peak memory of `pull` of 100,000 files of 1 KB', await user.peakMegabytes(...pull), 'MB', 200);
