@@ -82,7 +82,10 @@ describe.concurrent('what cannot be copied is named, and all else arrives', () =
     const user = await untidyUser();
     const { id } = await run(user, 'echo $n >n; mkdir out; touch out/x; chmod $n out', '--sweep', 'n=700,000');
     expect((await user.sortie(['pull', id])).stderr).toContain('  task-1/out: permission denied');
-    expect([list(user.project, id, 'task-0'), list(user.project, id, 'task-1')]).toEqual([['n', 'out'], ['n']]);
+    expect([list(user.project, id, 'task-0'), list(user.project, id, 'task-1')]).toEqual([
+      ['.sortie-params.json', 'n', 'out'],
+      ['.sortie-params.json', 'n'],
+    ]);
     expect((await user.sortie(['pull', id, 'task-0'])).code).toBe(0);
   });
 
