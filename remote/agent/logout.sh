@@ -29,9 +29,9 @@ has_other_sessions() {
 was_session_killed() {
   local pid=''
   # Earlier releases wrote no id, and the folder may vanish at any moment.
-  if read -r pid 2>/dev/null <"$1/pid"; then
-    ! is_alive "$pid"
-  else
+  if ! read -r pid 2>/dev/null <"$1/pid"; then
     [[ -n $(find "$1" -maxdepth 0 -mtime +0 2>/dev/null) ]]
+    return
   fi
+  ! is_alive "$pid"
 }
