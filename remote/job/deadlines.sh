@@ -36,7 +36,7 @@ record_reached_limit() {
   # A step has no limit of its own to ask about, and a job that retries after a timeout has recorded its limit.
   [[ -z ${CTX_PLAN[allocation]} && " ${CTX_PLAN[retry_on]} " != *' timeout '* ]] || return 0
   # The exit must still be recorded before Slurm's KILL.
-  slurm_show_job description 2 "$CTX_SLURM_ID" || return 0
+  slurm_show_job description 4 "$CTX_SLURM_ID" || return 0
   find_granted_minutes minutes "$description"
   ((minutes == 0)) || record_event limit seconds=$((minutes * 60))
 }

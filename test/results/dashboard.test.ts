@@ -30,7 +30,7 @@ const held = { sbatch: { hold: true } };
 
 beforeAll(async () => {
   // The tests fill the GPU nodes, and the last asks Slurm about the first job.
-  [lab, browser] = await Promise.all([startCluster({ slurmConf: ['MinJobAge=3600'] }), startBrowser()]);
+  [lab, browser] = await Promise.all([startCluster({ slurmConf: ['MinJobAge=3600', 'KillWait=30'] }), startBrowser()]);
   user = await newUser(lab);
   [cluster, dashboard] = await Promise.all([user.connect(), serve(user)]);
   // Slurm looks for jobs that are over their limit only twice a minute, so this one waits beside the other tests.
@@ -171,7 +171,7 @@ describe('a failed sweep', () => {
       await shows(logOf(page), 'ModuleNotFoundError');
       await each.retry({ changes: held });
       await shows(page.locator('.log-silence'), 'Waiting for output');
-      expect(await rowsOf(page)).toEqual([]);
+      await until(async () => (await rowsOf(page)).length === 0, 'the old output to go');
       await page.getByRole('combobox', { name: 'Attempt' }).selectOption('1');
       await shows(logOf(page), 'ModuleNotFoundError');
     }
