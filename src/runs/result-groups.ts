@@ -84,7 +84,12 @@ function statisticsOf(values: readonly unknown[]): Statistics {
     mean += step / count;
     squares += step * (value - mean);
   }
-  return { count, mean: count > 0 ? mean : null, std: count > 1 ? Math.sqrt(squares / (count - 1)) : null };
+  // The last digits are rounding errors. A table would show them all, to tell two equal figures apart.
+  return {
+    count,
+    mean: count > 0 ? Number(mean.toPrecision(15)) : null,
+    std: count > 1 ? Number(Math.sqrt(squares / (count - 1)).toPrecision(12)) : null,
+  };
 }
 
 /** `incomplete` and `KEY.count` are there only if some group has lost a task or a value. */

@@ -85,7 +85,7 @@ test('groups have the statistics of completed tasks, and count what they leave o
   const { groups, columns } = groupResults(rows, { by: 'lr', sort: '-val.loss' });
   expect(resultCsv(groups, columns)).toEqual([
     'lr,count,incomplete,val.loss.mean,val.loss.std,val.loss.count',
-    `big,3,1,5,${Math.sqrt(13)},3`,
+    'big,3,1,5,3.60555127546,3',
     'small,2,0,1,,1',
     'same,3,0,0.1,0,3',
     'none,0,1,,,0',
@@ -95,4 +95,13 @@ test('groups have the statistics of completed tasks, and count what they leave o
   expect(() => groupResults(rows, { by: 'lrr' })).toThrow(expect.objectContaining({ hint: 'Did you mean lr?' }));
   expect(() => groupResults(rows, { by: [] })).toThrow('no column to group by');
   expect(() => groupResults(rows, { by: 'lr', sort: 'seed' })).toThrow('There is no column "seed"');
+});
+
+test('groups with the same spread have the same standard deviation', () => {
+  const losses = { a: [0.11, 0.21], b: [0.12, 0.22] };
+  const tasks = Object.entries(losses).flatMap(([lr, each]) =>
+    each.map((loss) => ({ params: { lr }, result: { loss } })),
+  );
+  const [a, b] = groupResults(rowsOf(...tasks), { by: 'lr' }).groups;
+  expect(a.statistics.loss.std).toBe(b.statistics.loss.std);
 });
