@@ -50,9 +50,14 @@ const IN_EXEC = `
   main_exec on_exit read_request release_copy_lock replace_edited restamp revalidate_file store_adopt_prepared_copy
   store_lock_copy sync_code wait_for_end_of_input`;
 
+// A trap mostly runs inside a `read -t`. If it then loads the rest of the program and that read times out, bash 5.2
+// abandons the trap, and every later `return` without a number gives a wrong status. So these must not be missing.
+const TRAPS_IN_JOB = 'expect_controls preparer_got_term rank_got_term supervisor_got_term supervisor_got_urg';
+const TRAPS_IN_EXEC = 'find_descendants pass_signal_to_command signal_has_spread';
+
 const namesIn = (text: string) => text.trim().split(/\s+/);
 
 export const QUICK_STARTS = [
-  { processes: ['job', 'rank', 'task'], functions: namesIn(IN_BOTH + IN_JOB) },
-  { processes: ['exec'], functions: namesIn(IN_BOTH + IN_EXEC) },
+  { processes: ['job', 'rank', 'task'], functions: namesIn(`${IN_BOTH} ${IN_JOB} ${TRAPS_IN_JOB}`) },
+  { processes: ['exec'], functions: namesIn(`${IN_BOTH} ${IN_EXEC} ${TRAPS_IN_EXEC}`) },
 ];
